@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(banditd VERSION 0.1.0 LANGUAGES C CXX)
+
+option(BUILD_TESTING "Build the tests and benchmarks" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl REQUIRED)
+# Debian's Protobuf has no CMake package of its own, and CMake's module omits what newer ones link.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
+find_package(gRPC REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/tokenizer.hpp REQUIRED)  # Its headers come with no CMake package.
+find_package(OpenSSL REQUIRED)
+find_package(PostgreSQL REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+
+include(proto/generate.cmake)
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
+
+add_subdirectory(proto)
+add_subdirectory(server)
+add_subdirectory(client)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

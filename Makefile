@@ -1,0 +1,41 @@
+# Installs the dependencies and drives CMake. DEPS=conda|system picks where they come from.
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+DEPS ?= $(if $(CONDA),conda,system)
+JOBS ?= $(shell nproc)
+TREE := build/$(DEPS)
+
+ifeq ($(DEPS),conda)
+export PATH := $(CURDIR)/build/env/bin:$(PATH)
+deps: build/env/.installed
+else ifeq ($(DEPS),system)
+deps:
+	@deploy/install-debian.sh deploy/debian.txt
+else
+$(error DEPS is "$(DEPS)"; use conda or system)
+endif
+
+.DEFAULT_GOAL := all
+.PHONY: all deps configure demo test clean
+
+all: configure
+	cmake --build $(TREE) -j $(JOBS) --target banditd banditctl
+	@ln -sfn $(DEPS)/bin build/bin
+
+configure: deps
+	@test -f $(TREE)/build.ninja || cmake --preset $(DEPS)
+
+demo: all
+	@client/examples/demo.sh build/bin
+
+test: all
+	cmake --build $(TREE) -j $(JOBS)
+	ctest --test-dir $(TREE) -j $(JOBS) --output-on-failure
+
+clean:
+	rm -rf build
+
+build/env/.installed: deploy/conda.yml
+	$(if $(CONDA),,$(error DEPS=conda needs micromamba, mamba or conda on PATH))
+	rm -rf build/env build/conda
+	$(CONDA) env create --quiet --yes --prefix "$(CURDIR)/build/env" --file $<
+	@touch $@
