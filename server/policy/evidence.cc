@@ -1,0 +1,171 @@
+#include "server/policy/evidence.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+namespace banditd {
+namespace {
+
+// The rule hedges over how far the first arm's rate is above the claim's boundary.
+constexpr std::array<double, 6> kLifts{1.05, 1.1, 1.2, 1.35, 1.6, 2};
+static_assert(kLifts.size() == Bets().logs.size());
+
+// Shares are whole weights, so that a note holds them exactly: two bytes of arm and one of weight.
+constexpr double kWeightTotal = 240;
+constexpr size_t kNoteEntryBytes = 3;
+
+// An arm whose pending clicks pass this share of those seen may have delays as long as its age.
+constexpr double kMostPending = 0.5;
+
+// Whether `arm` beats `rival`, even if the rival gets `owed` more clicks.
+bool Beats(const Situation& situation, int arm, int rival, double owed = 0) {
+  if (situation.statistics.evidence.round != situation.evidence_round) return false;
+  // A wrong winner has to beat the best arm, and any other arm might be that wrong winner.
+  const double needed =
+      (situation.arms - 1) / (1 - situation.experiment.stopping().evidence().confidence());
+  const Bets& bets = situation.statistics.evidence.bets.Get({arm, rival});
+  double winnings = 0;
+  for (size_t i = 0; i < kLifts.size(); ++i) {
+    if (bets.logs[i] > 0) winnings += std::exp(bets.logs[i] - owed * std::log(kLifts[i]));
+  }
+  return winnings >= needed * kLifts.size();
+}
+
+// The clicks that an arm has yet to get for each one that it has, if they are delayed like
+// `delays`.
+double PendingRatio(const Situation& situation, const Delays& delays, int arm) {
+  const Statistics& statistics = situation.statistics;
+  const double pending = PendingSelections(statistics.history,
+                                           Maturity(statistics.history, delays, situation.now, arm),
+                                           situation.arms)[arm];
+  return pending /
+         std::max(1.0, static_cast<double>(statistics.learned.Get(arm).selections) - pending);
+}
+
+class EvidencePlan final : public Plan {
+ public:
+  EvidencePlan(const Situation& situation, std::unique_ptr<Plan> policy)
+      : Plan(*policy), policy_(std::move(policy)) {
+    for (const int arm : situation.active) {
+      for (const int rival : situation.active) {
+        if (Beats(situation, arm, rival)) beaten_.emplace_back(arm, rival);
+      }
+    }
+    if (situation.active.empty()) return;
+    plain_ = Share({situation.active, {}, true, situation.statistics.running_decisions});
+  }
+
+  void Weigh(const Query& query, std::span<double> probabilities) const override {
+    const Shares shares = query.plain ? plain_ : Share(query);
+    for (size_t i = 0; i < probabilities.size(); ++i) {
+      probabilities[i] = shares.weights[i] / shares.total;
+    }
+  }
+
+  Choice Draw(const Query& query, Random& random, std::string& note) const override {
+    return query.plain ? DrawGiven(query, plain_, random, note)
+                       : DrawGiven(query, Share(query), random, note);
+  }
+
+ private:
+  struct Shares {
+    std::array<double, kMostEvidenceArms> weights{};
+    double total = 0;
+    int leader = kNoArm;
+    std::array<char, kMostEvidenceArms * kNoteEntryBytes> note{};
+  };
+
+  Shares Share(const Query& query) const {
+    Shares shares{.leader = Leader(query)};
+    const auto challenges = [&](int arm) {
+      return arm != shares.leader &&
+             !std::ranges::binary_search(beaten_, std::pair(shares.leader, arm));
+    };
+    const auto challengers = static_cast<double>(std::ranges::count_if(query.arms, challenges));
+    // One challenger is tested fastest near an even split, and many with more than half between
+    // them.
+    const double taken = challengers > 0 ? 0.7 - 0.25 / challengers : 0;
+
+    policy_->Weigh(query, std::span(shares.weights).first(query.arms.size()));
+    for (size_t i = 0; i < query.arms.size(); ++i) {
+      const int arm = query.arms[i];
+      const double share =
+          (1 - taken) * shares.weights[i] + (challenges(arm) ? taken / challengers : 0);
+      shares.total += shares.weights[i] = std::max(1.0, std::round(share * kWeightTotal));
+      shares.note[i * kNoteEntryBytes] = static_cast<char>(arm & 0xff);
+      shares.note[i * kNoteEntryBytes + 1] = static_cast<char>(arm >> 8);
+      shares.note[i * kNoteEntryBytes + 2] = static_cast<char>(static_cast<int>(shares.weights[i]));
+    }
+    return shares;
+  }
+
+  static Choice DrawGiven(const Query& query, const Shares& shares, Random& random,
+                          std::string& note) {
+    note.append(shares.note.data(), query.arms.size() * kNoteEntryBytes);
+    const size_t i =
+        DrawIndex(std::span(shares.weights).first(query.arms.size()), shares.total, random);
+    return {query.arms[i], shares.weights[i] / shares.total, query.arms[i] == shares.leader};
+  }
+
+  const std::unique_ptr<Plan> policy_;
+  // (arm, rival), ascending.
+  std::vector<std::pair<int, int>> beaten_;
+  Shares plain_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> PlanForEvidence(const Situation& situation, std::unique_ptr<Plan> policy) {
+  return std::make_unique<EvidencePlan>(situation, std::move(policy));
+}
+
+void CountEvidence(const v1::Stopping::Evidence& rule, std::string_view note, int arm, Millis delay,
+                   EvidenceSums& sums) {
+  SumMap<int, double> weights;
+  for (size_t i = 0; i + kNoteEntryBytes <= note.size(); i += kNoteEntryBytes) {
+    const auto byte = [&](size_t offset) { return static_cast<uint8_t>(note[i + offset]); };
+    weights[byte(0) | byte(1) << 8] = byte(2);
+  }
+  const double own = weights.Get(arm);
+  if (own == 0) return;
+  ++sums.delays[arm][DelayBucket(delay)];
+
+  const double boundary = 1 - rule.tolerance();
+  for (const auto& [other, weight] : weights) {
+    if (other == arm) continue;
+    Bets won;
+    Bets lost;
+    for (size_t i = 0; i < kLifts.size(); ++i) {
+      const double lifted = boundary * kLifts[i];
+      won.logs[i] = std::log(kLifts[i] * (own * boundary + weight) / (own * lifted + weight));
+      lost.logs[i] = std::log((weight * boundary + own) / (weight * lifted + own));
+    }
+    sums.bets[{arm, other}] += won;
+    sums.bets[{other, arm}] += lost;
+  }
+}
+
+int ProvenWinner(const Situation& situation) {
+  const Statistics& statistics = situation.statistics;
+  const auto beats_all = [&](int arm, const auto& beats) {
+    return std::ranges::all_of(situation.active,
+                               [&](int rival) { return rival == arm || beats(rival); });
+  };
+  if (situation.active.size() < 2) return kNoArm;
+  for (const int arm : situation.active) {
+    const auto beats_now = [&](int rival) { return Beats(situation, arm, rival); };
+    const auto beats_in_the_end = [&](int rival) {
+      const double ratio =
+          std::max(PendingRatio(situation, statistics.delays, rival),
+                   PendingRatio(situation, statistics.evidence.delays.Get(rival), rival));
+      return ratio <= kMostPending &&
+             Beats(situation, arm, rival, ratio * (statistics.learned.Get(rival).sum + 1));
+    };
+    if (beats_all(arm, beats_now) && beats_all(arm, beats_in_the_end)) return arm;
+  }
+  return kNoArm;
+}
+
+}  // namespace banditd

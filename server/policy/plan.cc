@@ -1,0 +1,37 @@
+#include "server/policy/plan.h"
+
+#include "absl/container/fixed_array.h"
+
+namespace banditd {
+
+Choice Plan::Draw(const Query& query, Random& random, std::string& /*note*/) const {
+  absl::FixedArray<double, 128> probabilities(query.arms.size());
+  Weigh(query, probabilities);
+  const size_t i = DrawIndex(probabilities, 1, random);
+  return {query.arms[i], probabilities[i], query.arms[i] == Leader(query)};
+}
+
+int Plan::Leader(const Query& query) const {
+  size_t leader = 0;
+  double best = Value(query, 0);
+  for (size_t i = 1; i < query.arms.size(); ++i) {
+    if (const double value = Value(query, i); value > best) {
+      leader = i;
+      best = value;
+    }
+  }
+  return query.arms[leader];
+}
+
+size_t DrawIndex(std::span<const double> weights, double total, Random& random) {
+  double left = Uniform(random) * total;
+  size_t drawn = 0;
+  // Rounding may leave a remainder, which goes to the last index with any weight.
+  for (size_t i = 0; i < weights.size() && left >= 0; ++i) {
+    if (weights[i] > 0) drawn = i;
+    left -= weights[i];
+  }
+  return drawn;
+}
+
+}  // namespace banditd

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bandit/v1/experiment.pb.h"
+#include "server/policy/basics.h"
+#include "server/policy/statistics.h"
+
+namespace banditd {
+
+// What a policy is told. A policy is a pure function from this to a plan.
+struct Situation {
+  const v1::Experiment& experiment;
+  const Statistics& statistics;
+  // The numbers of the arms that may be served, ascending.
+  std::span<const int> active;
+  // Arm numbers are below this.
+  int arms;
+  Millis now;
+  // Evidence from any other round does not count.
+  int64_t evidence_round = 0;
+};
+
+// One request, as a plan sees it.
+struct Query {
+  // The eligible arms' numbers, ascending. Never empty.
+  std::span<const int> arms;
+  // One for each eligible arm, or none.
+  std::span<const double> bids;
+  // Whether every active arm is eligible and there are no bids, for which plans have a fast path.
+  bool plain = false;
+  // The number of decisions before this one.
+  int64_t n = 0;
+
+  double Bid(size_t i) const { return bids.empty() ? 1 : bids[i]; }
+};
+
+struct Choice {
+  int arm = kNoArm;
+  double probability = 0;
+  // Whether the arm is the one that looks best.
+  bool leads = false;
+};
+
+// Maps a request to the distribution that is really drawn from. Immutable, and so thread-safe.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+
+  // Fills in the probability of each of the query's arms.
+  virtual void Weigh(const Query& query, std::span<double> probabilities) const = 0;
+
+  // Draws from the distribution that Weigh() gives. A plan may append to `note` what it needs to be
+  // told again with the reward.
+  virtual Choice Draw(const Query& query, Random& random, std::string& note) const;
+
+  // The query's arm with the highest mean times bid; the first, among equals.
+  int Leader(const Query& query) const;
+
+ protected:
+  static constexpr double kNoMean = -1e300;
+
+  // `means` is by arm number, with kNoMean where nothing is known.
+  explicit Plan(std::vector<double> means) : means_(std::move(means)) {}
+
+  // Mean times bid, for the query's i-th arm.
+  double Value(const Query& query, size_t i) const {
+    const double mean = means_[query.arms[i]];
+    return mean == kNoMean ? kNoMean : mean * query.Bid(i);
+  }
+
+ private:
+  std::vector<double> means_;
+};
+
+// An index drawn in proportion to `weights`, which add up to `total`.
+size_t DrawIndex(std::span<const double> weights, double total, Random& random);
+
+}  // namespace banditd

@@ -1,0 +1,17 @@
+#include "server/policy/policy.h"
+
+#include "server/policy/epsilon_greedy.h"
+#include "server/policy/evidence.h"
+#include "server/policy/thompson.h"
+
+namespace banditd {
+
+std::unique_ptr<Plan> MakePlan(const Situation& situation) {
+  std::unique_ptr<Plan> plan = situation.experiment.policy().has_epsilon_greedy()
+                                   ? PlanEpsilonGreedy(situation)
+                                   : PlanThompson(situation);
+  if (!situation.experiment.stopping().has_evidence()) return plan;
+  return PlanForEvidence(situation, std::move(plan));
+}
+
+}  // namespace banditd

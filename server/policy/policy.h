@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "server/policy/plan.h"
+
+namespace banditd {
+
+// The plan of the experiment's policy and stopping rule. The experiment must outlive it.
+std::unique_ptr<Plan> MakePlan(const Situation& situation);
+
+}  // namespace banditd

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <utility>
+
+#include "server/policy/delays.h"
+#include "server/policy/history.h"
+#include "server/policy/sums.h"
+
+namespace banditd {
+
+// The logarithms of the bets that one arm is no worse than another, one for each lift that the
+// evidence rule tries.
+struct Bets {
+  std::array<double, 6> logs{};
+
+  Bets& operator+=(const Bets& other);
+  bool operator==(const Bets&) const = default;
+};
+
+// What the evidence rule has gathered. See evidence.h.
+struct EvidenceSums {
+  // Sums of different rounds do not mix: a later round replaces an earlier one.
+  int64_t round = 0;
+  // By (arm, rival).
+  SumMap<std::pair<int, int>, Bets> bets;
+  // By arm.
+  SumMap<int, Delays> delays;
+
+  EvidenceSums& operator+=(const EvidenceSums& other);
+  bool operator==(const EvidenceSums&) const = default;
+};
+
+// All that is known of an experiment's traffic, or a change to that: statistics are sums that
+// merge. Not thread-safe.
+struct Statistics {
+  // From the decisions made while running. Policies learn from these alone.
+  int64_t running_decisions = 0;
+  ArmSums learned;
+  History history;
+  Delays delays;
+  EvidenceSums evidence;
+
+  // From the decisions made while paused or stopped.
+  int64_t other_decisions = 0;
+  ArmSums unlearned;
+
+  int64_t expired_rewards = 0;
+  int64_t skipped_names = 0;
+  // The time of the latest decision or reward. Policies take it as the present, so that equal
+  // statistics give equal plans.
+  Millis as_of = 0;
+
+  // Counts `sums` for decisions on `arm` made at `time`.
+  void Add(Millis time, int arm, bool running, const Sums& sums);
+
+  Statistics& operator+=(const Statistics& other);
+  bool operator==(const Statistics&) const = default;
+};
+
+}  // namespace banditd
