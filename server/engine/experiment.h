@@ -1,0 +1,122 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "server/engine/decision.h"
+#include "server/engine/decision_counter.h"
+#include "server/engine/edits.h"
+#include "server/engine/mutex.h"
+#include "server/engine/snapshot.h"
+
+namespace banditd {
+
+// One experiment in memory: its committed statistics, the plan made from them, and the decisions
+// that are still to be committed. The server and the simulator both drive this class.
+//
+// Thread-safe. A decision locks only the shard of the core that it runs on. The methods that change
+// statistics or the definition are meant for one thread, which commits.
+class Experiment {
+ public:
+  struct Batch {
+    std::span<const v1::ChooseArmRequest* const> requests;
+    Millis now;
+    Random& random;
+    // No decision is made whose arm's name and payload might not fit in what is left of this.
+    size_t arm_bytes = std::numeric_limits<size_t>::max();
+  };
+
+  // Takes each request's result in turn. The decision lacks its process and counter.
+  using Sink = absl::FunctionRef<void(const Definition&, const Answer&, Decision&)>;
+
+  // The experiment at one moment, with this server's uncommitted decisions.
+  struct View {
+    DefinitionPtr definition;
+    Statistics statistics;
+  };
+
+  Experiment(DefinitionPtr definition, Statistics statistics, int shards);
+
+  // Returns how many of the requests it answered, from the first on.
+  size_t Decide(const Batch& batch, Sink sink);
+
+  DefinitionPtr definition() const;
+  Progress progress(Millis now) const;
+  View Observe(Millis now) const;
+  Statistics committed() const;
+
+  // Whether there are decisions to commit.
+  bool HasUncommitted() const { return has_uncommitted_.load(std::memory_order_relaxed); }
+
+  // Whether all is committed, and there has been no decision or reward since `time`.
+  bool IsIdleSince(Millis time) const;
+
+  // All uncommitted decisions. They count as uncommitted until an Apply() of this server's own.
+  Statistics Drain();
+
+  // Adds a committed delta. One that is `own` holds all that Drain() last returned.
+  void Apply(const Statistics& delta, bool own);
+
+  // For running with no store: commits the uncommitted decisions, and `news` of what followed them.
+  void CommitInMemory(const Statistics& news);
+
+  // Replaces the committed statistics, after the log could not be followed. With `forget_drained`,
+  // decisions whose commit had an unknown result are dropped, as they may be in there.
+  void Restore(Statistics statistics, bool forget_drained);
+
+  void Redefine(DefinitionPtr definition);
+
+  // The definition that is due next by the experiment's own rules, or null.
+  DefinitionPtr Settle(Millis now) const;
+
+  // The definition that is due next, or else the present one.
+  DefinitionPtr Settled(Millis now) const;
+
+  // Makes a new plan if anything has changed since the last.
+  void Replan();
+
+  // Makes one if enough has changed to matter. For epsilon-greedy any reward does.
+  void ReplanIfDue();
+
+ private:
+  struct alignas(64) Shard {
+    Mutex mutex;
+    std::shared_ptr<const Snapshot> snapshot ABSL_GUARDED_BY(mutex);
+    // Null until this core makes a decision.
+    std::unique_ptr<DecisionCounter> counter ABSL_GUARDED_BY(mutex);
+  };
+
+  // Advances n by `count`, or as far as the stop. Returns the values of n that it passed.
+  std::pair<int64_t, int64_t> Advance(const v1::Experiment& experiment, int64_t count, Millis now);
+  void NoteStart(Millis time);
+  void Add(const Statistics& delta) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void NoteStatistics() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Publish() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  static constexpr Millis kNotStarted = std::numeric_limits<Millis>::max();
+
+  mutable std::vector<Shard> shards_;
+  std::atomic<Millis> started_ = kNotStarted;
+  std::atomic<bool> has_uncommitted_ = false;
+  // The decisions made while running: all that are committed, and this server's others.
+  std::atomic<int64_t> n_ = 0;
+
+  // Taken before a shard's.
+  mutable Mutex mutex_;
+  DefinitionPtr definition_ ABSL_GUARDED_BY(mutex_);
+  Statistics committed_ ABSL_GUARDED_BY(mutex_);
+  Statistics drained_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const Snapshot> snapshot_ ABSL_GUARDED_BY(mutex_);
+  int proven_winner_ ABSL_GUARDED_BY(mutex_) = kNoArm;
+  int64_t n_at_plan_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t n_at_definition_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool changed_ ABSL_GUARDED_BY(mutex_) = false;
+  bool rewarded_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace banditd

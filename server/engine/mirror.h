@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "server/engine/keyring.h"
+#include "server/engine/registry.h"
+#include "server/engine/store.h"
+
+namespace banditd {
+
+// Keeps memory equal to the store by following its log. A server's own commits come the same way as
+// its peers', so every server folds the same records in the same order and holds the same
+// statistics. Any of them can therefore write a checkpoint from memory.
+//
+// For the commit thread alone, except where a method says otherwise.
+class Mirror {
+ public:
+  // Any thread.
+  Registry& registry() { return registry_; }
+  uint64_t process() const { return process_; }
+  // Any thread. Null until the store has been read and has keys.
+  std::shared_ptr<const Keyring> keyring() const;
+
+  // The position of the last entry that memory holds.
+  int64_t position() const { return position_; }
+
+  // Inside a transaction, reads what is new. If the log no longer joins on, reads everything
+  // afresh.
+  absl::Status Follow(Store& store, const Store::Head& head, Millis now);
+
+  // Says that a commit is about to be sent. Its result is unknown until Apply() or Resolve().
+  void AwaitCommit() { commit_unknown_ = true; }
+  // Says that Follow() has been called under the write lock, after which no result is unknown.
+  void Resolve() { commit_unknown_ = false; }
+
+  // Applies the entry that follows position().
+  absl::Status Apply(const Store::LogEntry& entry, Millis now);
+  absl::Status ApplyKeys(const std::string& keys);
+
+  // Up to `most` experiments whose checkpoints have lacked some record since before `time`.
+  std::vector<uint64_t> CheckpointsDue(Millis time, size_t most) const;
+  // The first position that a start-up would need to read.
+  int64_t FirstNeeded() const;
+
+  // Replans experiments whose statistics have changed, longest-waiting first, for about `budget`.
+  void ReplanStale(std::chrono::steady_clock::duration budget);
+
+ private:
+  // The first record that an experiment's checkpoint lacks.
+  struct Lag {
+    int64_t position;
+    Millis since;
+    uint64_t uid;
+    auto operator<=>(const Lag&) const = default;
+  };
+
+  absl::Status Reload(Store& store, Millis now);
+  absl::Status ApplyChange(const stored::Record::Change& change, bool own);
+  void NoteLag(const Lag& lag);
+  void ClearLag(uint64_t uid);
+
+  const uint64_t process_ = SecureRandom() >> 8;
+  Registry registry_;
+
+  mutable SharedMutex keyring_mutex_;
+  std::shared_ptr<const Keyring> keyring_ ABSL_GUARDED_BY(keyring_mutex_);
+  std::string keys_;
+
+  bool loaded_ = false;
+  bool commit_unknown_ = false;
+  int64_t position_ = 0;
+  int64_t stamp_ = 0;
+
+  std::set<Lag> lags_;
+  absl::flat_hash_map<uint64_t, std::set<Lag>::iterator> lag_by_uid_;
+  std::deque<uint64_t> stale_;
+  absl::flat_hash_set<uint64_t> stale_set_;
+};
+
+}  // namespace banditd

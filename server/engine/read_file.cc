@@ -1,0 +1,25 @@
+#include "server/engine/read_file.h"
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "server/engine/validation.h"
+
+namespace banditd {
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  constexpr size_t kMostBytes = size_t{16} << 20;
+  std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
+  std::string text;
+  std::array<char, 8192> block{};
+  while (file.good() && text.size() <= kMostBytes) {
+    text.append(block.data(), file.read(block.data(), block.size()).gcount());
+  }
+  if (text.size() > kMostBytes) return Invalid(path, "is larger than the limit of 16 MiB");
+  if (!file.eof()) return Invalid(path, std::generic_category().message(errno));
+  return text;
+}
+
+}  // namespace banditd

@@ -1,0 +1,32 @@
+#include "server/engine/text.h"
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "server/engine/limits.h"
+
+namespace banditd {
+
+std::string Shorten(absl::string_view text, size_t bytes) {
+  if (text.size() <= bytes) return std::string(text);
+  while (bytes > 0 && (text[bytes] & 0xc0) == 0x80) --bytes;  // Not inside a character.
+  return absl::StrCat(text.substr(0, bytes), "...");
+}
+
+std::string Quote(absl::string_view text) {
+  const std::string escaped = absl::Utf8SafeCHexEscape(text.substr(0, kMostNameBytes + 1));
+  return absl::StrCat("\"", Shorten(escaped, kMostNameBytes), "\"");
+}
+
+std::string FormatCount(int64_t count) {
+  std::string digits = absl::StrCat(count);
+  const int first = count < 0 ? 1 : 0;
+  for (int i = static_cast<int>(digits.size()) - 3; i > first; i -= 3) digits.insert(i, ",");
+  return digits;
+}
+
+std::string FormatMillis(Millis duration) {
+  return absl::FormatDuration(absl::Milliseconds(duration));
+}
+
+}  // namespace banditd

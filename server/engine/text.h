@@ -1,0 +1,24 @@
+// How values are spelt in errors, reports and tables.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "server/policy/basics.h"
+
+namespace banditd {
+
+// UTF-8 text cut to `bytes`, with "..." if anything is left out.
+std::string Shorten(absl::string_view text, size_t bytes);
+
+// A user's UTF-8 text in double quotes, with control characters escaped, cut to about 130 bytes.
+std::string Quote(absl::string_view text);
+
+// 1,234,567.
+std::string FormatCount(int64_t count);
+
+// 36h, 1m30s.
+std::string FormatMillis(Millis duration);
+
+}  // namespace banditd
