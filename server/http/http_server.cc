@@ -1,0 +1,119 @@
+#include "server/http/http_server.h"
+
+#include <httplib.h>
+
+#include <regex>
+#include <thread>
+
+#include "server/engine/status_macros.h"
+#include "server/http/metrics.h"
+
+namespace banditd {
+namespace {
+
+// Versions of cpp-httplib pass the context in different ways.
+[[maybe_unused]] SSL_CTX* ContextOf(SSL_CTX& context) { return &context; }
+[[maybe_unused]] SSL_CTX* ContextOf(void* context) { return static_cast<SSL_CTX*>(context); }
+
+// Reads the files for each connection, so a renewed certificate is served at once.
+int UseCurrentFiles(SSL* connection, int* /*alert*/, void* files) {
+  const absl::StatusOr<SslContext> current = LoadTlsFiles(*static_cast<const TlsFiles*>(files));
+  if (current.ok()) SSL_set_SSL_CTX(connection, current->get());
+  return SSL_CLIENT_HELLO_SUCCESS;
+}
+
+// Another site can point its own name at 127.0.0.1, but its pages then send that name as the host.
+bool NamesLoopback(const std::string& host) {
+  static const std::regex loopback(R"((localhost|127(\.\d+){3}|\[::1\])(:\d+)?)",
+                                   std::regex::icase);
+  return host.size() < 32 && std::regex_match(host, loopback);
+}
+
+class Listener final : public HttpServer {
+ public:
+  Listener(Address address, TlsFiles tls, const Access& access)
+      : address_(std::move(address)), tls_(std::move(tls)), access_(access) {}
+
+  ~Listener() override {
+    if (!thread_.joinable()) return;
+    server_->stop();
+    thread_.join();
+  }
+
+  const Address& address() const override { return address_; }
+
+  absl::Status Start(CommitLoop& loop) {
+    if (tls_.certificate.empty()) {
+      server_ = std::make_unique<httplib::Server>();
+    } else {
+      server_ = std::make_unique<httplib::SSLServer>(
+          [this](auto&& context) -> bool { return SetUpTls(ContextOf(context)); });
+    }
+    server_->set_payload_max_length(1024);
+    // The library's default would also let a second server share the port.
+    server_->set_socket_options([](int socket) {
+      const int yes = 1;
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    });
+    server_->set_pre_routing_handler(
+        [this](const httplib::Request& request, httplib::Response& response) {
+          return Admit(request, response) ? httplib::Server::HandlerResponse::Unhandled
+                                          : httplib::Server::HandlerResponse::Handled;
+        });
+    server_->Get("/metrics", [&loop](const httplib::Request&, httplib::Response& response) {
+      response.set_content(RenderMetrics(loop), "text/plain; version=0.0.4; charset=utf-8");
+    });
+
+    const Address wanted = address_;
+    if (wanted.port == 0) address_.port = server_->bind_to_any_port(wanted.host);
+    if (wanted.port == 0 ? address_.port < 0 : !server_->bind_to_port(wanted.host, wanted.port))
+      return wanted.CannotListen();
+    thread_ = std::thread([this] { server_->listen_after_bind(); });
+    // Until it is running, stop() would do nothing.
+    while (!server_->is_running()) std::this_thread::yield();
+    return absl::OkStatus();
+  }
+
+ private:
+  bool SetUpTls(SSL_CTX* context) {
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    if (!tls_.client_ca.empty())
+      SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+    SSL_CTX_set_client_hello_cb(context, UseCurrentFiles, &tls_);
+    return true;
+  }
+
+  bool Admit(const httplib::Request& request, httplib::Response& response) const {
+    absl::Status status =
+        access_.Check(Role::kViewer, request.get_header_value("Authorization")).status();
+    if (address_.loopback && tls_.certificate.empty() &&
+        !NamesLoopback(request.get_header_value("Host"))) {
+      status = absl::PermissionDeniedError("ask for this server as localhost or 127.0.0.1");
+    }
+    if (status.ok()) return true;
+    response.status = absl::IsUnauthenticated(status) ? 401 : 403;
+    if (absl::IsUnauthenticated(status)) response.set_header("WWW-Authenticate", "Bearer");
+    response.set_content(std::string(status.message()) + "\n", "text/plain");
+    return false;
+  }
+
+  Address address_;
+  TlsFiles tls_;
+  const Access& access_;
+  std::unique_ptr<httplib::Server> server_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,
+                                                              const TlsFiles& tls, CommitLoop& loop,
+                                                              const Access& access) {
+  auto listener = std::make_unique<Listener>(address, tls, access);
+  RETURN_IF_ERROR(listener->Start(loop));
+  return listener;
+}
+
+}  // namespace banditd

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "server/engine/commit_loop.h"
+#include "server/rpc/access.h"
+#include "server/rpc/address.h"
+#include "server/rpc/tls.h"
+
+namespace banditd {
+
+// Serves /metrics, under the same TLS and tokens as gRPC, until it is destroyed.
+class HttpServer {
+ public:
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Address& address,
+                                                           const TlsFiles& tls, CommitLoop& loop,
+                                                           const Access& access);
+  virtual ~HttpServer() = default;
+
+  // With the port that was really bound.
+  virtual const Address& address() const = 0;
+};
+
+}  // namespace banditd

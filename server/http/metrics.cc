@@ -1,0 +1,96 @@
+#include "server/http/metrics.h"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <limits>
+
+#include "absl/strings/strip.h"
+
+namespace banditd {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+using Labels = std::vector<ClientMetric::Label>;
+
+std::string CodeName(size_t code) {
+  return absl::StatusCodeToString(static_cast<absl::StatusCode>(code));
+}
+
+ClientMetric Count(int64_t count, Labels labels = {}) {
+  return {.label = std::move(labels), .counter = {static_cast<double>(count)}};
+}
+
+MetricFamily Gauge(const char* name, const char* help, double value) {
+  return {name, help, MetricType::Gauge, {{.gauge = {value}}}};
+}
+
+ClientMetric Histogram(const Timings& timings, Labels labels = {}) {
+  ClientMetric metric{.label = std::move(labels), .histogram = {.sample_sum = timings.seconds()}};
+  for (size_t i = 0; i <= Timings::kBounds.size(); ++i) {
+    const double bound =
+        i < Timings::kBounds.size() ? Timings::kBounds[i] : std::numeric_limits<double>::infinity();
+    metric.histogram.bucket.push_back({metric.histogram.sample_count += timings.count(i), bound});
+  }
+  return metric;
+}
+
+MetricFamily Claims(const char* name, const char* help,
+                    const Counters<Meters::kClaimResults>& counters) {
+  MetricFamily family{name, help, MetricType::Counter};
+  for (const v1::Outcome outcome : {v1::APPLIED, v1::DUPLICATE, v1::EXPIRED}) {
+    family.metric.push_back(Count(counters.Get(Meters::kStatusCodes + outcome),
+                                  {{"outcome", std::string(v1::Outcome_Name(outcome))}}));
+  }
+  using enum absl::StatusCode;
+  for (const absl::StatusCode failure :
+       {kInvalidArgument, kNotFound, kResourceExhausted, kUnavailable}) {
+    const auto code = static_cast<size_t>(failure);
+    family.metric.push_back(Count(counters.Get(code), {{"outcome", CodeName(code)}}));
+  }
+  return family;
+}
+
+}  // namespace
+
+std::string RenderMetrics(CommitLoop& loop) {
+  const Meters& meters = loop.meters();
+  MetricFamily calls{"banditd_calls_total", "Calls, by method and status code.",
+                     MetricType::Counter};
+  MetricFamily latency{"banditd_call_duration_seconds",
+                       "Time from a handler's start to its answer.", MetricType::Histogram};
+  for (const auto& [request, call] : meters.calls) {
+    const std::string method(absl::StripSuffix(request, "Request"));
+    for (size_t code = 0; code < Meters::kStatusCodes; ++code) {
+      const int64_t count = call.codes.Get(code);
+      if (code == 0 || count > 0)
+        calls.metric.push_back(Count(count, {{"method", method}, {"code", CodeName(code)}}));
+    }
+    latency.metric.push_back(Histogram(call.latency, {{"method", method}}));
+  }
+  return prometheus::TextSerializer().Serialize({
+      calls,
+      latency,
+      {"banditd_decisions_total",
+       "Decisions made by this server.",
+       MetricType::Counter,
+       {Count(meters.decisions.Get(0))}},
+      Claims("banditd_rewards_total", "Rewards received by this server.", meters.rewards),
+      Claims("banditd_impressions_total", "Impressions received by this server.",
+             meters.impressions),
+      {"banditd_commit_duration_seconds",
+       "Time to commit a group of rewards and impressions.",
+       MetricType::Histogram,
+       {Histogram(meters.commits)}},
+      Gauge("banditd_refresh_age_seconds", "Time since memory was last known to equal the store.",
+            static_cast<double>(loop.Now() - meters.refreshed) / kSecond),
+      Gauge("banditd_queue_depth", "Rewards and impressions that are waiting for a commit.",
+            static_cast<double>(meters.waiting_claims)),
+      Gauge("banditd_experiments", "Experiments in the store.",
+            static_cast<double>(loop.registry().size())),
+  });
+}
+
+}  // namespace banditd

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "server/engine/commit_loop.h"
+
+namespace banditd {
+
+// The server's meters in Prometheus's text format.
+std::string RenderMetrics(CommitLoop& loop);
+
+}  // namespace banditd

@@ -1,0 +1,119 @@
+#include <spdlog/spdlog.h>
+
+#include <CLI/CLI.hpp>
+#include <regex>
+
+#include "server/engine/status_macros.h"
+#include "server/logging.h"
+#include "server/serve.h"
+#include "server/store/postgres.h"
+#include "server/store/schema.h"
+#include "server/store/sqlite.h"
+
+namespace banditd {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  banditd                                  one server, with its data in ./banditd-data
+  banditd --store postgresql://db/banditd  one of any number of replicas
+  banditd backup --to /backups/today       copy the data folder while its server runs
+  banditd move --to postgresql://db/banditd)";
+
+void AddServeFlags(CLI::App& app, ServeOptions& options) {
+  app.add_option("--listen", options.listen, "Where gRPC listens; port 0 takes a free one")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  app.add_option("--http", options.http, "Serve Prometheus metrics here, at /metrics")
+      ->type_name("HOST:PORT");
+  auto* data = app.add_option("--data", options.data, "The folder of the embedded store")
+                   ->type_name("DIR")
+                   ->capture_default_str();
+  app.add_option("--store", options.store, "Use PostgreSQL instead of the embedded store")
+      ->type_name("URI")
+      ->envname("BANDITD_STORE")
+      ->excludes(data);
+
+  auto* certificate =
+      app.add_option("--tls-cert", options.tls.certificate, "Serve TLS with this PEM chain");
+  auto* key = app.add_option("--tls-key", options.tls.key, "The certificate's PEM key");
+  auto* client_ca = app.add_option("--tls-client-ca", options.tls.client_ca,
+                                   "Require client certificates that this PEM authority signed");
+  auto* tokens = app.add_option("--tokens", options.tokens,
+                                "Require bearer tokens; each line is ROLE NAME TOKEN");
+  for (CLI::Option* file : {certificate, key, client_ca, tokens}) {
+    file->type_name("FILE")->check(CLI::ExistingFile.description(""));
+  }
+  certificate->needs(key);
+  key->needs(certificate);
+  client_ca->needs(certificate);
+  app.add_flag("--insecure", options.insecure,
+               "Listen beyond loopback without TLS and credentials");
+
+  app.add_option("--health-listen", options.health_listen,
+                 "Also answer health checks here, without TLS")
+      ->type_name("HOST:PORT");
+  app.add_option("--drain", options.drain_seconds,
+                 "How long to serve on after SIGTERM, as NOT_SERVING (0; with --store, 2)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 3600.0).description(""));
+  app.add_option("--max-connection-age", options.max_connection_age_seconds,
+                 "Have clients reconnect this often, so that they find new replicas")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0, 1'000'000).description(""));
+}
+
+// A backup reads a live folder. A move owns it, so that no reward can arrive after the copy.
+absl::Status Copy(const std::string& data, const std::string& to, bool move) {
+  ASSIGN_OR_RETURN(const auto source, OpenSqlite(data, {.create = false, .own = move}));
+  ASSIGN_OR_RETURN(const auto destination, move ? OpenPostgres(to) : OpenSqlite(to));
+  RETURN_IF_ERROR(CopyStore(*source, *destination));
+  spdlog::info("copied {} to {}", data,
+               move ? "PostgreSQL; serve it with --store from now on" : to);
+  return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Allocates ad traffic with multi-armed bandits, over gRPC.", "banditd");
+  app.footer(kExamples)->fallthrough()->require_subcommand(0, 1);
+  app.set_version_flag("--version", BANDITD_VERSION);
+  // A mistyped flag is repeated back, and its value may be a URI with a password.
+  app.failure_message([](const CLI::App* failed, const CLI::Error& error) {
+    return std::regex_replace(CLI::FailureMessage::simple(failed, error), std::regex("://\\S*"),
+                              "://...");
+  });
+  ServeOptions options;
+  AddServeFlags(app, options);
+  std::string format = "text";
+  std::string level = "info";
+  app.add_option("--log-format", format)
+      ->check(CLI::IsMember({"text", "json"}))
+      ->capture_default_str();
+  app.add_option("--log-level", level)
+      ->check(CLI::IsMember({"info", "warn", "error"}))
+      ->capture_default_str();
+
+  std::string to;
+  CLI::App* backup =
+      app.add_subcommand("backup", "Copy the embedded store, live or not, to a new folder");
+  backup->add_option("--to", to, "The new data folder")->type_name("DIR")->required();
+  CLI::App* move =
+      app.add_subcommand("move", "Copy a stopped server's embedded store to PostgreSQL");
+  move->add_option("--to", to, "An empty database")->type_name("URI")->required();
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+
+  SetUpLogging(format, level);
+  const absl::Status status =
+      *backup || *move ? Copy(options.data, to, move->parsed()) : Serve(options);
+  if (status.ok()) return 0;
+  spdlog::critical("{}", std::string(status.message()));
+  return 1;
+}
+
+}  // namespace
+}  // namespace banditd
+
+int main(int argc, char** argv) { return banditd::Main(argc, argv); }

@@ -1,0 +1,64 @@
+#include "server/rpc/grpc_server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+
+#include "grpc/health/v1/health.pb.h"
+#include "server/engine/status_macros.h"
+
+namespace banditd {
+namespace {
+
+constexpr int kMostCallsPerConnection = 4096;
+constexpr int kMostOperatorThreads = 128;
+constexpr int kShortestPingIntervalMillis = 5000;
+constexpr int kKeepaliveMillis = 60'000;
+// Longer than a call can wait for a silent store.
+constexpr auto kShutdownPatience = std::chrono::seconds(7);
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
+    const Options& options, std::vector<std::unique_ptr<grpc::Service>> services) {
+  ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options.tls));
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
+
+  std::unique_ptr<GrpcServer> server(new GrpcServer);
+  server->address_ = options.address;
+  server->services_ = std::move(services);
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort(options.address.ToString(), credentials, &server->address_.port);
+  for (const auto& service : server->services_) builder.RegisterService(service.get());
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsPerConnection);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kShortestPingIntervalMillis);
+  if (options.max_connection_age.count() > 0) {
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                               static_cast<int>(options.max_connection_age.count() * 1000));
+  }
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMostOperatorThreads));
+
+  server->server_ = builder.BuildAndStart();
+  if (server->server_ == nullptr) return options.address.CannotListen();
+  server->SetServing(false);
+  return server;
+}
+
+GrpcServer::~GrpcServer() {
+  if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now() + kShutdownPatience);
+}
+
+void GrpcServer::SetServing(bool serving) {
+  for (const char* service : {"", "bandit.v1.Allocator", "bandit.v1.Experiments"}) {
+    server_->GetHealthCheckService()->SetServingStatus(service, serving);
+  }
+}
+
+}  // namespace banditd

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <vector>
+
+#include "grpcpp/impl/service_type.h"
+#include "grpcpp/server.h"
+#include "server/rpc/address.h"
+#include "server/rpc/tls.h"
+
+namespace banditd {
+
+// One gRPC listener, with health and reflection beside the given services. It starts NOT_SERVING.
+class GrpcServer {
+ public:
+  struct Options {
+    Address address;
+    TlsFiles tls;
+    // Connections are ended gracefully at about this age, so that clients find new replicas.
+    std::chrono::seconds max_connection_age{0};
+  };
+
+  static absl::StatusOr<std::unique_ptr<GrpcServer>> Start(
+      const Options& options, std::vector<std::unique_ptr<grpc::Service>> services);
+
+  // Lets the calls in progress finish, for a few seconds at most.
+  ~GrpcServer();
+
+  // With the port that was really bound.
+  const Address& address() const { return address_; }
+
+  void SetServing(bool serving);
+
+ private:
+  GrpcServer() = default;
+
+  Address address_;
+  std::vector<std::unique_ptr<grpc::Service>> services_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace banditd

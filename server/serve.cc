@@ -1,0 +1,130 @@
+#include "server/serve.h"
+
+#include <spdlog/spdlog.h>
+
+#include <csignal>
+#include <thread>
+
+#include "server/engine/commit_loop.h"
+#include "server/engine/status_macros.h"
+#include "server/engine/validation.h"
+#include "server/http/http_server.h"
+#include "server/rpc/allocator_service.h"
+#include "server/rpc/experiments_service.h"
+#include "server/rpc/grpc_server.h"
+#include "server/store/postgres.h"
+#include "server/store/sql_store.h"
+#include "server/store/sqlite.h"
+
+namespace banditd {
+namespace {
+
+// Replicas need time for their clients to see NOT_SERVING and move on. A lone server's have nowhere
+// to go.
+constexpr double kReplicaDrainSeconds = 2;
+
+// Takes SIGTERM and SIGINT from every thread, to be waited for.
+class StopSignals {
+ public:
+  StopSignals() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGTERM);
+    sigaddset(&signals_, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+    // These are to be failed writes, not the end of the process.
+    for (const int ignored : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
+  }
+
+  // Waits briefly. Returns whether a signal came.
+  bool Await() const {
+    constexpr timespec kWait{.tv_sec = 0, .tv_nsec = 250'000'000};
+    return sigtimedwait(&signals_, nullptr, &kWait) > 0;
+  }
+
+ private:
+  sigset_t signals_{};
+};
+
+// Refuses an address that would let other machines in unchecked.
+absl::StatusOr<Address> ResolveSafely(const std::string& text, const ServeOptions& options) {
+  ASSIGN_OR_RETURN(Address address, Address::Resolve(text));
+  const bool has_credentials = !options.tokens.empty() || !options.tls.client_ca.empty();
+  if (address.loopback || options.insecure ||
+      (!options.tls.certificate.empty() && has_credentials)) {
+    return address;
+  }
+  return Invalid(address.ToString(), "is open to other machines, so it needs --tls-cert and ",
+                 "--tls-key with --tokens or --tls-client-ca; or say --insecure");
+}
+
+absl::StatusOr<std::vector<std::unique_ptr<GrpcServer>>> Listen(const ServeOptions& options,
+                                                                const Address& address,
+                                                                CommitLoop& loop,
+                                                                const Access& access) {
+  std::vector<std::unique_ptr<grpc::Service>> services;
+  services.push_back(MakeAllocatorService(loop, access));
+  services.push_back(MakeExperimentsService(loop, access));
+  std::vector<std::unique_ptr<GrpcServer>> servers;
+  const std::chrono::seconds age(options.max_connection_age_seconds);
+  ASSIGN_OR_RETURN(servers.emplace_back(),
+                   GrpcServer::Start({address, options.tls, age}, std::move(services)));
+  if (!options.health_listen.empty()) {
+    ASSIGN_OR_RETURN(const Address health, Address::Resolve(options.health_listen));
+    ASSIGN_OR_RETURN(servers.emplace_back(), GrpcServer::Start({health}, {}));
+    spdlog::info("health checks on {}", servers.back()->address().ToString());
+  }
+  return servers;
+}
+
+}  // namespace
+
+absl::Status Serve(const ServeOptions& options) {
+  const StopSignals signals;
+  ASSIGN_OR_RETURN(const Address address, ResolveSafely(options.listen, options));
+  Access access(options.tokens);
+  RETURN_IF_ERROR(access.Reload());
+
+  const bool replicated = !options.store.empty();
+  ASSIGN_OR_RETURN(auto connection,
+                   replicated ? OpenPostgres(options.store) : OpenSqlite(options.data));
+  ASSIGN_OR_RETURN(const auto loop, CommitLoop::Start(MakeSqlStore(std::move(connection)), {}));
+  ASSIGN_OR_RETURN(auto servers, Listen(options, address, *loop, access));
+
+  std::unique_ptr<HttpServer> http;
+  if (!options.http.empty()) {
+    ASSIGN_OR_RETURN(const Address place, ResolveSafely(options.http, options));
+    ASSIGN_OR_RETURN(http, HttpServer::Start(place, options.tls, *loop, access));
+    spdlog::info("metrics on {}", http->address().ToString());
+  }
+
+  bool serving = false;
+  const auto set_serving = [&](bool value) {
+    if (std::exchange(serving, value) == value) return;
+    for (const auto& server : servers) server->SetServing(value);
+  };
+  set_serving(loop->CheckReady().ok());
+  spdlog::info("listening on {} with {} experiments in {}", servers[0]->address().ToString(),
+               loop->registry().size(), replicated ? "PostgreSQL" : options.data);
+  absl::Status tokens;
+  while (!signals.Await()) {
+    set_serving(loop->CheckReady().ok());
+    const absl::Status was = std::exchange(tokens, access.Reload());
+    if (!tokens.ok() && tokens != was) {
+      spdlog::error("keeping the earlier tokens: {}", std::string(tokens.message()));
+    }
+  }
+
+  spdlog::info("draining");
+  set_serving(false);
+  std::this_thread::sleep_for(std::chrono::duration<double>(
+      options.drain_seconds.value_or(replicated ? kReplicaDrainSeconds : 0)));
+  servers.clear();
+  if (const absl::Status status = loop->Stop(); !status.ok()) {
+    return absl::DataLossError(
+        absl::StrCat("the last selection counts are lost: ", status.message()));
+  }
+  spdlog::info("stopped with everything committed");
+  return absl::OkStatus();
+}
+
+}  // namespace banditd

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "server/rpc/tls.h"
+
+namespace banditd {
+
+struct ServeOptions {
+  std::string listen = "127.0.0.1:50051";
+  // Where /metrics is served, or "".
+  std::string http;
+  // A listener without TLS that answers health checks alone, or "".
+  std::string health_listen;
+  std::string data = "banditd-data";
+  // A PostgreSQL URI, or "" for SQLite in `data`.
+  std::string store;
+  TlsFiles tls;
+  std::string tokens;
+  bool insecure = false;
+  std::optional<double> drain_seconds;
+  int max_connection_age_seconds = 0;
+};
+
+// Runs a server until SIGTERM or SIGINT. Call it before any other thread exists.
+absl::Status Serve(const ServeOptions& options);
+
+}  // namespace banditd

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "server/engine/store.h"
+
+namespace banditd {
+
+// The little that the store needs of a database. Statements are in the SQL that SQLite and
+// PostgreSQL share, with parameters $1, $2... first used in that order. Not thread-safe.
+class Connection {
+ public:
+  // A BIGINT or a BYTEA.
+  using Value = std::variant<int64_t, absl::string_view>;
+
+  // Good only during its visit. NULL reads as 0 or as empty.
+  class Row {
+   public:
+    virtual ~Row() = default;
+    virtual int64_t Integer(int column) const = 0;
+    virtual absl::string_view Bytes(int column) const = 0;
+  };
+  using Visitor = absl::FunctionRef<absl::Status(const Row&)>;
+
+  // Where the two databases differ.
+  struct Dialect {
+    // Counts the tables named banditd_head.
+    const char* count_heads;
+    // The type of a primary key that is one integer.
+    const char* integer_key;
+    // What makes a table be stored in the order of its composite key.
+    const char* clustered;
+  };
+
+  virtual ~Connection() = default;
+
+  virtual Dialect dialect() const = 0;
+
+  // As for Store. Rollback() does nothing outside a transaction.
+  virtual absl::Status Begin(Store::Access access) = 0;
+  virtual absl::Status Commit() = 0;
+  virtual void Rollback() = 0;
+
+  // Runs a statement once for each `width` of the values, or once if it has no parameters. Its
+  // failure may be reported by a later call, and by Commit() at the latest.
+  virtual absl::Status ExecuteEach(absl::string_view sql, std::span<const Value> values,
+                                   size_t width) = 0;
+  // The same, and visits the rows that it returns.
+  virtual absl::Status QueryEach(absl::string_view sql, std::span<const Value> values, size_t width,
+                                 Visitor visit) = 0;
+
+  absl::Status Execute(absl::string_view sql, const std::vector<Value>& values = {}) {
+    return ExecuteEach(sql, values, values.size());
+  }
+  absl::Status Query(absl::string_view sql, const std::vector<Value>& values, Visitor visit) {
+    return QueryEach(sql, values, values.size(), visit);
+  }
+
+  // The first column of the only row.
+  absl::StatusOr<int64_t> QueryInteger(absl::string_view sql,
+                                       const std::vector<Value>& values = {}) {
+    int64_t result = 0;
+    const absl::Status status = Query(sql, values, [&](const Row& row) {
+      result = row.Integer(0);
+      return absl::OkStatus();
+    });
+    if (!status.ok()) return status;
+    return result;
+  }
+
+ protected:
+  static size_t Runs(std::span<const Value> values, size_t width) {
+    return width == 0 ? 1 : values.size() / width;
+  }
+};
+
+}  // namespace banditd

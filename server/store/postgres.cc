@@ -1,0 +1,259 @@
+#include "server/store/postgres.h"
+
+#include <endian.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "server/engine/status_macros.h"
+
+namespace banditd {
+namespace {
+
+constexpr int kPatienceMillis = 5000;
+// Statements are sent ahead of their answers, up to this many.
+constexpr int kMostUnanswered = 4096;
+constexpr Oid kBytea = 17;
+constexpr Oid kBigint = 20;
+
+// The one lock that writers take; the number spells "banditd". A replica that freezes while it
+// holds the lock is disconnected before the others lose patience.
+constexpr absl::string_view kTakeWriteLock =
+    "SELECT set_config('idle_in_transaction_session_timeout', '3s', true), "
+    "pg_advisory_xact_lock(27691674476573796)";
+
+// APPLIED means on disk, so a commit must wait for its sync. Stricter settings are left alone.
+constexpr absl::string_view kRequireSync =
+    "SELECT set_config('synchronous_commit', 'on', false) "
+    "WHERE current_setting('synchronous_commit') = 'off'";
+
+// Every statement goes by its primary key, and tables grow far faster than their statistics.
+constexpr absl::string_view kUseIndexes =
+    "SELECT set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)";
+
+using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+class PostgresRow final : public Connection::Row {
+ public:
+  PostgresRow(const PGresult* result, int row) : result_(result), row_(row) {}
+
+  int64_t Integer(int column) const override {
+    uint64_t value = 0;
+    Bytes(column).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return static_cast<int64_t>(be64toh(value));
+  }
+  absl::string_view Bytes(int column) const override {
+    return {PQgetvalue(result_, row_, column),
+            static_cast<size_t>(PQgetlength(result_, row_, column))};
+  }
+
+ private:
+  const PGresult* result_;
+  int row_;
+};
+
+// Uses libpq's pipeline mode: statements that return nothing cost no round trip of their own.
+class PostgresConnection final : public Connection {
+ public:
+  explicit PostgresConnection(std::string uri) : uri_(std::move(uri)) {}
+
+  Dialect dialect() const override {
+    return {
+        "SELECT COUNT(*) FROM pg_tables "
+        "WHERE tablename = 'banditd_head' AND schemaname = ANY (current_schemas(false))",
+        "BIGINT PRIMARY KEY", ""};
+  }
+
+  absl::Status Begin(Store::Access access) override {
+    if (db_ == nullptr) RETURN_IF_ERROR(Connect());
+    in_transaction_ = true;
+    if (access == Store::Access::kRead)
+      return Execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+    // At this level each statement after the lock sees every commit before it.
+    RETURN_IF_ERROR(Execute("BEGIN ISOLATION LEVEL READ COMMITTED"));
+    return Execute(kTakeWriteLock);
+  }
+
+  absl::Status Commit() override { return End("COMMIT"); }
+  void Rollback() override {
+    if (in_transaction_) End("ROLLBACK").IgnoreError();
+  }
+
+  absl::Status ExecuteEach(absl::string_view sql, std::span<const Value> values,
+                           size_t width) override {
+    for (size_t run = 0; run < Runs(values, width); ++run) {
+      RETURN_IF_ERROR(Send(sql, values.subspan(run * width, width)));
+      if (unanswered_ >= kMostUnanswered) RETURN_IF_ERROR(Receive());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status QueryEach(absl::string_view sql, std::span<const Value> values, size_t width,
+                         Visitor visit) override {
+    if (Runs(values, width) == 0) return absl::OkStatus();
+    RETURN_IF_ERROR(Prepare(sql, values.first(width)).status());
+    const int unwanted = unanswered_;
+    for (size_t run = 0; run < Runs(values, width); ++run) {
+      RETURN_IF_ERROR(Send(sql, values.subspan(run * width, width)));
+    }
+    std::vector<Result> results;
+    RETURN_IF_ERROR(Receive(&results));
+    for (const Result& result : std::span(results).subspan(unwanted)) {
+      for (int row = 0; row < PQntuples(result.get()); ++row) {
+        RETURN_IF_ERROR(visit(PostgresRow(result.get(), row)));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Connect() {
+    // The URI comes last, so it overrides these defaults.
+    const std::array<const char*, 5> keys{"connect_timeout", "target_session_attrs",
+                                          "fallback_application_name", "dbname"};
+    const std::array<const char*, 5> values{"3", "read-write", "banditd", uri_.c_str()};
+    db_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
+    if (PQstatus(db_.get()) != CONNECTION_OK || PQsetnonblocking(db_.get(), 1) != 0 ||
+        PQenterPipelineMode(db_.get()) != 1) {
+      return Disconnect();
+    }
+    PQsetNoticeProcessor(db_.get(), [](void*, const char*) {}, nullptr);
+    RETURN_IF_ERROR(Execute(kRequireSync));
+    RETURN_IF_ERROR(Execute(kUseIndexes));
+    return Receive();
+  }
+
+  // After any failure the connection is dropped, which also ends its transaction.
+  absl::Status Disconnect(const char* reason = nullptr) {
+    absl::Status status = absl::UnavailableError(absl::StrCat(
+        "PostgreSQL: ",
+        absl::StripAsciiWhitespace(reason != nullptr ? reason : PQerrorMessage(db_.get()))));
+    db_ = nullptr;
+    prepared_.clear();
+    unanswered_ = 0;
+    in_transaction_ = false;
+    return status;
+  }
+
+  absl::Status End(absl::string_view sql) {
+    in_transaction_ = false;
+    RETURN_IF_ERROR(Execute(sql));
+    return Receive();
+  }
+
+  absl::StatusOr<const char*> Prepare(absl::string_view sql, std::span<const Value> values) {
+    if (db_ == nullptr) return Disconnect("the connection was lost");
+    std::string& name = prepared_[sql];
+    if (!name.empty()) return name.c_str();
+    name = absl::StrCat("s", prepared_.size());
+    std::vector<Oid> types;
+    for (const Value& value : values) types.push_back(value.index() == 0 ? kBigint : kBytea);
+    if (PQsendPrepare(db_.get(), name.c_str(), std::string(sql).c_str(),
+                      static_cast<int>(types.size()), types.data()) != 1) {
+      return Disconnect();
+    }
+    ++unanswered_;
+    return name.c_str();
+  }
+
+  absl::Status Send(absl::string_view sql, std::span<const Value> values) {
+    ASSIGN_OR_RETURN(const char* name, Prepare(sql, values));
+    constexpr size_t kMostParameters = 8;
+    std::array<uint64_t, kMostParameters> integers{};
+    std::array<const char*, kMostParameters> pointers{};
+    std::array<int, kMostParameters> lengths{};
+    std::array<int, kMostParameters> binary{};
+    binary.fill(1);
+    for (size_t i = 0; i < values.size(); ++i) {
+      absl::string_view bytes(reinterpret_cast<char*>(&integers.at(i)), sizeof(uint64_t));
+      if (const auto* integer = std::get_if<int64_t>(&values[i])) {
+        integers[i] = htobe64(*integer);
+      } else {
+        bytes = std::get<absl::string_view>(values[i]);
+      }
+      pointers[i] = bytes.empty() ? "" : bytes.data();
+      lengths[i] = static_cast<int>(bytes.size());
+    }
+    if (PQsendQueryPrepared(db_.get(), name, static_cast<int>(values.size()), pointers.data(),
+                            lengths.data(), binary.data(), 1) != 1) {
+      return Disconnect();
+    }
+    ++unanswered_;
+    return absl::OkStatus();
+  }
+
+  // Waits for the answer to each statement sent.
+  absl::Status Receive(std::vector<Result>* results = nullptr) {
+    if (PQpipelineSync(db_.get()) != 1) return Disconnect();
+    while (true) {
+      RETURN_IF_ERROR(AwaitResult());
+      Result result(PQgetResult(db_.get()), PQclear);
+      if (PQstatus(db_.get()) != CONNECTION_OK) return Disconnect();
+      if (result == nullptr) continue;  // Marks the end of one statement's results.
+      const ExecStatusType status = PQresultStatus(result.get());
+      if (status == PGRES_PIPELINE_SYNC) break;
+      if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
+        // The primary message alone: the detail may quote a row, and so the keys.
+        return Disconnect(PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY));
+      }
+      if (results != nullptr) results->push_back(std::move(result));
+    }
+    unanswered_ = 0;
+    return absl::OkStatus();
+  }
+
+  absl::Status AwaitResult() {
+    while (PQisBusy(db_.get()) != 0) {
+      const int unsent = PQflush(db_.get());
+      if (unsent < 0) return Disconnect();
+      if (PQisBusy(db_.get()) == 0) break;  // Flushing also reads.
+      pollfd socket{PQsocket(db_.get()), static_cast<int16_t>(POLLIN | (unsent > 0 ? POLLOUT : 0)),
+                    0};
+      if (poll(&socket, 1, kPatienceMillis) == 0) return Disconnect("no answer in 5 s");
+      if (PQconsumeInput(db_.get()) != 1) return Disconnect();
+    }
+    return absl::OkStatus();
+  }
+
+  const std::string uri_;
+  std::unique_ptr<PGconn, decltype(&PQfinish)> db_{nullptr, PQfinish};
+  absl::flat_hash_map<std::string, std::string> prepared_;
+  int unanswered_ = 0;
+  bool in_transaction_ = false;
+};
+
+// A '@' or '/' left unescaped in a password spills the rest of it into a field that errors repeat.
+bool IsWellFormed(const std::string& uri) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+      PQconninfoParse(uri.c_str(), nullptr), PQconninfoFree);
+  if (options == nullptr) return false;
+  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
+    const absl::string_view keyword = option->keyword;
+    if ((keyword == "host" || keyword == "port" || keyword == "dbname") && option->val != nullptr &&
+        absl::StrContains(option->val, '@')) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Connection>> OpenPostgres(const std::string& uri) {
+  if ((absl::StartsWith(uri, "postgresql://") || absl::StartsWith(uri, "postgres://")) &&
+      IsWellFormed(uri)) {
+    return std::make_unique<PostgresConnection>(uri);
+  }
+  return absl::InvalidArgumentError(
+      "the store is not a URI like postgresql://user:password@host:5432/database; percent-encode "
+      "any '@', '/' or '%' in the password, and for SQLite use --data");
+}
+
+}  // namespace banditd

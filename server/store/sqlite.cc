@@ -1,0 +1,181 @@
+#include "server/store/sqlite.h"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "server/engine/status_macros.h"
+#include "server/store/schema.h"
+
+namespace banditd {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status SystemFailure(absl::string_view doing, const fs::path& path, int error = errno) {
+  return absl::FailedPreconditionError(absl::StrCat("cannot ", doing, " ", path.string(), ": ",
+                                                    std::generic_category().message(error)));
+}
+
+class SqliteRow final : public Connection::Row {
+ public:
+  explicit SqliteRow(sqlite3_stmt* statement) : statement_(statement) {}
+
+  int64_t Integer(int column) const override { return sqlite3_column_int64(statement_, column); }
+  absl::string_view Bytes(int column) const override {
+    const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+    return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+  }
+
+ private:
+  sqlite3_stmt* statement_;
+};
+
+class SqliteConnection final : public Connection {
+ public:
+  SqliteConnection() = default;
+  SqliteConnection(const SqliteConnection&) = delete;
+  SqliteConnection& operator=(const SqliteConnection&) = delete;
+  ~SqliteConnection() override {
+    for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
+    sqlite3_close(db_);
+    if (folder_lock_ >= 0) close(folder_lock_);
+  }
+
+  absl::Status Open(const fs::path& folder, SqliteOptions options) {
+    path_ = folder / "banditd.db";
+    std::error_code error;
+    if (!options.create && !fs::exists(path_, error)) {
+      return absl::NotFoundError(absl::StrCat(folder.string(), " holds no banditd store"));
+    }
+    if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
+    if (error) return SystemFailure("make the data folder", folder, error.value());
+    if (options.own) RETURN_IF_ERROR(Own(folder));
+
+    constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(fs::absolute(path_).c_str(), &db_, kFlags, nullptr) != SQLITE_OK)
+      return Failure();
+    sqlite3_busy_timeout(db_, 2000);
+    if (!options.own) return absl::OkStatus();
+
+    // Nothing is written before the version is known. The checkpoint syncs whatever a killed server
+    // had written but not synced, before any of it can be reported as a duplicate.
+    ASSIGN_OR_RETURN(const int64_t version, ReadVersion(*this));
+    if (version > SchemaVersion()) return CheckVersion(version);
+    for (const char* pragma :
+         {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL", "PRAGMA cache_size = -32768",
+          "PRAGMA wal_autocheckpoint = 4000", "PRAGMA journal_size_limit = 33554432"}) {
+      RETURN_IF_ERROR(Execute(pragma));
+    }
+    Execute("PRAGMA wal_checkpoint")
+        .IgnoreError();  // A full disk must not keep a server from starting.
+    return absl::OkStatus();
+  }
+
+  Dialect dialect() const override {
+    return {"SELECT COUNT(*) FROM sqlite_master WHERE name = 'banditd_head'", "INTEGER PRIMARY KEY",
+            "WITHOUT ROWID"};
+  }
+
+  absl::Status Begin(Store::Access access) override {
+    return Execute(access == Store::Access::kWrite ? "BEGIN IMMEDIATE" : "BEGIN");
+  }
+  absl::Status Commit() override { return Execute("COMMIT"); }
+  void Rollback() override {
+    if (sqlite3_get_autocommit(db_) == 0) Execute("ROLLBACK").IgnoreError();
+  }
+
+  absl::Status ExecuteEach(absl::string_view sql, std::span<const Value> values,
+                           size_t width) override {
+    return QueryEach(sql, values, width, [](const Row&) { return absl::OkStatus(); });
+  }
+
+  absl::Status QueryEach(absl::string_view sql, std::span<const Value> values, size_t width,
+                         Visitor visit) override {
+    sqlite3_stmt*& cached = statements_[sql];
+    if (cached == nullptr &&
+        sqlite3_prepare_v3(db_, sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
+                           &cached, nullptr) != SQLITE_OK) {
+      return Failure();
+    }
+    sqlite3_stmt* const statement = cached;
+    for (size_t run = 0; run < Runs(values, width); ++run) {
+      const absl::Cleanup reset = [&] { sqlite3_reset(statement); };
+      int result = Bind(statement, values.subspan(run * width, width));
+      if (result != SQLITE_OK) return Failure();
+      while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
+        RETURN_IF_ERROR(visit(SqliteRow(statement)));
+      }
+      if (result != SQLITE_DONE) return Failure();
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Own(const fs::path& folder) {
+    folder_lock_ = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder_lock_ < 0) return SystemFailure("open", folder);
+    if (flock(folder_lock_, LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) return SystemFailure("lock", folder);
+      return absl::FailedPreconditionError(
+          absl::StrCat("another banditd is using ", folder.string(),
+                       "; stop it, or give this one its own --data"));
+    }
+    // SQLite gives the files that it makes beside the database the same mode.
+    const int file = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0) return SystemFailure("open", path_);
+    close(file);
+    for (const char* suffix : {"", "-wal", "-shm"}) {
+      const std::string name = path_.string() + suffix;
+      if (chmod(name.c_str(), S_IRUSR | S_IWUSR) != 0 && errno != ENOENT) {
+        return SystemFailure("restrict access to", name);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  static int Bind(sqlite3_stmt* statement, std::span<const Value> values) {
+    int result = SQLITE_OK;
+    for (int i = 0; std::cmp_less(i, values.size()) && result == SQLITE_OK; ++i) {
+      if (const auto* bytes = std::get_if<absl::string_view>(&values[i])) {
+        // A null pointer would bind NULL.
+        result = sqlite3_bind_blob64(statement, i + 1, bytes->empty() ? "" : bytes->data(),
+                                     bytes->size(), SQLITE_STATIC);
+      } else {
+        result = sqlite3_bind_int64(statement, i + 1, std::get<int64_t>(values[i]));
+      }
+    }
+    return result;
+  }
+
+  absl::Status Failure() const {
+    const int code = sqlite3_errcode(db_);
+    const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR;
+    return {damaged ? absl::StatusCode::kDataLoss : absl::StatusCode::kUnavailable,
+            absl::StrCat(path_.string(), ": ", sqlite3_errmsg(db_))};
+  }
+
+  fs::path path_;
+  int folder_lock_ = -1;
+  sqlite3* db_ = nullptr;
+  absl::flat_hash_map<std::string, sqlite3_stmt*> statements_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Connection>> OpenSqlite(const fs::path& folder,
+                                                       SqliteOptions options) {
+  auto connection = std::make_unique<SqliteConnection>();
+  RETURN_IF_ERROR(connection->Open(folder, options));
+  return connection;
+}
+
+}  // namespace banditd
