@@ -1,0 +1,3 @@
+add_subdirectory(lib)
+add_subdirectory(sim)
+add_subdirectory(ctl)

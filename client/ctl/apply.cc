@@ -1,0 +1,64 @@
+#include <iostream>
+
+#include "absl/container/flat_hash_map.h"
+#include "client/ctl/command.h"
+#include "client/ctl/edit.h"
+#include "client/sim/message_file.h"
+#include "server/engine/status_macros.h"
+#include "server/engine/text.h"
+
+namespace banditd {
+namespace {
+
+struct Flags {
+  std::string file;
+  bool prune = false;
+  bool dry_run = false;
+};
+
+// The file's experiment, less anything that would undo what an operator did by hand.
+v1::Experiment Merge(const v1::Experiment& live, v1::Experiment wanted, bool prune) {
+  absl::flat_hash_map<std::string, v1::Arm*> listed;
+  for (v1::Arm& arm : *wanted.mutable_arms()) listed.emplace(arm.name(), &arm);
+  for (const v1::Arm& arm : live.arms()) {
+    const auto found = listed.find(arm.name());
+    if (found == listed.end()) {
+      if (prune || arm.state() == v1::Arm::RETIRED) continue;
+      *wanted.add_arms() = arm;
+      std::cerr << "Keeping the arm " << Quote(arm.name())
+                << ", which the file leaves out; --prune retires it.\n";
+    } else if (arm.state() != v1::Arm::ACTIVE && found->second->state() <= v1::Arm::ACTIVE) {
+      found->second->set_state(arm.state());
+      std::cerr << "The arm " << Quote(arm.name()) << " stays " << v1::Arm::State_Name(arm.state())
+                << "; `banditctl arm resume` serves it again.\n";
+    }
+  }
+  return wanted;
+}
+
+absl::Status Apply(const Flags& flags, Session& session) {
+  if (flags.file.empty()) return absl::InvalidArgumentError("apply needs -f FILE");
+  v1::Experiment wanted;
+  RETURN_IF_ERROR(ReadMessage(flags.file, wanted));
+  absl::Status status =
+      EditExperiment(session, wanted.name(), flags.dry_run, [&](v1::Experiment& live) {
+        live = Merge(live, wanted, flags.prune);
+        return absl::OkStatus();
+      });
+  return absl::IsNotFound(status) ? CreateExperiment(session, wanted, flags.dry_run) : status;
+}
+
+}  // namespace
+
+void AddApply(Command root) {
+  const auto flags = std::make_shared<Flags>();
+  root.Add("apply", "Create an experiment or make it match a file; never undoes a pause",
+           "  banditctl apply -f click-models.yaml --dry-run\n"
+           "  banditctl apply -f click-models.yaml --prune")
+      .Option("-f,--file", "FILE", flags->file, "An experiment in YAML or JSON")
+      .Flag("--prune", flags->prune, "Retire the arms that the file leaves out")
+      .Flag("--dry-run", flags->dry_run, "Show what would change, and change nothing")
+      .Run([flags](Session& session) { return Apply(*flags, session); });
+}
+
+}  // namespace banditd

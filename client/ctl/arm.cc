@@ -1,0 +1,68 @@
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "client/ctl/command.h"
+#include "client/ctl/edit.h"
+#include "server/engine/text.h"
+
+namespace banditd {
+namespace {
+
+struct Flags {
+  std::string experiment;
+  std::string arm;
+  std::string payload;
+};
+
+absl::Status Add(const Flags& flags, v1::Experiment& experiment) {
+  if (std::ranges::count(experiment.arms(), flags.arm, &v1::Arm::name) > 0) {
+    return absl::AlreadyExistsError(
+        absl::StrCat(flags.experiment, " has an arm ", Quote(flags.arm),
+                     " already; if it is not served, see `banditctl arm resume`"));
+  }
+  v1::Arm& arm = *experiment.add_arms();
+  arm.set_name(flags.arm);
+  arm.set_payload(flags.payload);
+  return absl::OkStatus();
+}
+
+absl::Status SetState(const Flags& flags, v1::Arm::State state, v1::Experiment& experiment) {
+  const auto arm = std::ranges::find(*experiment.mutable_arms(), flags.arm, &v1::Arm::name);
+  if (arm == experiment.mutable_arms()->end()) {
+    return absl::NotFoundError(absl::StrCat(flags.experiment, " has no arm ", Quote(flags.arm)));
+  }
+  arm->set_state(state);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void AddArm(Command root) {
+  const auto flags = std::make_shared<Flags>();
+  Command group = root.Add("arm", "Add, pause, resume or retire an arm of a live experiment",
+                           "  banditctl arm add headlines C --payload model-c:v1\n"
+                           "  banditctl arm pause headlines A");
+  const auto declare = [&](const std::string& verb, const std::string& summary, auto edit) {
+    Command command = group.Add(verb, summary, "  banditctl arm " + verb + " headlines C");
+    command.Option("NAME", "", flags->experiment, "The experiment")
+        .Option("ARM", "", flags->arm, "The arm")
+        .Run([flags, edit](Session& session) {
+          return EditExperiment(session, flags->experiment, false, [&](v1::Experiment& experiment) {
+            return edit(*flags, experiment);
+          });
+        });
+    return command;
+  };
+  const auto to = [](v1::Arm::State state) {
+    return [state](const Flags& given, v1::Experiment& experiment) {
+      return SetState(given, state, experiment);
+    };
+  };
+  declare("add", "Add an arm", Add)
+      .Option("--payload", "TEXT", flags->payload, "Returned with each decision for it");
+  declare("pause", "Stop serving an arm for now", to(v1::Arm::PAUSED));
+  declare("resume", "Serve a paused or retired arm again", to(v1::Arm::ACTIVE));
+  declare("retire", "Stop serving an arm, and free its place", to(v1::Arm::RETIRED));
+}
+
+}  // namespace banditd

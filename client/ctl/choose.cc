@@ -1,0 +1,52 @@
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "bandit/v1/allocator.pb.h"
+#include "client/ctl/command.h"
+#include "client/ctl/experiment_flags.h"
+#include "client/ctl/session.h"
+#include "client/ctl/table.h"
+#include "server/engine/status_macros.h"
+
+namespace banditd {
+namespace {
+
+struct Flags {
+  std::string name;
+  std::vector<std::string> eligible;
+  std::vector<std::string> bids;
+};
+
+absl::Status Choose(const Flags& flags, Session& session) {
+  v1::ChooseArmRequest request;
+  request.set_experiment(flags.name);
+  for (const std::string& arm : flags.eligible) {
+    request.mutable_eligible()->add_arms(std::string(absl::StripAsciiWhitespace(arm)));
+  }
+  for (const std::string& text : flags.bids) {
+    ASSIGN_OR_RETURN(const auto bid, ParseNamedNumber("--bids", text));
+    (*request.mutable_bids())[bid.first] = bid.second;
+  }
+  ASSIGN_OR_RETURN(const auto response, session.Call<v1::ChooseArmResponse>(request));
+  Table table{{"arm", response.arm()},
+              {"payload", response.payload()},
+              {"probability", response.arm().empty() ? "" : absl::StrCat(response.probability())},
+              {"reason", std::string(v1::ChooseArmResponse::Reason_Name(response.reason()))},
+              {"decision_id", response.decision_id()}};
+  std::erase_if(table, [](const auto& row) { return row[1].empty(); });
+  return session.Print(response, Render(table, "ll"));
+}
+
+}  // namespace
+
+void AddChoose(Command root) {
+  const auto flags = std::make_shared<Flags>();
+  root.Add("choose", "Make one real decision, as an ad selector would",
+           "  banditctl choose headlines\n"
+           "  banditctl choose headlines --eligible A,C --bids A=1.20,C=0.80")
+      .Option("NAME", "", flags->name, "The experiment")
+      .Option("--eligible", "A,B", flags->eligible, "The arms that can be served; left out, all")
+      .Option("--bids", "A=1.2,B=0.8", flags->bids, "Compare arms by mean times bid")
+      .Run([flags](Session& session) { return Choose(*flags, session); });
+}
+
+}  // namespace banditd

@@ -1,0 +1,40 @@
+#include "client/ctl/edit.h"
+
+#include "client/ctl/views.h"
+#include "server/engine/status_macros.h"
+
+namespace banditd {
+namespace {
+
+constexpr int kMostTries = 8;
+
+const char* Caveat(bool dry_run) {
+  return dry_run ? "This was a dry run: nothing has changed.\n" : "";
+}
+
+}  // namespace
+
+absl::Status EditExperiment(Session& session, const std::string& name, bool dry_run,
+                            absl::FunctionRef<absl::Status(v1::Experiment&)> edit) {
+  for (int tries = 1;; ++tries) {
+    ASSIGN_OR_RETURN(const v1::Experiment before, session.CallOn<v1::GetExperimentRequest>(name));
+    v1::UpdateExperimentRequest request;
+    request.mutable_update_mask()->add_paths("*");
+    request.set_validate_only(dry_run);
+    RETURN_IF_ERROR(edit(*request.mutable_experiment() = before));
+    request.mutable_experiment()->set_etag(before.etag());
+    const auto after = session.Call<v1::Experiment>(request);
+    if (after.ok()) return session.Print(*after, ShowDifferences(before, *after) + Caveat(dry_run));
+    if (!absl::IsAborted(after.status()) || tries == kMostTries) return after.status();
+  }
+}
+
+absl::Status CreateExperiment(Session& session, const v1::Experiment& experiment, bool dry_run) {
+  v1::CreateExperimentRequest request;
+  *request.mutable_experiment() = experiment;
+  request.set_validate_only(dry_run);
+  ASSIGN_OR_RETURN(const auto created, session.Call<v1::Experiment>(request));
+  return session.Print(created, ShowExperiment(created) + Caveat(dry_run));
+}
+
+}  // namespace banditd

@@ -1,0 +1,82 @@
+// pause, resume, stop and delete.
+#include <unistd.h>
+
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "client/ctl/command.h"
+#include "client/ctl/session.h"
+#include "server/engine/status_macros.h"
+
+namespace banditd {
+namespace {
+
+struct Flags {
+  std::string name;
+  std::string winner;
+  bool yes = false;
+};
+
+absl::Status PrintState(Session& session, const absl::StatusOr<v1::Experiment>& experiment) {
+  RETURN_IF_ERROR(experiment.status());
+  std::string serving = "the policy decides";
+  if (experiment->state() == v1::Experiment::PAUSED) serving = "the fallback is served";
+  if (experiment->state() == v1::Experiment::STOPPED) {
+    serving = experiment->winner().empty()
+                  ? "the leader is served, and wins once the window has closed"
+                  : experiment->winner() + " is served";
+  }
+  return session.Print(*experiment, absl::StrCat(experiment->name(), " is ",
+                                                 v1::Experiment::State_Name(experiment->state()),
+                                                 ": ", serving, ".\n"));
+}
+
+absl::Status Stop(const Flags& flags, Session& session) {
+  v1::StopExperimentRequest request;
+  request.set_name(flags.name);
+  request.set_winner(flags.winner);
+  return PrintState(session, session.Call<v1::Experiment>(request));
+}
+
+absl::Status Delete(const Flags& flags, Session& session) {
+  v1::DeleteExperimentRequest request;
+  request.set_name(flags.name);
+  if (!flags.yes) {
+    ASSIGN_OR_RETURN(const auto experiment, session.CallOn<v1::GetExperimentRequest>(flags.name));
+    if (isatty(STDIN_FILENO) == 0)
+      return absl::InvalidArgumentError("delete needs --yes where it cannot ask");
+    std::cerr << "Delete " << flags.name << " and all its totals? [y/N] ";
+    std::string answer;
+    std::getline(std::cin, answer);
+    if (answer != "y" && answer != "Y" && answer != "yes")
+      return absl::CancelledError("nothing was deleted");
+    request.set_etag(experiment.etag());
+  }
+  ASSIGN_OR_RETURN(const auto nothing, session.Call<google::protobuf::Empty>(request));
+  return session.Print(nothing, flags.name + " is deleted.\n");
+}
+
+}  // namespace
+
+void AddLifecycle(Command root) {
+  const auto flags = std::make_shared<Flags>();
+  const auto declare = [&](const std::string& verb, const std::string& summary,
+                           const std::string& more = "") {
+    return root.Add(verb, summary, "  banditctl " + verb + " headlines" + more)
+        .Option("NAME", "", flags->name, "The experiment");
+  };
+  declare("pause", "Serve the fallback arm until resumed").Run([flags](Session& session) {
+    return PrintState(session, session.CallOn<v1::PauseExperimentRequest>(flags->name));
+  });
+  declare("resume", "Run a paused or stopped experiment again").Run([flags](Session& session) {
+    return PrintState(session, session.CallOn<v1::ResumeExperimentRequest>(flags->name));
+  });
+  declare("stop", "Serve the winner from now on", " --winner B")
+      .Option("--winner", "ARM", flags->winner, "Your choice; left out, the leader")
+      .Run([flags](Session& session) { return Stop(*flags, session); });
+  declare("delete", "Erase an experiment and its totals", " --yes")
+      .Flag("-y,--yes", flags->yes, "Do not ask")
+      .Run([flags](Session& session) { return Delete(*flags, session); });
+}
+
+}  // namespace banditd

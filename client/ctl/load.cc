@@ -1,0 +1,219 @@
+#include "client/sim/load.h"
+
+#include <unistd.h>
+
+#include <iostream>
+#include <map>
+#include <thread>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/ctl/command.h"
+#include "client/ctl/experiment_flags.h"
+#include "client/ctl/scenario_flags.h"
+#include "client/ctl/session.h"
+#include "client/ctl/table.h"
+#include "client/ctl/views.h"
+#include "google/protobuf/util/time_util.h"
+#include "server/engine/describe.h"
+#include "server/engine/keyring.h"
+#include "server/engine/limits.h"
+#include "server/engine/status_macros.h"
+#include "server/engine/text.h"
+#include "server/engine/validation.h"
+
+namespace banditd {
+namespace {
+
+struct Flags {
+  ScenarioFlags scenario;
+  ExperimentFlags settings;
+  std::string experiment;
+  std::optional<google::protobuf::Duration> duration;
+  std::optional<double> rate;
+  std::optional<int64_t> batch;
+  std::optional<int64_t> concurrency;
+  std::optional<int64_t> connections;
+};
+
+absl::StatusOr<int> InRange(const char* flag, std::optional<int64_t> given, int64_t usual,
+                            int most) {
+  const int64_t value = given.value_or(usual);
+  RETURN_IF_ERROR(CheckRange(flag, static_cast<double>(value), 1, most));
+  return static_cast<int>(value);
+}
+
+void ShowProgress(double share) {
+  constexpr int kWidth = 40;
+  const auto filled = static_cast<size_t>(share * kWidth);
+  std::cerr << absl::StrFormat("\r[%-*s] %3.0f%%", kWidth, std::string(filled, '#'), 100 * share);
+}
+
+absl::StatusOr<LoadOptions> MakeOptions(const Flags& flags, const sim::Scenario& spec) {
+  LoadOptions options{.decisions = spec.decisions(), .rate = flags.rate.value_or(0)};
+  if (flags.rate) RETURN_IF_ERROR(CheckRange("--rate", options.rate, 0.01, 1e9));
+  if (flags.duration) {
+    options.seconds = static_cast<double>(ToMillis(*flags.duration)) / kSecond;
+    RETURN_IF_ERROR(CheckRange("--duration", options.seconds, 0.001, 1e8));
+    if (!flags.scenario.decisions) options.decisions = INT64_MAX;
+  }
+  ASSIGN_OR_RETURN(options.batch, InRange("--batch", flags.batch, 1, kMostBatchItems));
+  // By default too little is in flight to matter to what the experiment learns.
+  const int64_t usual = std::clamp<int64_t>(options.decisions / options.batch / 1000, 1, 32);
+  ASSIGN_OR_RETURN(options.concurrency, InRange("--concurrency", flags.concurrency, usual, 4096));
+  if (isatty(STDERR_FILENO) != 0) options.progress = ShowProgress;
+  return options;
+}
+
+// Simulated users keep the scenario's time by themselves. The server keeps real time, so a minimum
+// duration has to be converted.
+absl::Status ScaleMinDuration(const LoadOptions& options, const sim::Scenario& spec,
+                              v1::Experiment& experiment) {
+  if (!experiment.stopping().has_min_duration()) return absl::OkStatus();
+  double seconds = options.seconds;
+  if (options.rate > 0) {
+    const double by_rate = static_cast<double>(options.decisions) / options.rate;
+    seconds = seconds > 0 ? std::min(seconds, by_rate) : by_rate;
+  }
+  if (seconds == 0)
+    return Invalid("stopping.min_duration",
+                   "scaling it needs the run's length; give --rate or --duration");
+  const double share = static_cast<double>(ToMillis(experiment.stopping().min_duration())) /
+                       static_cast<double>(ToMillis(spec.duration()));
+  *experiment.mutable_stopping()->mutable_min_duration() =
+      google::protobuf::util::TimeUtil::MillisecondsToDuration(
+          std::llround(std::min(share * seconds, 1e8) * kSecond));
+  return absl::OkStatus();
+}
+
+// Only --experiment can name one that exists already.
+absl::StatusOr<v1::Experiment> FindOrCreate(const Flags& flags, const LoadOptions& options,
+                                            const sim::Scenario& spec, const World& world,
+                                            Session& session) {
+  std::string name = spec.experiment().name();
+  if (!flags.experiment.empty()) {
+    name = flags.experiment;
+    auto existing = session.CallOn<v1::GetExperimentRequest>(name);
+    if (!absl::IsNotFound(existing.status())) return existing;
+  }
+  if (name.empty()) name = absl::StrFormat("load-%08x", SecureRandom() >> 32);
+  v1::CreateExperimentRequest request;
+  (*request.mutable_experiment() = world.experiment()).set_name(name);
+  RETURN_IF_ERROR(ScaleMinDuration(options, spec, *request.mutable_experiment()));
+  auto created = session.Call<v1::Experiment>(request);
+  if (!absl::IsAlreadyExists(created.status())) return created;
+  return absl::AlreadyExistsError(
+      absl::StrCat(name, " exists already, and simulated traffic would mix with its own; to send ",
+                   "it there say --experiment ", name, ", or give a new name"));
+}
+
+absl::Status CheckFits(const Flags& flags, const v1::Experiment& experiment, const World& world) {
+  for (const v1::Arm& arm : experiment.arms()) {
+    if (arm.state() == v1::Arm::ACTIVE && world.Find(arm.name()) == kNoArm) {
+      return Invalid(experiment.name(), "its arm ", Quote(arm.name()),
+                     " is not in the scenario; give each arm a rate");
+    }
+  }
+  const v1::Reward::Kind given = world.experiment().reward().kind();
+  if (given != experiment.reward().kind()) {
+    return Invalid(experiment.name(), "takes ", v1::Reward::Kind_Name(experiment.reward().kind()),
+                   " rewards, and the scenario gives ", v1::Reward::Kind_Name(given));
+  }
+  v1::Experiment wanted = experiment;
+  RETURN_IF_ERROR(flags.settings.ApplyTo(wanted));
+  RETURN_IF_ERROR(Resolve(wanted));
+  if (flags.experiment.empty() || Differences(experiment, wanted).empty()) return absl::OkStatus();
+  return Invalid(experiment.name(),
+                 "has other settings than the flags give; change it with `banditctl update`");
+}
+
+// Replicas take a moment to agree.
+absl::Status Reconcile(Session& session, const Audience& audience, const v1::Report& before,
+                       sim::LoadResult& result) {
+  for (int tries = 0; tries < 20 && !result.tally_matches(); ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(tries > 0 ? 100 : 0));
+    ASSIGN_OR_RETURN(*result.mutable_report(),
+                     (session.CallOn<v1::GetReportRequest, v1::Report>(result.experiment())));
+    result.set_tally_matches(audience.Matches(before, result.report()));
+  }
+  return absl::OkStatus();
+}
+
+std::string Show(const sim::LoadResult& result) {
+  const auto& latency = result.latency_micros();
+  const std::map<std::string, int64_t> errors(result.errors().begin(), result.errors().end());
+  const double equal_split = result.equal_split_mean_reward();
+  const std::string gain = equal_split > 0
+                               ? absl::StrFormat(" (%+.1f%% over an equal split)",
+                                                 100 * (result.mean_reward() / equal_split - 1))
+                               : "";
+  return Render(
+      {{"experiment", result.experiment()},
+       {"decisions", absl::StrFormat("%s in %.2f s, %s a second", FormatCount(result.decisions()),
+                                     result.seconds(),
+                                     FormatCount(std::llround(result.decisions_per_second())))},
+       {"latency", absl::StrFormat("p50 %.3f ms, p99 %.3f ms, p99.9 %.3f ms", latency.p50() / 1e3,
+                                   latency.p99() / 1e3, latency.p999() / 1e3)},
+       {"errors", errors.empty() ? "none" : absl::StrJoin(errors, ", ", absl::PairFormatter(" "))},
+       {"rewards", FormatCount(result.rewards())},
+       {"mean reward", ShowMean(result.mean_reward()) + gain},
+       {"equal split", ShowMean(equal_split)},
+       {"best arm", ShowMean(result.best_arm_mean_reward())},
+       {"tally", result.tally_matches() ? "equals the server's" : "DIFFERS from the server's"}},
+      "ll");
+}
+
+absl::Status Load(const Flags& flags, Session& session) {
+  ASSIGN_OR_RETURN(sim::Scenario spec, flags.scenario.Read());
+  RETURN_IF_ERROR(flags.settings.ApplyTo(*spec.mutable_experiment()));
+  ASSIGN_OR_RETURN(const Scenario scenario, flags.scenario.Resolve(std::move(spec)));
+  if (scenario.spec.world().random_arms().replace_share() > 0) {
+    return Invalid("world.random_arms.replace_share", "only `simulate` replaces arms");
+  }
+  ASSIGN_OR_RETURN(LoadOptions options, MakeOptions(flags, scenario.spec));
+  ASSIGN_OR_RETURN(const int connections, InRange("--connections", flags.connections, 1, 1000));
+  World world(scenario, flags.scenario.seed(), 0);
+  ASSIGN_OR_RETURN(const v1::Experiment experiment,
+                   FindOrCreate(flags, options, scenario.spec, world, session));
+  RETURN_IF_ERROR(CheckFits(flags, experiment, world));
+  options.experiment = experiment.name();
+  ASSIGN_OR_RETURN(const v1::Report before,
+                   (session.CallOn<v1::GetReportRequest, v1::Report>(experiment.name())));
+
+  ASSIGN_OR_RETURN(const auto caller, session.MakeCaller(connections, options.batch > 1));
+  Audience audience(world, experiment.reward());
+  sim::LoadResult result = RunLoad(options, *caller, audience);
+  if (options.progress) std::cerr << "\r\x1b[K";
+  const absl::Status reconciled = Reconcile(session, audience, before, result);
+  RETURN_IF_ERROR(session.Print(result, Show(result)));
+  RETURN_IF_ERROR(reconciled);
+  if (result.given_up() > 0)
+    return absl::UnknownError(FormatCount(result.given_up()) + " calls failed for good");
+  return result.tally_matches()
+             ? absl::OkStatus()
+             : absl::UnknownError("the tallies differ; did other traffic reach it?");
+}
+
+}  // namespace
+
+void AddLoad(Command root) {
+  const auto flags = std::make_shared<Flags>();
+  Command command = root.Add("load", "Drive a server with simulated users, and check its totals",
+                             "  banditctl load --arms A=0.005,B=0.007 --epsilon 0.1\n"
+                             "  banditctl load --scenario late-clicks.yaml --rate 20000\n"
+                             "  banditctl load --arms A=0.01,B=0.02 --batch 256 --duration 10s");
+  flags->scenario.AddTo(command);
+  command.Option("--experiment", "NAME", flags->experiment,
+                 "Send the traffic here, even if it exists; left out, to a new one");
+  flags->settings.AddTo(command);
+  command.Option("--duration", "DURATION", flags->duration, "Run for this long in real time")
+      .Option("--rate", "N", flags->rate,
+              "Decisions a second, in an open loop; left out, the loop is closed")
+      .Option("--batch", "N", flags->batch, "Decisions in each call (1: unary calls)")
+      .Option("--concurrency", "N", flags->concurrency,
+              "Callers in a closed loop (up to 32, by the run's size)")
+      .Option("--connections", "N", flags->connections, "Connections to each server (1)")
+      .Run([flags](Session& session) { return Load(*flags, session); });
+}
+
+}  // namespace banditd

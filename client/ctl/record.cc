@@ -1,0 +1,50 @@
+// reward and impression.
+#include "absl/strings/str_cat.h"
+#include "bandit/v1/allocator.pb.h"
+#include "client/ctl/command.h"
+#include "client/ctl/session.h"
+#include "client/sim/scalars.h"
+#include "server/engine/status_macros.h"
+
+namespace banditd {
+namespace {
+
+struct Flags {
+  std::string id;
+  std::string value;
+};
+
+template <typename Response>
+absl::Status Record(Session& session, const google::protobuf::Message& request) {
+  ASSIGN_OR_RETURN(const auto response, session.Call<Response>(request));
+  return session.Print(response, absl::StrCat(v1::Outcome_Name(response.outcome()), "\n"));
+}
+
+}  // namespace
+
+void AddRecord(Command root) {
+  const auto flags = std::make_shared<Flags>();
+  root.Add("reward", "Record a decision's reward",
+           "  banditctl reward DECISION_ID\n"
+           "  banditctl reward DECISION_ID 4.50")
+      .Option("DECISION_ID", "", flags->id, "As `choose` printed it")
+      .Optional("VALUE", flags->value, "Left out, a click")
+      .Run([flags](Session& session) -> absl::Status {
+        v1::RecordRewardRequest request;
+        request.set_decision_id(flags->id);
+        if (!flags->value.empty()) {
+          ASSIGN_OR_RETURN(const double value, ParseNumber(flags->value));
+          request.set_reward(value);
+        }
+        return Record<v1::RecordRewardResponse>(session, request);
+      });
+  root.Add("impression", "Record that a decision was shown", "  banditctl impression DECISION_ID")
+      .Option("DECISION_ID", "", flags->id, "As `choose` printed it")
+      .Run([flags](Session& session) {
+        v1::RecordImpressionRequest request;
+        request.set_decision_id(flags->id);
+        return Record<v1::RecordImpressionResponse>(session, request);
+      });
+}
+
+}  // namespace banditd

@@ -1,0 +1,97 @@
+#include "client/ctl/session.h"
+
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include <algorithm>
+#include <future>
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "bandit/v1/allocator.pb.h"
+#include "client/lib/channel.h"
+#include "client/sim/caller.h"
+#include "client/sim/message_file.h"
+#include "server/engine/read_file.h"
+#include "server/engine/status_macros.h"
+
+namespace banditd {
+namespace {
+
+using google::protobuf::Message;
+
+constexpr auto kTimeout = std::chrono::seconds(15);
+
+// Each call is named after its request, and is in the one service of the request's file.
+std::string MethodTaking(const Message& request) {
+  const google::protobuf::Descriptor& type = *request.GetDescriptor();
+  return absl::StrCat("/", type.file()->service(0)->full_name(), "/",
+                      absl::StripSuffix(type.name(), "Request"));
+}
+
+absl::StatusOr<std::string> ReadIfNamed(const std::string& path) {
+  return path.empty() ? "" : ReadFile(path);
+}
+
+}  // namespace
+
+struct Session::Link {
+  Endpoint endpoint;
+  std::shared_ptr<grpc::Channel> channel;
+};
+
+Session::Session(SessionFlags flags) : flags_(std::move(flags)) {}
+Session::~Session() = default;
+
+absl::Status Session::Open() {
+  if (link_ != nullptr) return absl::OkStatus();
+  Endpoint endpoint{.server = flags_.server, .token = flags_.token, .tls = flags_.tls};
+  if (endpoint.token.empty()) {
+    ASSIGN_OR_RETURN(endpoint.token, ReadIfNamed(flags_.token_file));
+  }
+  endpoint.token =
+      std::string(absl::StripAsciiWhitespace(absl::StripPrefix(endpoint.token, "\xEF\xBB\xBF")));
+  if (!std::ranges::all_of(endpoint.token, absl::ascii_isgraph)) {
+    return absl::InvalidArgumentError(
+        "the token must be one word of ASCII, without its role and name");
+  }
+  ASSIGN_OR_RETURN(endpoint.ca_pem, ReadIfNamed(flags_.ca_file));
+  ASSIGN_OR_RETURN(endpoint.certificate_pem, ReadIfNamed(flags_.certificate_file));
+  ASSIGN_OR_RETURN(endpoint.key_pem, ReadIfNamed(flags_.key_file));
+  link_ = std::make_unique<Link>(Link{endpoint, Connect(endpoint)});
+  return absl::OkStatus();
+}
+
+absl::Status Session::Call(const Message& request, Message& response) {
+  RETURN_IF_ERROR(Open());
+  grpc::ClientContext context;
+  Prepare(link_->endpoint, kTimeout, context);
+  auto promise = std::make_shared<std::promise<grpc::Status>>();
+  const std::string method = MethodTaking(request);
+  grpc::TemplatedGenericStub<Message, Message>(link_->channel)
+      .UnaryCall(&context, method, {}, &request, &response,
+                 [promise](grpc::Status status) { promise->set_value(std::move(status)); });
+  const grpc::Status status = promise->get_future().get();
+  if (status.ok()) return absl::OkStatus();
+  if (link_->channel->GetState(false) == GRPC_CHANNEL_READY) {
+    return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+  }
+  return absl::UnavailableError(absl::StrCat(
+      "no server is ready at ", flags_.server,
+      ". Start one with `banditd`, or say where it is with --server or ",
+      "BANDITD_SERVER; if it uses TLS, see --tls-ca.\n(", status.error_message(), ")"));
+}
+
+absl::StatusOr<std::unique_ptr<Caller>> Session::MakeCaller(int connections, bool batched) {
+  RETURN_IF_ERROR(Open());
+  return Caller::Make(link_->endpoint, connections, batched);
+}
+
+absl::Status Session::Print(const Message& message, const std::string& text) const {
+  std::cout << (flags_.json ? ToJson(message, true) : text);
+  return absl::OkStatus();
+}
+
+}  // namespace banditd

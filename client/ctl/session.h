@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "bandit/v1/experiments.pb.h"
+#include "server/policy/basics.h"
+
+namespace banditd {
+
+class Caller;
+
+struct SessionFlags {
+  std::string server = "127.0.0.1:50051";
+  std::string token;
+  std::string token_file;
+  bool tls = false;
+  std::string ca_file;
+  std::string certificate_file;
+  std::string key_file;
+  bool json = false;
+};
+
+// What every command shares: the server, which is contacted only when needed, and standard output.
+class Session {
+ public:
+  explicit Session(SessionFlags flags);
+  ~Session();
+
+  // Makes the call that takes this type of request. If no server answers, the error says what to
+  // try.
+  template <typename Response>
+  absl::StatusOr<Response> Call(const google::protobuf::Message& request) {
+    Response response;
+    if (absl::Status status = Call(request, response); !status.ok()) return status;
+    return response;
+  }
+
+  // The same, for a request that holds only an experiment's name.
+  template <typename Request, typename Response = v1::Experiment>
+  absl::StatusOr<Response> CallOn(const std::string& name) {
+    Request request;
+    request.set_name(name);
+    return Call<Response>(request);
+  }
+
+  // Connections of their own, for load.
+  absl::StatusOr<std::unique_ptr<Caller>> MakeCaller(int connections, bool batched);
+
+  bool json() const { return flags_.json; }
+
+  // Prints `message` under --json, and otherwise `text`.
+  absl::Status Print(const google::protobuf::Message& message, const std::string& text) const;
+
+ private:
+  struct Link;
+
+  absl::Status Open();
+  absl::Status Call(const google::protobuf::Message& request, google::protobuf::Message& response);
+
+  const SessionFlags flags_;
+  std::unique_ptr<Link> link_;
+};
+
+}  // namespace banditd

@@ -1,0 +1,102 @@
+#include "client/ctl/views.h"
+
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+#include "client/ctl/table.h"
+#include "server/engine/describe.h"
+#include "server/engine/text.h"
+
+namespace banditd {
+namespace {
+
+constexpr size_t kShownPayloadBytes = 60;
+
+std::string ShowSum(double sum) {
+  return std::abs(sum) >= 1000 && std::abs(sum) < 1e18 ? FormatCount(std::llround(sum))
+                                                       : absl::StrFormat("%.5g", sum);
+}
+
+std::string ShowStanding(const v1::Report& report) {
+  std::string line = absl::StrCat(report.name(), ": ", v1::Experiment::State_Name(report.state()),
+                                  ", ", FormatCount(report.decisions()), " decisions");
+  if (report.has_epsilon()) absl::StrAppendFormat(&line, ", epsilon %.4g", report.epsilon());
+  if (report.state() != v1::Experiment::STOPPED && report.stop_after_decisions() > 0) {
+    absl::StrAppend(&line, ", stops after ", FormatCount(report.stop_after_decisions()));
+  }
+  return line;
+}
+
+}  // namespace
+
+std::string ShowMean(double mean) {
+  return std::abs(mean) >= 1000 ? ShowSum(mean) : absl::StrFormat("%.4g", mean);
+}
+
+std::string ShowPercent(double share) { return absl::StrFormat("%.1f%%", 100 * share); }
+
+std::string ShowTime(const google::protobuf::Timestamp& time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%SZ", absl::FromUnixSeconds(time.seconds()),
+                          absl::UTCTimeZone());
+}
+
+std::string ShowExperiment(const v1::Experiment& experiment) {
+  Table settings{{"experiment", experiment.name()},
+                 {"state", std::string(v1::Experiment::State_Name(experiment.state()))},
+                 {"policy", DescribePolicy(experiment.policy())},
+                 {"reward", DescribeReward(experiment.reward())},
+                 {"stops", DescribeStopping(experiment)}};
+  if (!experiment.winner().empty()) settings.push_back({"winner", experiment.winner()});
+  Table arms{{"ARM", "STATE", "PAYLOAD"}};
+  bool has_fallback = false;
+  for (const v1::Arm& arm : experiment.arms()) {
+    const bool is_fallback = arm.state() == v1::Arm::ACTIVE && !std::exchange(has_fallback, true);
+    arms.push_back({arm.name(),
+                    absl::StrCat(v1::Arm::State_Name(arm.state()), is_fallback ? ", fallback" : ""),
+                    Shorten(arm.payload(), kShownPayloadBytes)});
+  }
+  return Render(settings, "ll") + "\n" + Render(arms, "lll");
+}
+
+std::string ShowReport(const v1::Report& report) {
+  Table arms{{"ARM", "SELECTIONS", "SHARE", "PENDING", "REWARDS", "SUM", "MEAN", "ESTIMATE",
+              "95% INTERVAL", "P(BEST)"}};
+  for (const v1::ArmReport& arm : report.arms()) {
+    const v1::Estimate& estimate = arm.estimate();
+    arms.push_back(
+        {arm.name(), FormatCount(arm.selections()), ShowPercent(arm.share()),
+         FormatCount(std::llround(arm.pending_selections())), FormatCount(arm.rewards()),
+         ShowSum(arm.reward_sum()), ShowMean(arm.mean_reward()),
+         arm.has_estimate() ? ShowMean(estimate.mean()) : "-",
+         arm.has_estimate() ? ShowMean(estimate.low()) + " to " + ShowMean(estimate.high()) : "-",
+         arm.state() == v1::Arm::ACTIVE ? ShowPercent(arm.probability_best())
+                                        : std::string(v1::Arm::State_Name(arm.state()))});
+  }
+  std::string text = absl::StrCat(ShowStanding(report), "\n\n", Render(arms, "lrrrrrrrrr"), "\n",
+                                  report.verdict(), "\n");
+  const double gain = report.gain_over_equal_split();
+  const double equal_split = report.reward_sum() - gain;
+  if (gain != 0 && equal_split > 0) {
+    absl::StrAppendFormat(&text, "Estimated gain over an equal split: %s in reward (%+.1f%%).\n",
+                          ShowMean(gain), 100 * gain / equal_split);
+  }
+  if (report.skipped_names() > 0) {
+    absl::StrAppend(&text, "Names in requests that were not active arms: ",
+                    FormatCount(report.skipped_names()), ".\n");
+  }
+  for (const std::string& warning : report.warnings())
+    absl::StrAppend(&text, "Warning: ", warning, "\n");
+  return text;
+}
+
+std::string ShowDifferences(const v1::Experiment& before, const v1::Experiment& after) {
+  const std::vector<std::string> lines = Differences(before, after);
+  std::string text =
+      after.name() + (before.etag() == after.etag() ? ": unchanged\n" : ": updated\n");
+  for (const std::string& line : lines) absl::StrAppend(&text, "  ", line, "\n");
+  return text;
+}
+
+}  // namespace banditd

@@ -1,0 +1,32 @@
+#include "client/lib/channel.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+namespace banditd {
+
+std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint) {
+  grpc::ChannelArguments arguments;
+  arguments.SetServiceConfigJSON(
+      R"({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})");
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  // The server allows a ping every five seconds.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000);
+
+  const bool tls = endpoint.tls || !endpoint.ca_pem.empty() || !endpoint.certificate_pem.empty();
+  const auto credentials =
+      tls ? grpc::SslCredentials({endpoint.ca_pem, endpoint.key_pem, endpoint.certificate_pem})
+          : grpc::InsecureChannelCredentials();
+  return grpc::CreateCustomChannel(endpoint.server, credentials, arguments);
+}
+
+void Prepare(const Endpoint& endpoint, std::chrono::milliseconds timeout,
+             grpc::ClientContext& context) {
+  context.set_deadline(std::chrono::system_clock::now() + timeout);
+  if (!endpoint.token.empty()) context.AddMetadata("authorization", "Bearer " + endpoint.token);
+}
+
+}  // namespace banditd

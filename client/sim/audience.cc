@@ -1,0 +1,79 @@
+#include "client/sim/audience.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "server/engine/definition.h"
+
+namespace banditd {
+
+std::vector<World::Offer> Audience::MakeOffers(double progress, int count) {
+  world_.Advance(progress);
+  std::vector<World::Offer> offers(world_.varies_eligibility() ? count : 1);
+  for (World::Offer& offer : offers) world_.MakeOffer(offer);
+  return offers;
+}
+
+void Audience::Serve(const World::Offer& offer, const v1::ChooseArmResponse& response) {
+  if (response.decision_id().empty()) return;
+  ++decisions_;
+  // An arm that an operator adds during the run is unknown here, and earns nothing.
+  const int arm = world_.Find(response.arm());
+  if (arm == kNoArm) return;
+  if (!reward_.confirm_impressions()) ++tally_[arm].selections;
+  const World::Reaction reaction = world_.React(arm);
+  if (!reaction.shown) return;
+
+  if (reward_.confirm_impressions())
+    waiting_.push({world_.elapsed(), {response.decision_id(), arm}});
+  if (reaction.reward && (reaction.delay == 0 || reaction.delay <= ToMillis(reward_.window()))) {
+    waiting_.push(
+        {world_.elapsed() + reaction.delay, {response.decision_id(), arm, reaction.reward}});
+  }
+  if (!reaction.reward && reward_.kind() == v1::Reward::SCORE) return;
+  ++counted_;
+  earned_ += reaction.reward.value_or(0);
+  equal_split_ += offer.equal_split;
+  best_ += offer.best;
+}
+
+void Audience::TakeDue(bool all, std::vector<Feedback>& impressions,
+                       std::vector<Feedback>& rewards) {
+  for (; !waiting_.empty() && (all || waiting_.top().due <= world_.elapsed()); waiting_.pop()) {
+    const Feedback& feedback = waiting_.top().feedback;
+    (feedback.reward ? rewards : impressions).push_back(feedback);
+  }
+}
+
+void Audience::Acknowledge(const Feedback& feedback) {
+  tally_[feedback.arm] +=
+      feedback.reward ? Sums{.rewards = 1, .sum = *feedback.reward} : Sums{.selections = 1};
+}
+
+bool Audience::Matches(const v1::Report& before, const v1::Report& after) const {
+  std::vector<Sums> expected = tally_;
+  for (const v1::ArmReport& arm : before.arms()) {
+    const int number = world_.Find(arm.name());
+    if (number != kNoArm) expected[number] += {arm.selections(), arm.rewards(), arm.reward_sum()};
+  }
+  return after.decisions() - before.decisions() == decisions_ &&
+         std::ranges::all_of(after.arms(), [&](const v1::ArmReport& arm) {
+           const int number = world_.Find(arm.name());
+           if (number == kNoArm) return true;
+           // The two sides add their rewards in different orders.
+           const Sums& sums = expected[number];
+           return arm.selections() == sums.selections && arm.rewards() == sums.rewards &&
+                  std::abs(arm.reward_sum() - sums.sum) <= 1e-9 * (1 + std::abs(sums.sum));
+         });
+}
+
+void Audience::Summarize(sim::LoadResult& result) const {
+  result.set_decisions(decisions_);
+  for (const Sums& sums : tally_) result.set_rewards(result.rewards() + sums.rewards);
+  const double counted = std::max(counted_, 1.0);
+  result.set_mean_reward(earned_ / counted);
+  result.set_equal_split_mean_reward(equal_split_ / counted);
+  result.set_best_arm_mean_reward(best_ / counted);
+}
+
+}  // namespace banditd

@@ -1,0 +1,135 @@
+#include "client/sim/caller.h"
+
+#include <atomic>
+
+#include "bandit/v1/allocator.grpc.pb.h"
+#include "client/lib/channel.h"
+
+namespace banditd {
+namespace {
+
+constexpr auto kTimeout = std::chrono::seconds(15);
+constexpr auto kConnectPatience = std::chrono::seconds(2);
+
+using Stub = v1::Allocator::StubInterface::async_interface;
+
+template <typename Response>
+void Fail(const grpc::Status& status, Response& response) {
+  response.mutable_error()->set_code(status.error_code());
+  response.mutable_error()->set_message(status.error_message());
+}
+
+class GrpcCaller final : public Caller {
+ public:
+  GrpcCaller(Endpoint endpoint, int connections, bool batched)
+      : endpoint_(std::move(endpoint)), batched_(batched) {
+    const auto deadline = std::chrono::system_clock::now() + kConnectPatience;
+    for (int i = 0; i < connections; ++i) {
+      const auto channel = Connect(endpoint_);
+      channel->WaitForConnected(deadline);
+      stubs_.push_back(v1::Allocator::NewStub(channel));
+    }
+  }
+
+  void Choose(v1::BatchChooseArmRequest requests, Chosen done) override {
+    if (batched_) return CallBatch(&Stub::BatchChooseArm, std::move(requests), std::move(done));
+    Call<v1::ChooseArmRequest, v1::ChooseArmResponse>(
+        &Stub::ChooseArm, std::move(*requests.mutable_requests(0)),
+        [done = std::move(done)](const grpc::Status& status, v1::ChooseArmResponse& response) {
+          if (!status.ok()) Fail(status, response);
+          v1::BatchChooseArmResponse batch;
+          *batch.add_responses() = std::move(response);
+          done(batch);
+        });
+  }
+
+  void Record(std::span<const Feedback> items, Recorded done) override {
+    if (items.front().reward) {
+      Record<v1::BatchRecordRewardRequest, v1::BatchRecordRewardResponse, v1::RecordRewardRequest,
+             v1::RecordRewardResponse>(&Stub::BatchRecordReward, &Stub::RecordReward, items,
+                                       std::move(done));
+    } else {
+      Record<v1::BatchRecordImpressionRequest, v1::BatchRecordImpressionResponse,
+             v1::RecordImpressionRequest, v1::RecordImpressionResponse>(
+          &Stub::BatchRecordImpression, &Stub::RecordImpression, items, std::move(done));
+    }
+  }
+
+ private:
+  template <typename Request, typename Response>
+  using Method = void (Stub::*)(grpc::ClientContext*, const Request*, Response*,
+                                std::function<void(grpc::Status)>);
+
+  template <typename Request, typename Response, typename Done>
+  void Call(Method<Request, Response> method, Request request, Done done) {
+    struct State {
+      grpc::ClientContext context;
+      Request request;
+      google::protobuf::Arena arena;
+      Response* response = Response::default_instance().New(&arena);
+    };
+    auto* state = new State{.request = std::move(request)};
+    Prepare(endpoint_, kTimeout, state->context);
+    Stub& stub = *stubs_[turn_++ % stubs_.size()]->async();
+    (stub.*method)(&state->context, &state->request, state->response,
+                   [state, done = std::move(done)](const grpc::Status& status) {
+                     const std::unique_ptr<State> owned(state);
+                     done(status, *state->response);
+                   });
+  }
+
+  // A batch that fails whole fails each of its items.
+  template <typename Request, typename Response>
+  void CallBatch(Method<Request, Response> method, Request request,
+                 std::function<void(const Response&)> done) {
+    const int size = request.requests_size();
+    Call(method, std::move(request),
+         [size, done = std::move(done)](const grpc::Status& status, Response& response) {
+           while (!status.ok() && response.responses_size() < size)
+             Fail(status, *response.add_responses());
+           done(response);
+         });
+  }
+
+  template <typename Batch, typename BatchResponse, typename Request, typename Response>
+  void Record(Method<Batch, BatchResponse> many, Method<Request, Response> one,
+              std::span<const Feedback> items, Recorded done) {
+    Batch batch;
+    for (const Feedback& item : items) {
+      Request& request = *batch.add_requests();
+      request.set_decision_id(item.decision_id);
+      if constexpr (std::is_same_v<Request, v1::RecordRewardRequest>)
+        request.set_reward(item.reward.value_or(1));
+    }
+    const std::function<void(const BatchResponse&)> finish =
+        [done = std::move(done)](const BatchResponse& answers) {
+          std::vector<v1::RecordRewardResponse> responses(answers.responses_size());
+          for (int i = 0; i < answers.responses_size(); ++i) {
+            responses[i].set_outcome(answers.responses(i).outcome());
+            if (answers.responses(i).has_error())
+              *responses[i].mutable_error() = answers.responses(i).error();
+          }
+          done(responses);
+        };
+    if (batched_) return CallBatch(many, std::move(batch), finish);
+    Call(one, batch.requests(0), [finish](const grpc::Status& status, Response& response) {
+      if (!status.ok()) Fail(status, response);
+      BatchResponse answers;
+      *answers.add_responses() = response;
+      finish(answers);
+    });
+  }
+
+  const Endpoint endpoint_;
+  const bool batched_;
+  std::vector<std::unique_ptr<v1::Allocator::StubInterface>> stubs_;
+  std::atomic<size_t> turn_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Caller> Caller::Make(const Endpoint& endpoint, int connections, bool batched) {
+  return std::make_unique<GrpcCaller>(endpoint, connections, batched);
+}
+
+}  // namespace banditd

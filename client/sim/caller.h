@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "bandit/v1/allocator.pb.h"
+#include "client/sim/audience.h"
+
+namespace banditd {
+
+struct Endpoint;
+
+// Makes the Allocator's calls without waiting for them, singly or as batches, over several
+// connections. Either way each item gets a response, with any failure in its `error`. Thread-safe;
+// callbacks come on gRPC's threads.
+class Caller {
+ public:
+  using Chosen = std::function<void(const v1::BatchChooseArmResponse&)>;
+  using Recorded = std::function<void(const std::vector<v1::RecordRewardResponse>&)>;
+
+  static std::unique_ptr<Caller> Make(const Endpoint& endpoint, int connections, bool batched);
+  virtual ~Caller() = default;
+
+  // Unless batched, each call takes exactly one item.
+  virtual void Choose(v1::BatchChooseArmRequest requests, Chosen done) = 0;
+  // The items are all impressions or all rewards.
+  virtual void Record(std::span<const Feedback> items, Recorded done) = 0;
+};
+
+}  // namespace banditd

@@ -1,0 +1,238 @@
+#include "client/sim/load.h"
+
+#include <condition_variable>
+#include <map>
+
+#include "absl/status/status.h"
+#include "client/sim/latency.h"
+#include "server/engine/limits.h"
+#include "server/engine/mutex.h"
+
+namespace banditd {
+namespace {
+
+using Steady = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+using std::chrono::milliseconds;
+
+constexpr auto kPatience = std::chrono::seconds(20);
+constexpr auto kPauseAfterFailure = milliseconds(20);
+constexpr auto kProgressInterval = milliseconds(100);
+// An open loop waits beyond this many calls in flight. The wait counts as latency.
+constexpr int kMostOpenCalls = 4096;
+
+bool IsWorthRetrying(absl::StatusCode code) {
+  return code == absl::StatusCode::kUnavailable || code == absl::StatusCode::kResourceExhausted ||
+         code == absl::StatusCode::kDeadlineExceeded || code == absl::StatusCode::kCancelled;
+}
+
+// Calls are started without the lock, since their callbacks take it.
+class Load {
+ public:
+  Load(const LoadOptions& options, Caller& caller, Audience& audience)
+      : options_(options), caller_(caller), audience_(audience) {}
+
+  sim::LoadResult Run() {
+    if (options_.rate > 0) {
+      RunOpenLoop();
+    } else {
+      for (int i = 0; i < options_.concurrency; ++i) RunClosedLoop();
+    }
+    RunTimers([&] { return open_ == 0; });
+    const double seconds = Seconds(Steady::now() - start_).count();
+    SendDue(true, Open(nullptr));
+    RunTimers([&] { return open_ == 0; });
+
+    const Lock lock(mutex_);
+    audience_.Summarize(result_);
+    result_.set_experiment(options_.experiment);
+    result_.set_seconds(seconds);
+    result_.set_decisions_per_second(static_cast<double>(result_.decisions()) / seconds);
+    result_.mutable_latency_micros()->set_p50(latencies_.Percentile(0.5));
+    result_.mutable_latency_micros()->set_p99(latencies_.Percentile(0.99));
+    result_.mutable_latency_micros()->set_p999(latencies_.Percentile(0.999));
+    return result_;
+  }
+
+ private:
+  // Stands for a decision call and all that follows from it. The work is open while a copy lives.
+  using Work = std::shared_ptr<void>;
+
+  Work Open(std::function<void()> then) {
+    ++open_;
+    return {nullptr, [this, then = std::move(then)](void*) {
+              if (then) then();
+              const Lock lock(mutex_);
+              if (--open_ == 0 || open_ == kMostOpenCalls - 1) wake_.notify_one();
+            }};
+  }
+
+  void RunClosedLoop() {
+    const auto now = Steady::now();
+    if (Batch batch = NextBatch(now); batch.size > 0)
+      Choose(std::move(batch), now, Open([this] { RunClosedLoop(); }));
+  }
+
+  void RunOpenLoop() {
+    for (double sent = 0;; sent += options_.batch) {
+      const auto intended =
+          start_ + std::chrono::duration_cast<Steady::duration>(Seconds(sent / options_.rate));
+      RunTimers([&] { return Steady::now() >= intended && open_ < kMostOpenCalls; }, intended);
+      Batch batch = NextBatch(intended);
+      if (batch.size == 0) return;
+      Choose(std::move(batch), intended, Open(nullptr));
+    }
+  }
+
+  struct Batch {
+    int size = 0;
+    std::vector<World::Offer> offers;
+    const World::Offer& offer(int i) const { return offers[offers.size() > 1 ? i : 0]; }
+  };
+
+  double Progress(Steady::time_point now) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const double by_time =
+        options_.seconds > 0 ? Seconds(now - start_).count() / options_.seconds : 0;
+    return std::max(by_time, static_cast<double>(asked_) / static_cast<double>(options_.decisions));
+  }
+
+  // Empty once the run is over.
+  Batch NextBatch(Steady::time_point now) {
+    const Lock lock(mutex_);
+    const double progress = Progress(now);
+    if (progress >= 1 || (failing_since_ && now > *failing_since_ + kPatience)) return {};
+    const auto size =
+        static_cast<int>(std::min<int64_t>(options_.batch, options_.decisions - asked_));
+    asked_ += size;
+    return {size, audience_.MakeOffers(progress, size)};
+  }
+
+  void Choose(Batch batch, Steady::time_point intended, Work work) {
+    v1::BatchChooseArmRequest requests;
+    for (int i = 0; i < batch.size; ++i) {
+      (*requests.add_requests() = batch.offer(i).request).set_experiment(options_.experiment);
+    }
+    caller_.Choose(std::move(requests),
+                   [this, batch = std::move(batch), intended,
+                    work = std::move(work)](const v1::BatchChooseArmResponse& answers) {
+                     const auto now = Steady::now();
+                     {
+                       const Lock lock(mutex_);
+                       latencies_.Add(now - intended);
+                       for (int i = 0; i < answers.responses_size(); ++i) {
+                         const v1::ChooseArmResponse& response = answers.responses(i);
+                         if (response.has_error()) CountError(response.error().code(), true);
+                         audience_.Serve(batch.offer(i), response);
+                       }
+                       if (answers.responses(0).has_error()) {
+                         failing_since_ = failing_since_.value_or(now);
+                         At(now + kPauseAfterFailure, [work] {});
+                       } else {
+                         failing_since_.reset();
+                       }
+                     }
+                     SendDue(false, work);
+                   });
+  }
+
+  void SendDue(bool all, const Work& work) {
+    std::array<std::vector<Feedback>, 2> due;
+    {
+      const Lock lock(mutex_);
+      audience_.TakeDue(all, due[0], due[1]);
+    }
+    const size_t most = options_.batch > 1 ? kMostBatchItems : 1;
+    for (const std::span<const Feedback> items : due) {
+      for (size_t i = 0; i < items.size(); i += most) {
+        const auto part = items.subspan(i, std::min(most, items.size() - i));
+        // The clicks that are still on their way at the end must not all come at once.
+        if (all) RunTimers([&] { return open_ < kMostOpenCalls; });
+        Record({part.begin(), part.end()}, Steady::now(), all ? Open(nullptr) : work);
+      }
+    }
+  }
+
+  void Record(std::vector<Feedback> items, Steady::time_point first_try, Work work) {
+    const auto sent = std::make_shared<const std::vector<Feedback>>(std::move(items));
+    caller_.Record(*sent, [=, this](const std::vector<v1::RecordRewardResponse>& responses) {
+      const auto now = Steady::now();
+      std::vector<Feedback> again;
+      const Lock lock(mutex_);
+      for (size_t i = 0; i < responses.size(); ++i) {
+        if (responses[i].has_error()) {
+          const int code = responses[i].error().code();
+          const bool retry =
+              IsWorthRetrying(static_cast<absl::StatusCode>(code)) && now < first_try + kPatience;
+          CountError(code, !retry);
+          if (retry) again.push_back((*sent)[i]);
+        } else if (responses[i].outcome() != v1::EXPIRED) {
+          // A duplicate is an earlier try that got through, or an impression that its reward
+          // overtook.
+          audience_.Acknowledge((*sent)[i]);
+        }
+      }
+      if (again.empty()) return;
+      At(now + kPauseAfterFailure + (now - first_try) / 4,
+         [=, this] { Record(again, first_try, work); });
+    });
+  }
+
+  void CountError(int code, bool given_up) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    ++(*result_.mutable_errors())[absl::StatusCodeToString(static_cast<absl::StatusCode>(code))];
+    if (given_up) result_.set_given_up(result_.given_up() + 1);
+  }
+
+  void At(Steady::time_point time, std::function<void()> action)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    timers_.emplace(time, std::move(action));
+    wake_.notify_one();
+  }
+
+  // On the main thread: fires timers and shows progress until `done`, which is checked at `check`
+  // too.
+  void RunTimers(const std::function<bool()>& done, Steady::time_point check = {}) {
+    Lock lock(mutex_);
+    while (true) {
+      const auto now = Steady::now();
+      if (options_.progress && now >= next_progress_) {
+        options_.progress(std::min(Progress(now), 1.0));
+        next_progress_ = now + kProgressInterval;
+      }
+      if (!timers_.empty() && timers_.begin()->first <= now) {
+        std::function<void()> action = std::move(timers_.extract(timers_.begin()).mapped());
+        lock.unlock();
+        std::exchange(action, nullptr)();
+        lock.lock();
+        continue;
+      }
+      if (done()) return;
+      auto until = now + kProgressInterval;
+      if (check > now) until = std::min(until, check);
+      if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
+      wake_.wait_until(lock, until);
+    }
+  }
+
+  const LoadOptions& options_;
+  Caller& caller_;
+  const Steady::time_point start_ = Steady::now();
+  std::atomic<int> open_ = 0;
+
+  Mutex mutex_;
+  std::condition_variable wake_;
+  Audience& audience_ ABSL_GUARDED_BY(mutex_);
+  int64_t asked_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::optional<Steady::time_point> failing_since_ ABSL_GUARDED_BY(mutex_);
+  std::multimap<Steady::time_point, std::function<void()>> timers_ ABSL_GUARDED_BY(mutex_);
+  Steady::time_point next_progress_ ABSL_GUARDED_BY(mutex_);
+  Latencies latencies_ ABSL_GUARDED_BY(mutex_);
+  sim::LoadResult result_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace
+
+sim::LoadResult RunLoad(const LoadOptions& options, Caller& caller, Audience& audience) {
+  return Load(options, caller, audience).Run();
+}
+
+}  // namespace banditd

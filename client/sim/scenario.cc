@@ -1,0 +1,142 @@
+#include "client/sim/scenario.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "server/engine/definition.h"
+#include "server/engine/limits.h"
+#include "server/engine/read_file.h"
+#include "server/engine/status_macros.h"
+#include "server/engine/text.h"
+#include "server/engine/validation.h"
+
+namespace banditd {
+namespace {
+
+using Arm = sim::World::Arm;
+
+absl::Status CheckPeriod(absl::string_view field, const google::protobuf::Duration& duration) {
+  return ToMillis(duration) > 0 ? absl::OkStatus() : Invalid(field, "needs to be 1ms or more");
+}
+
+absl::StatusOr<std::vector<Lineup>> FindLineups(const sim::World& world,
+                                                const std::filesystem::path& folder) {
+  const std::array sources{!world.arms().empty(), world.has_random_arms(),
+                           !world.arms_csv().empty()};
+  if (std::ranges::count(sources, true) != 1) {
+    return Invalid("world", "needs exactly one of arms, random_arms and arms_csv");
+  }
+  if (!world.arms_csv().empty()) {
+    const std::string path = (folder / world.arms_csv()).string();
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+    auto lineups = ParseArmsCsv(text);
+    return lineups.ok() ? lineups : Invalid(path, lineups.status().message());
+  }
+  Lineup arms(world.arms().begin(), world.arms().end());
+  if (world.has_random_arms()) {
+    const sim::World::RandomArms& random = world.random_arms();
+    RETURN_IF_ERROR(CheckRange("world.random_arms.count", random.count(), 1, kMostLiveArms));
+    RETURN_IF_ERROR(CheckRange("world.random_arms.ctr", random.ctr(), 1e-9, 1));
+    RETURN_IF_ERROR(CheckRange("world.random_arms.spread", random.spread(), 0, 10));
+    RETURN_IF_ERROR(CheckRange("world.random_arms.replace_share", random.replace_share(), 0, 1));
+    if (random.replace_share() > 0 || random.has_replace_every()) {
+      RETURN_IF_ERROR(CheckPeriod("world.random_arms.replace_every", random.replace_every()));
+    }
+    for (int i = 1; i <= random.count(); ++i) {
+      arms.emplace_back().set_name(absl::StrCat("arm-", i));
+      arms.back().set_ctr(0);
+    }
+  }
+  return std::vector<Lineup>{arms};
+}
+
+const sim::World::Range& RangeOf(const Arm& arm) {
+  return arm.has_score() ? arm.score() : arm.revenue();
+}
+
+absl::Status ResolveArm(const std::string& field, const Arm& first, Arm& arm) {
+  if (arm.value_case() != first.value_case()) {
+    return Invalid(
+        field,
+        "gives another kind of reward than the first arm; use score or revenue on all or none");
+  }
+  if (!arm.has_ctr() && !arm.has_score()) return Invalid(field, "needs a ctr or a score");
+  if (!arm.has_ctr()) arm.set_ctr(1);
+  if (!arm.has_shown()) arm.set_shown(1);
+  if (!arm.has_eligible()) arm.set_eligible(1);
+  RETURN_IF_ERROR(CheckRange(field + ".ctr", arm.ctr(), 0, 1));
+  RETURN_IF_ERROR(CheckRange(field + ".shown", arm.shown(), 0, 1));
+  RETURN_IF_ERROR(CheckRange(field + ".eligible", arm.eligible(), 0, 1));
+  const sim::World::Range& range = RangeOf(arm);
+  if (arm.has_score() &&
+      (range.min() != std::trunc(range.min()) || range.max() != std::trunc(range.max()))) {
+    return Invalid(field + ".score", "needs whole numbers");
+  }
+  return CheckRange(field + (arm.has_score() ? ".score.max" : ".revenue.max"), range.max(),
+                    range.min(), kLargestReward);
+}
+
+absl::Status CheckChanges(const sim::World& world, const Lineup& arms) {
+  for (int i = 0; i < world.changes_size(); ++i) {
+    const sim::World::Change& change = world.changes(i);
+    const std::string field = absl::StrCat("world.changes[", i, "]");
+    RETURN_IF_ERROR(CheckRange(field + ".at", change.at(), 0, 1));
+    RETURN_IF_ERROR(CheckRange(field + ".ctr", change.ctr(), 0, 1));
+    RETURN_IF_ERROR(CheckRange(field + ".factor", change.factor(), 0, 1e6));
+    if (change.rate_case() == sim::World::Change::RATE_NOT_SET)
+      return Invalid(field, "needs a ctr or a factor");
+    if (!change.best() && std::ranges::count(arms, change.arm(), &Arm::name) == 0) {
+      return Invalid(field + ".arm", Quote(change.arm()),
+                     " is not an arm of the world; name one, or say best: true");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The experiment's reward defaults to what the world gives, and has to admit it.
+absl::Status ResolveReward(const Lineup& arms, v1::Reward& reward) {
+  auto kind = v1::Reward::CLICK;
+  if (arms[0].has_score()) kind = v1::Reward::SCORE;
+  if (arms[0].has_revenue()) kind = v1::Reward::REVENUE;
+  if (reward.kind() == v1::Reward::KIND_UNSPECIFIED) reward.set_kind(kind);
+  for (const Arm& arm : arms) {
+    if (!reward.has_min() && RangeOf(arm).min() < 0) {
+      return Invalid("experiment.reward.min", "is needed, as the world gives negative rewards");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesystem::path& folder) {
+  if (spec.decisions() == 0) spec.set_decisions(100'000);
+  if (!spec.has_duration()) spec.mutable_duration()->set_seconds(kDay / kSecond);
+  RETURN_IF_ERROR(CheckRange("decisions", static_cast<double>(spec.decisions()), 1, 1e12));
+  RETURN_IF_ERROR(CheckPeriod("duration", spec.duration()));
+  sim::World& world = *spec.mutable_world();
+  if (world.has_base_rate_swing()) {
+    RETURN_IF_ERROR(
+        CheckRange("world.base_rate_swing.amplitude", world.base_rate_swing().amplitude(), -1, 1));
+    RETURN_IF_ERROR(CheckPeriod("world.base_rate_swing.period", world.base_rate_swing().period()));
+  }
+
+  ASSIGN_OR_RETURN(std::vector<Lineup> lineups, FindLineups(world, folder));
+  for (Lineup& arms : lineups) {
+    for (size_t i = 0; i < arms.size(); ++i) {
+      RETURN_IF_ERROR(ResolveArm(absl::StrCat("world.arms[", i, "]"), arms[0], arms[i]));
+    }
+    RETURN_IF_ERROR(CheckChanges(world, arms));
+    const auto& listed = spec.experiment().arms();
+    const auto by_name = [](const auto& arm) { return arm.name(); };
+    if (!listed.empty() && !std::ranges::is_permutation(listed, arms, {}, by_name, by_name)) {
+      return Invalid("experiment.arms",
+                     "differ from the world's; list the same names, or leave them out");
+    }
+  }
+  std::ranges::stable_sort(*world.mutable_changes(), {}, &sim::World::Change::at);
+  RETURN_IF_ERROR(ResolveReward(lineups[0], *spec.mutable_experiment()->mutable_reward()));
+  return Scenario{std::move(spec), std::move(lineups)};
+}
+
+}  // namespace banditd

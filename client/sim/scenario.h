@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/sim/arms_csv.h"
+#include "client/sim/scenario.pb.h"
+#include "server/policy/basics.h"
+
+namespace banditd {
+
+// A scenario that has been checked and has its defaults.
+struct Scenario {
+  // Files that it names are relative to `folder`.
+  static absl::StatusOr<Scenario> From(sim::Scenario spec, const std::filesystem::path& folder);
+
+  sim::Scenario spec;
+  // The arms that runs start with, in turn. Random arms have no rates yet.
+  std::vector<Lineup> lineups;
+};
+
+}  // namespace banditd

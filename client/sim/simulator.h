@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/sim/scenario.h"
+
+namespace banditd {
+
+// How a run stood after some of its decisions.
+struct CurvePoint {
+  double decisions = 0;
+  // Since the start.
+  double mean_reward = 0;
+  double regret = 0;
+  // The share of the decisions since the point before that went to a best eligible arm.
+  double best_share = 0;
+};
+
+struct SimulatedRun {
+  sim::Simulation::Run result;
+  // Every run of a scenario has its points at the same decisions.
+  std::vector<CurvePoint> curve;
+};
+
+// One run on the server's engine under a simulated clock. The engine is told only what a server
+// would be: decisions as they are made, and impressions and rewards as they arrive. The same
+// arguments give the same result.
+absl::StatusOr<SimulatedRun> Simulate(const Scenario& scenario, uint64_t seed, int run);
+
+}  // namespace banditd

@@ -1,0 +1,106 @@
+#include "client/sim/study.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <thread>
+
+namespace banditd {
+namespace {
+
+// Runs are made this many at a time, which bounds the curves held.
+constexpr int kRunsAtOnce = 4096;
+
+std::pair<double, double> MeanAndError(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  double mean = 0;
+  for (const double value : values) mean += value / count;
+  double scatter = 0;
+  for (const double value : values) scatter += (value - mean) * (value - mean);
+  return {mean, count > 1 ? std::sqrt(scatter / (count - 1) / count) : 0};
+}
+
+template <typename Value>
+Value Percentile(std::vector<Value> values, double share) {
+  std::ranges::sort(values);
+  return values[static_cast<size_t>(std::ceil(share * static_cast<double>(values.size()))) - 1];
+}
+
+std::vector<absl::StatusOr<SimulatedRun>> RunInParallel(const Scenario& scenario, uint64_t seed,
+                                                        int first, int count, int threads) {
+  std::vector<absl::StatusOr<SimulatedRun>> runs(count);
+  std::atomic<int> next = 0;
+  std::vector<std::jthread> workers;
+  for (int t = 0; t < std::min(threads, count); ++t) {
+    workers.emplace_back([&] {
+      for (int i = next++; i < count; i = next++) runs[i] = Simulate(scenario, seed, first + i);
+    });
+  }
+  workers.clear();
+  return runs;
+}
+
+void AddToMean(const std::vector<CurvePoint>& curve, int runs, std::vector<CurvePoint>& mean) {
+  mean.resize(curve.size());
+  for (size_t i = 0; i < curve.size(); ++i) {
+    mean[i].decisions = curve[i].decisions;
+    mean[i].mean_reward += curve[i].mean_reward / runs;
+    mean[i].regret += curve[i].regret / runs;
+    mean[i].best_share += curve[i].best_share / runs;
+  }
+}
+
+}  // namespace
+
+sim::Simulation::Summary Summarize(const std::vector<sim::Simulation::Run>& runs) {
+  std::vector<double> rewards;
+  std::vector<double> regrets;
+  std::vector<int64_t> stops;
+  double named_best = 0;
+  for (const sim::Simulation::Run& run : runs) {
+    rewards.push_back(run.mean_reward());
+    regrets.push_back(run.regret());
+    if (run.has_stopped_at()) stops.push_back(run.stopped_at());
+    if (run.winner_quality() == 1) ++named_best;
+  }
+  sim::Simulation::Summary summary;
+  summary.set_policy(runs.front().policy());
+  const auto [reward, reward_error] = MeanAndError(rewards);
+  const auto [regret, regret_error] = MeanAndError(regrets);
+  summary.set_mean_reward(reward);
+  summary.set_mean_reward_error(reward_error);
+  summary.set_regret(regret);
+  summary.set_regret_error(regret_error);
+  summary.set_regret_p95(Percentile(regrets, 0.95));
+  summary.set_stopped(static_cast<double>(stops.size()) / static_cast<double>(runs.size()));
+  if (stops.empty()) return summary;
+  summary.set_named_best(named_best / static_cast<double>(stops.size()));
+  // A run that never stopped would have stopped later than any other.
+  stops.resize(runs.size(), INT64_MAX);
+  if (const int64_t median = Percentile(stops, 0.5); median != INT64_MAX)
+    summary.set_median_stopped_at(median);
+  return summary;
+}
+
+absl::StatusOr<Study> Study::Run(const std::vector<Variant>& variants, int runs, uint64_t seed,
+                                 int threads) {
+  Study study;
+  for (const Variant& variant : variants) {
+    std::vector<CurvePoint>& curve = study.curves.emplace_back();
+    std::vector<sim::Simulation::Run> results;
+    for (int first = 0; first < runs; first += kRunsAtOnce) {
+      for (auto& run : RunInParallel(variant.scenario, seed, first,
+                                     std::min(kRunsAtOnce, runs - first), threads)) {
+        if (!run.ok()) return run.status();
+        AddToMean(run->curve, runs, curve);
+        results.push_back(std::move(run->result));
+        results.back().set_policy(variant.label);
+      }
+    }
+    *study.simulation.add_summaries() = Summarize(results);
+    study.simulation.mutable_runs()->Add(results.begin(), results.end());
+  }
+  return study;
+}
+
+}  // namespace banditd

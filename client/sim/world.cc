@@ -1,0 +1,139 @@
+#include "client/sim/world.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "absl/strings/str_cat.h"
+#include "server/engine/definition.h"
+
+namespace banditd {
+
+Random Seeded(uint64_t seed, int run, int purpose) {
+  std::seed_seq sequence{static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32),
+                         static_cast<uint32_t>(run), static_cast<uint32_t>(purpose)};
+  std::array<uint32_t, 2> words{};
+  sequence.generate(words.begin(), words.end());
+  return Random(uint64_t{words[0]} << 32 | words[1]);
+}
+
+World::World(const Scenario& scenario, uint64_t seed, int run)
+    : scenario_(scenario.spec), rates_(Seeded(seed, run, 0)), random_(Seeded(seed, run, 1)) {
+  const Lineup& lineup = scenario.lineups[run % scenario.lineups.size()];
+  for (const v1::Arm& listed : scenario_.experiment().arms()) {
+    AddArm(*std::ranges::find(lineup, listed.name(), &sim::World::Arm::name));
+  }
+  if (arms_.empty()) {
+    for (const sim::World::Arm& arm : lineup) AddArm(arm);
+  }
+}
+
+void World::AddArm(sim::World::Arm spec) {
+  const sim::World& world = scenario_.world();
+  if (world.has_random_arms()) {
+    const double z = std::normal_distribution<double>()(rates_);
+    spec.set_ctr(
+        std::min(1.0, world.random_arms().ctr() * std::exp(world.random_arms().spread() * z)));
+  }
+  varies_eligibility_ |= spec.eligible() < 1;
+  numbers_.emplace(spec.name(), arms());
+  const sim::World::Range& range = spec.has_score() ? spec.score() : spec.revenue();
+  const bool is_click = spec.value_case() == sim::World::Arm::VALUE_NOT_SET;
+  const auto& delay =
+      spec.has_click_delay_mean() ? spec.click_delay_mean() : world.click_delay_mean();
+  arms_.push_back(
+      {spec, is_click ? 1 : (range.min() + range.max()) / 2, static_cast<double>(ToMillis(delay))});
+}
+
+v1::Experiment World::experiment() const {
+  v1::Experiment experiment = scenario_.experiment();
+  if (experiment.name().empty()) experiment.set_name("simulated");
+  if (experiment.arms().empty() || first_live_ > 0) {
+    experiment.clear_arms();
+    for (int arm = first_live_; arm < arms(); ++arm) experiment.add_arms()->set_name(name(arm));
+  }
+  return experiment;
+}
+
+bool World::Advance(double progress) {
+  const sim::World& world = scenario_.world();
+  elapsed_ = static_cast<Millis>(progress * static_cast<double>(ToMillis(scenario_.duration())));
+  if (world.has_base_rate_swing()) {
+    const double turns = static_cast<double>(elapsed_) /
+                         static_cast<double>(ToMillis(world.base_rate_swing().period()));
+    base_rate_ = 1 + world.base_rate_swing().amplitude() * std::sin(2 * std::numbers::pi * turns);
+  }
+  for (; changes_made_ < world.changes_size(); ++changes_made_) {
+    const sim::World::Change& change = world.changes(changes_made_);
+    if (change.at() > progress) break;
+    sim::World::Arm& arm = arms_[change.best() ? BestArm() : Find(change.arm())].spec;
+    arm.set_ctr(change.has_ctr() ? change.ctr() : std::min(1.0, arm.ctr() * change.factor()));
+  }
+
+  const sim::World::RandomArms& random = world.random_arms();
+  if (random.replace_share() == 0 || elapsed_ / ToMillis(random.replace_every()) <= replacements_)
+    return false;
+  ++replacements_;
+  for (auto left = std::lround(random.replace_share() * random.count()); left > 0; --left) {
+    sim::World::Arm fresh = arms_[first_live_++].spec;
+    fresh.set_name(absl::StrCat("arm-", arms() + 1));
+    AddArm(std::move(fresh));
+  }
+  return true;
+}
+
+void World::MakeOffer(Offer& offer) {
+  if (varies_eligibility_) offer.request.mutable_eligible()->clear_arms();
+  double total = 0;
+  int count = 0;
+  for (int arm = first_live_; arm < arms(); ++arm) {
+    if (varies_eligibility_) {
+      if (Uniform(random_) >= arms_[arm].spec.eligible()) continue;
+      offer.request.mutable_eligible()->add_arms(name(arm));
+    }
+    const double expected = Expected(arm);
+    offer.best = count++ == 0 ? expected : std::max(offer.best, expected);
+    total += expected;
+  }
+  offer.equal_split = total / std::max(count, 1);
+}
+
+World::Reaction World::React(int number) {
+  Arm& arm = arms_[number];
+  const sim::World::Arm& spec = arm.spec;
+  if (spec.shown() < 1 && Uniform(random_) >= spec.shown()) return {.shown = false};
+  Reaction reaction;
+  if (arm.served < spec.first_rewards_size()) {
+    reaction.reward = spec.first_rewards(arm.served++);
+  } else if (Uniform(random_) >= (spec.has_score() ? spec.ctr() : Chance(arm))) {
+    return reaction;
+  } else if (spec.has_score()) {
+    reaction.reward =
+        std::floor(std::lerp(spec.score().min(), spec.score().max() + 1, Uniform(random_)));
+  } else if (spec.has_revenue()) {
+    reaction.reward = std::lerp(spec.revenue().min(), spec.revenue().max(), Uniform(random_));
+  } else {
+    reaction.reward = 1;
+  }
+  if (arm.delay_mean > 0)
+    reaction.delay = std::llround(-arm.delay_mean * std::log1p(-Uniform(random_)));
+  return reaction;
+}
+
+int World::BestArm() const {
+  int best = first_live_;
+  const auto worth = [&](int arm) {
+    return arms_[arm].mean_value * (arms_[arm].spec.has_score() ? 1 : arms_[arm].spec.ctr());
+  };
+  for (int arm = best + 1; arm < arms(); ++arm) {
+    if (worth(arm) > worth(best)) best = arm;
+  }
+  return best;
+}
+
+int World::Find(const std::string& name) const {
+  const auto found = numbers_.find(name);
+  return found == numbers_.end() ? kNoArm : found->second;
+}
+
+}  // namespace banditd

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "bandit/v1/allocator.pb.h"
+#include "client/sim/scenario.h"
+
+namespace banditd {
+
+// A random source for one purpose in one run of a seed.
+Random Seeded(uint64_t seed, int run, int purpose);
+
+// The simulated users of one run. Arms are numbered as an experiment made from experiment() numbers
+// them. Not thread-safe.
+class World {
+ public:
+  // A request, and the expected rewards on offer in it.
+  struct Offer {
+    v1::ChooseArmRequest request;
+    double best = 0;
+    double equal_split = 0;
+  };
+
+  struct Reaction {
+    bool shown = true;
+    std::optional<double> reward;
+    Millis delay = 0;
+  };
+
+  // The scenario must outlive the world.
+  World(const Scenario& scenario, uint64_t seed, int run);
+
+  // The scenario's experiment, with the arms that are in play now.
+  v1::Experiment experiment() const;
+
+  // Moves on to a share of the run. Returns whether arms have been replaced.
+  bool Advance(double progress);
+  // The simulated time since the start.
+  Millis elapsed() const { return elapsed_; }
+
+  // Whether requests differ in which arms they can serve. If not, one offer serves until Advance().
+  bool varies_eligibility() const { return varies_eligibility_; }
+  void MakeOffer(Offer& offer);
+
+  Reaction React(int arm);
+
+  // The mean reward of the arm at this moment, once shown.
+  double Expected(int arm) const { return Chance(arms_[arm]) * arms_[arm].mean_value; }
+  int BestArm() const;
+
+  int arms() const { return static_cast<int>(arms_.size()); }
+  const std::string& name(int arm) const { return arms_[arm].spec.name(); }
+  // kNoArm if there is none.
+  int Find(const std::string& name) const;
+
+ private:
+  struct Arm {
+    sim::World::Arm spec;
+    double mean_value = 1;
+    double delay_mean = 0;
+    int served = 0;
+  };
+
+  void AddArm(sim::World::Arm spec);
+  double Chance(const Arm& arm) const {
+    // The base rate moves clicks, and not whether a score is given.
+    return arm.spec.has_score() ? 1 : std::min(1.0, arm.spec.ctr() * base_rate_);
+  }
+
+  const sim::Scenario& scenario_;
+  // Rates have a source of their own, so that every policy meets the same ones.
+  Random rates_;
+  Random random_;
+  std::vector<Arm> arms_;
+  absl::flat_hash_map<std::string, int> numbers_;
+  // Arms before this have been replaced.
+  int first_live_ = 0;
+  int replacements_ = 0;
+  int changes_made_ = 0;
+  bool varies_eligibility_ = false;
+  Millis elapsed_ = 0;
+  double base_rate_ = 1;
+};
+
+}  // namespace banditd
