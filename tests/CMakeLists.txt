@@ -1,0 +1,68 @@
+find_package(GTest CONFIG REQUIRED)
+find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+file(GLOB debian_postgres /usr/lib/postgresql/*/bin)
+find_path(POSTGRES_BIN initdb PATHS ${CMAKE_PREFIX_PATH}/bin ${debian_postgres} NO_DEFAULT_PATH)
+find_path(POSTGRES_BIN initdb REQUIRED)
+find_program(GRPCURL grpcurl)
+
+add_library(banditd_test_support STATIC
+  support/helpers.cc support/loopback.cc support/postgres_server.cc support/process.cc)
+target_link_libraries(banditd_test_support
+  PUBLIC banditd_sim banditd_store GTest::gmock GTest::gtest ${RAPIDCHECK_LIBRARY})
+target_include_directories(banditd_test_support SYSTEM PUBLIC ${RAPIDCHECK_INCLUDE_DIR})
+target_compile_definitions(banditd_test_support
+  PUBLIC EXAMPLES="${PROJECT_SOURCE_DIR}/client/examples" PRIVATE POSTGRES_BIN="${POSTGRES_BIN}")
+
+add_library(banditd_test_server STATIC support/server.cc)
+target_link_libraries(banditd_test_server PUBLIC banditd_test_support)
+target_compile_definitions(banditd_test_server
+  PUBLIC BANDITD="$<TARGET_FILE:banditd>" BANDITCTL="$<TARGET_FILE:banditctl>")
+add_dependencies(banditd_test_server banditd banditctl)
+
+# add_suite(<name> SOURCES <file>... [LIBRARIES <target>...])
+function(add_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} banditd_test_support GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 1200)
+endfunction()
+
+add_subdirectory(bench)
+
+add_suite(policy_test SOURCES
+  server/policy/history_test.cc server/policy/plan_test.cc server/policy/schedule_test.cc)
+add_suite(engine_test SOURCES
+  server/engine/allocator_test.cc server/engine/commit_loop_test.cc server/engine/edits_test.cc
+  server/engine/keyring_test.cc server/engine/replicas_test.cc server/engine/report_test.cc
+  server/store/schema_test.cc)
+add_suite(sim_test LIBRARIES banditd_baselines SOURCES
+  client/sim/known_answers_test.cc client/sim/message_file_test.cc client/sim/policies_test.cc)
+add_suite(e2e_test LIBRARIES banditd_test_server banditd_rpc SOURCES
+  e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
+if(GRPCURL)
+  set_source_files_properties(e2e/api_test.cc PROPERTIES COMPILE_DEFINITIONS GRPCURL="${GRPCURL}")
+endif()
+
+add_library(failing_disk MODULE faults/failing_disk.cc)
+target_compile_options(failing_disk PRIVATE -fno-sanitize=all)
+target_link_options(failing_disk PRIVATE -fno-sanitize=all)
+add_suite(faults_test LIBRARIES banditd_test_server SOURCES
+  faults/commit_cutter.cc faults/one_server_test.cc faults/replicas_test.cc faults/traffic.cc)
+set_source_files_properties(faults/one_server_test.cc PROPERTIES
+  COMPILE_DEFINITIONS FAILING_DISK="$<TARGET_FILE:failing_disk>")
+add_dependencies(faults_test failing_disk)
+
+if(BANDITD_FUZZ)
+  # The code under test is compiled again with coverage, so that the other tests run without it.
+  set(decision_id_fuzz server/engine/keyring.cc)
+  set(files_fuzz client/sim/arms_csv.cc client/sim/message_file.cc client/sim/scalars.cc
+                 client/sim/scenario.cc server/engine/validation.cc server/rpc/tokens.cc)
+  foreach(name decision_id_fuzz files_fuzz)
+    list(TRANSFORM ${name} PREPEND ${PROJECT_SOURCE_DIR}/)
+    add_executable(${name} fuzz/${name}.cc ${${name}})
+    target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(${name} PRIVATE banditd_rpc banditd_sim -fsanitize=fuzzer)
+  endforeach()
+endif()

@@ -1,0 +1,99 @@
+#include "tests/bench/baselines.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "client/sim/world.h"
+
+namespace banditd {
+namespace {
+
+constexpr int kReplans = 400;
+constexpr double kEpsilon = 0.1;
+// A plan of Thompson sampling is a pool of at most this many draws, used in turn.
+constexpr int64_t kMostDraws = 500;
+
+struct Counts {
+  double selections = 0;
+  double clicks = 0;
+};
+
+template <typename Score>
+int Best(const std::vector<int>& arms, Score score) {
+  int best = arms.front();
+  double most = -1;
+  for (const int arm : arms) {
+    if (const double value = score(arm); value > most) {
+      best = arm;
+      most = value;
+    }
+  }
+  return best;
+}
+
+std::vector<int> Plan(Baseline baseline, std::vector<int> arms, const std::vector<Counts>& counts,
+                      int64_t size, Random& random) {
+  std::vector<int> plan;
+  if (baseline == Baseline::kThompson) {
+    std::vector<std::array<std::gamma_distribution<double>, 2>> gammas;
+    for (const auto& [selections, clicks] : counts) {
+      gammas.push_back(
+          {std::gamma_distribution(1 + clicks), std::gamma_distribution(1 + selections - clicks)});
+    }
+    while (std::ssize(plan) < std::min(size, kMostDraws)) {
+      plan.push_back(
+          Best(arms, [&](int arm) { return gammas[arm][0](random) / gammas[arm][1](random); }));
+    }
+    return plan;
+  }
+  const auto mean = [&](int arm) {
+    return counts[arm].clicks / std::max(counts[arm].selections, 1.0);
+  };
+  const double most = mean(Best(arms, mean));
+  std::vector<int> leaders;
+  std::ranges::copy_if(arms, std::back_inserter(leaders),
+                       [&](int arm) { return mean(arm) == most; });
+  while (std::ssize(plan) < size) {
+    const std::vector<int>& from = Uniform(random) < kEpsilon ? arms : leaders;
+    plan.push_back(from[UniformIndex(random, from.size())]);
+  }
+  return plan;
+}
+
+}  // namespace
+
+sim::Simulation::Run RunBaseline(Baseline baseline, const Scenario& scenario, uint64_t seed,
+                                 int run) {
+  World world(scenario, seed, run);
+  Random random = Seeded(seed, run, 2);
+  std::vector<Counts> counts;
+  std::priority_queue<std::pair<Millis, int>, std::vector<std::pair<Millis, int>>, std::greater<>>
+      clicks;
+  const int64_t size = scenario.spec.decisions() / kReplans;
+  double regret = 0;
+  for (int step = 0; step < kReplans; ++step) {
+    world.Advance(static_cast<double>(step) / kReplans);
+    counts.resize(world.arms());
+    for (; !clicks.empty() && clicks.top().first <= world.elapsed(); clicks.pop())
+      ++counts[clicks.top().second].clicks;
+    std::vector<int> arms;
+    const v1::Experiment experiment = world.experiment();
+    for (const v1::Arm& arm : experiment.arms()) arms.push_back(world.Find(arm.name()));
+
+    const std::vector<int> plan = Plan(baseline, arms, counts, size, random);
+    const double best = world.Expected(world.BestArm());
+    for (int64_t i = 0; i < size; ++i) {
+      const int arm = plan[i % plan.size()];
+      ++counts[arm].selections;
+      regret += best - world.Expected(arm);
+      if (const World::Reaction reaction = world.React(arm); reaction.reward) {
+        clicks.emplace(world.elapsed() + reaction.delay, arm);
+      }
+    }
+  }
+  sim::Simulation::Run result;
+  result.set_regret(regret);
+  return result;
+}
+
+}  // namespace banditd

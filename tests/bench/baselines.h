@@ -1,0 +1,15 @@
+#pragma once
+
+#include "client/sim/scenario.h"
+
+namespace banditd {
+
+// Policies as textbooks give them, written apart from the engine. They replan 400 times a run and
+// count a pending click as no click.
+enum class Baseline { kEpsilonGreedy, kThompson };
+
+// One run on a world of clicks. Epsilon is 0.1, and Thompson sampling starts from Beta(1, 1).
+sim::Simulation::Run RunBaseline(Baseline baseline, const Scenario& scenario, uint64_t seed,
+                                 int run);
+
+}  // namespace banditd

@@ -1,0 +1,44 @@
+// The floor under any gRPC service: the Allocator's calls, answered with nothing, on gRPC's
+// defaults.
+#include <grpcpp/grpcpp.h>
+
+#include <iostream>
+
+#include "bandit/v1/allocator.grpc.pb.h"
+
+namespace {
+
+namespace v1 = bandit::v1;
+
+class EmptyService final : public v1::Allocator::CallbackService {
+  static grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context) {
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    reactor->Finish(grpc::Status::OK);
+    return reactor;
+  }
+
+  grpc::ServerUnaryReactor* ChooseArm(grpc::CallbackServerContext* context,
+                                      const v1::ChooseArmRequest* /*request*/,
+                                      v1::ChooseArmResponse* /*response*/) override {
+    return Answer(context);
+  }
+
+  grpc::ServerUnaryReactor* BatchChooseArm(grpc::CallbackServerContext* context,
+                                           const v1::BatchChooseArmRequest* /*request*/,
+                                           v1::BatchChooseArmResponse* /*response*/) override {
+    return Answer(context);
+  }
+};
+
+}  // namespace
+
+int main() {
+  EmptyService service;
+  int port = 0;
+  const auto server = grpc::ServerBuilder()
+                          .AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port)
+                          .RegisterService(&service)
+                          .BuildAndStart();
+  std::cerr << "listening on 127.0.0.1:" << port << " \n";
+  server->Wait();
+}

@@ -1,0 +1,114 @@
+// Clicks lost by the default policy, beside the textbook ones on the same worlds.
+//
+// Usage: regret_bench [RUNS [SEED [CSV]]]
+// RUNS is for the smallest worlds; larger ones get fewer. CSV holds real tests, as for arms_csv.
+#include <cmath>
+#include <future>
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/sim/message_file.h"
+#include "client/sim/study.h"
+#include "tests/bench/baselines.h"
+
+namespace banditd {
+namespace {
+
+struct Case {
+  std::string name;
+  int64_t decisions;
+  // The inside of the world's braces, and any other keys of the scenario.
+  std::string world;
+  std::string more;
+};
+
+std::string Drawn(int arms, double ctr = 0.005, double spread = 0.3, const std::string& more = "") {
+  return absl::StrCat("random_arms: {count: ", arms, ", ctr: ", ctr, ", spread: ", spread, more,
+                      "}");
+}
+
+std::vector<Case> StandardCases(const std::string& csv) {
+  std::vector<Case> cases{
+      {"pair", 100'000, "arms: [{name: A, ctr: 0.005}, {name: B, ctr: 0.007}]"},
+      {"four", 200'000,
+       "arms: [{name: A, ctr: 0.005}, {name: B, ctr: 0.007}, {name: C, ctr: 0.009}, {name: D, ctr: "
+       "0.011}]"},
+      {"ten", 500'000, Drawn(10)},
+      {"hundred", 1'000'000, Drawn(100)},
+      {"ten, late clicks", 500'000, Drawn(10) + ", click_delay_mean: 8640s"},
+      {"ten, swinging", 500'000, Drawn(10) + ", base_rate_swing: {amplitude: 0.6, period: 8h}"},
+      {"ten, best halves", 2'000'000,
+       Drawn(10) + ", changes: [{at: 0.5, best: true, factor: 0.5}]"}};
+  if (!csv.empty()) cases.push_back({"real tests", 100'000, absl::StrCat("arms_csv: '", csv, "'")});
+  return cases;
+}
+
+std::vector<Case> OtherCases() {
+  const std::string wears = ", changes: [{at: 0.4, best: true, factor: 0.6}]";
+  return {{"ten at 0.05%", 2'000'000, Drawn(10, 0.0005)},
+          {"ten at 30%", 20'000, Drawn(10, 0.3, 0.15)},
+          {"five close, long", 2'000'000, Drawn(5, 0.02, 0.05)},
+          {"twenty far apart", 200'000, Drawn(20, 0.005, 1)},
+          {"pair, long", 2'000'000, "arms: [{name: A, ctr: 0.01}, {name: B, ctr: 0.012}]"},
+          {"late, in a second", 500'000, Drawn(10) + ", click_delay_mean: 100ms", "duration: 1s"},
+          {"a month of swings", 2'000'000,
+           Drawn(10) + ", click_delay_mean: 1h, base_rate_swing: {amplitude: 0.5, period: 24h}",
+           "duration: 30d"},
+          {"late, swinging, wearing", 1'000'000,
+           Drawn(6, 0.01) +
+               ", click_delay_mean: 20m, base_rate_swing: {amplitude: 0.4, period: 12h}" + wears},
+          {"campaign of 300", 10'000'000,
+           Drawn(300, 0.005, 0.3, ", replace_every: 24h, replace_share: 0.1"), "duration: 30d"}};
+}
+
+sim::Simulation::Summary Measure(Baseline baseline, const Scenario& scenario, int runs,
+                                 uint64_t seed) {
+  std::vector<sim::Simulation::Run> results;
+  for (int run = 0; run < runs; ++run)
+    results.push_back(RunBaseline(baseline, scenario, seed, run));
+  return Summarize(results);
+}
+
+std::string Show(const sim::Simulation::Summary& summary) {
+  return absl::StrFormat("%7.1f ±%5.1f (%5.0f)", summary.regret(), summary.regret_error(),
+                         summary.regret_p95());
+}
+
+void Compare(const std::vector<Case>& cases, int most_runs, uint64_t seed) {
+  std::cout << absl::StrFormat("%-24s %5s  %-22s %-22s %-22s ratio\n", "regret ±error (p95)",
+                               "runs", "epsilon 0.1", "textbook Thompson", "banditd");
+  double log_ratios = 0;
+  for (const Case& test : cases) {
+    sim::Scenario spec;
+    const absl::Status parsed = ParseMessage(
+        absl::StrCat("decisions: ", test.decisions, "\nworld: {", test.world, "}\n", test.more),
+        spec);
+    const Scenario scenario = (parsed.ok() ? Scenario::From(spec, "") : parsed).value();
+    const int runs = std::max(
+        2, static_cast<int>(most_runs * std::min(1.0, 1e5 / static_cast<double>(test.decisions))));
+
+    auto thompson = std::async(std::launch::async, Measure, Baseline::kThompson,
+                               std::cref(scenario), runs, seed);
+    const auto greedy = Measure(Baseline::kEpsilonGreedy, scenario, runs, seed);
+    const auto ours = Study::Run({{"", scenario}}, runs, seed, 2).value().simulation.summaries(0);
+    const auto textbook = thompson.get();
+    log_ratios += std::log(ours.regret() / textbook.regret());
+    std::cout << absl::StrFormat("%-24s %5d %s %s %s  %.2f", test.name, runs, Show(greedy),
+                                 Show(textbook), Show(ours), ours.regret() / textbook.regret())
+              << std::endl;
+  }
+  std::cout << absl::StrFormat("geometric mean of the ratios: %.3f\n\n",
+                               std::exp(log_ratios / static_cast<double>(cases.size())));
+}
+
+}  // namespace
+}  // namespace banditd
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const int runs = arguments.empty() ? 2000 : std::stoi(arguments[0]);
+  const uint64_t seed = arguments.size() > 1 ? std::stoull(arguments[1]) : 1;
+  banditd::Compare(banditd::StandardCases(arguments.size() > 2 ? arguments[2] : ""), runs, seed);
+  banditd::Compare(banditd::OtherCases(), runs, seed);
+}

@@ -1,0 +1,147 @@
+#include "client/sim/scenario.pb.h"
+#include "google/protobuf/util/json_util.h"
+#include "server/engine/read_file.h"
+#include "tests/support/loopback.h"
+#include "tests/support/server.h"
+
+namespace banditd {
+namespace {
+
+using ::testing::AllOf;
+
+class Banditctl : public testing::Test {
+ protected:
+  std::string Ok(const Words& arguments) {
+    const Finished finished = server.Ctl(arguments);
+    EXPECT_EQ(finished.code, 0) << finished.err;
+    return finished.out;
+  }
+
+  // Standard output has to be that message and nothing else.
+  template <typename Message>
+  Message Json(const Words& arguments) {
+    Message message;
+    const std::string out = Ok(arguments + Words{"--json"});
+    EXPECT_TRUE(google::protobuf::util::JsonStringToMessage(out, &message).ok()) << out;
+    return message;
+  }
+
+  void ExpectFailure(const Words& arguments, int code, const std::string& words) {
+    const Finished finished = server.Ctl(arguments + Words{"--json"});
+    EXPECT_EQ(finished.code, code) << finished.err;
+    EXPECT_EQ(finished.out, "");
+    EXPECT_THAT(finished.err, HasSubstr(words));
+  }
+
+  TempDir folder;
+  Server server{{"--data", folder / "data"}};
+};
+
+TEST_F(Banditctl, RunsAnExperimentByHand) {
+  EXPECT_THAT(
+      Ok({"create", "-f", EXAMPLES "/experiments/click-models.yaml"}),
+      AllOf(HasSubstr("decay"), HasSubstr("window 24h"), HasSubstr("after 100,000 decisions")));
+  const std::string id =
+      Json<v1::ChooseArmResponse>({"choose", "click-models", "--eligible", "B"}).decision_id();
+  EXPECT_EQ(Ok({"reward", id}), "APPLIED\n");
+  EXPECT_EQ(Json<v1::RecordRewardResponse>({"reward", id, "1"}).outcome(), v1::DUPLICATE);
+  EXPECT_THAT(Ok({"arm", "add", "click-models", "C"}), HasSubstr("after 150,000 decisions"));
+  EXPECT_THAT(Ok({"arm", "retire", "click-models", "A"}), HasSubstr("ACTIVE -> RETIRED"));
+  EXPECT_TRUE(Json<v1::Experiment>(
+                  {"update", "click-models", "--policy", "thompson", "--stopping", "never"})
+                  .policy()
+                  .has_thompson());
+  EXPECT_EQ(Json<v1::Experiment>({"pause", "click-models"}).state(), v1::Experiment::PAUSED);
+  EXPECT_EQ(Json<v1::Experiment>({"resume", "click-models"}).state(), v1::Experiment::RUNNING);
+  Ok({"stop", "click-models", "--winner", "C"});
+  EXPECT_THAT(Ok({"report", "click-models", "--watch"}), HasSubstr("Stopped with C as the winner"));
+  EXPECT_EQ(Json<v1::Report>({"report", "click-models"}).arms(1).rewards(), 1);
+  EXPECT_EQ(Json<v1::ListChangesResponse>({"changes"}).changes_size(), 7);
+  EXPECT_EQ(Json<v1::ListExperimentsResponse>({"list"}).experiments_size(), 1);
+  Ok({"delete", "click-models", "--yes"});
+  EXPECT_THAT(Ok({"list"}), HasSubstr("No experiments"));
+}
+
+TEST_F(Banditctl, FailuresHaveTheirOwnExitCodes) {
+  Ok({"create", "e", "--arms", "A,B", "--epsilon", "0.1"});
+  ExpectFailure({"create", "-f", folder.Write("bad.yaml", "name: x\narmz: [A]")}, 2,
+                "line 2: unknown key \"armz\"");
+  ExpectFailure({"frobnicate"}, 2, "is not a command");
+  ExpectFailure({"delete", "e"}, 2, "--yes");
+  ExpectFailure({"report", "nope"}, 3, "\"nope\"");
+  ExpectFailure({"create", "e", "--arms", "A"}, 4, "in use");
+  const Finished nobody =
+      RunCommand({BANDITCTL, "list", "--server", "127.0.0.1:" + std::to_string(FreePort())});
+  EXPECT_EQ(nobody.code, 5);
+  EXPECT_THAT(nobody.err, HasSubstr("Start one with `banditd`"));
+}
+
+TEST_F(Banditctl, ApplyNeverUndoesAPauseAndPrunesOnlyWhenTold) {
+  Ok({"apply", "-f", folder.Write("e.yaml", "{name: e, arms: [A, B, C]}")});
+  const std::string exported = folder.Write("e.json", Ok({"get", "e", "--json"}));
+  Ok({"pause", "e"});
+  Ok({"arm", "pause", "e", "B"});
+  EXPECT_THAT(Ok({"apply", "-f", exported}), HasSubstr("unchanged"));
+
+  const std::string file = folder.Write("e.yaml", "{name: e, arms: [A, B, D]}");
+  EXPECT_THAT(Ok({"apply", "-f", file, "--prune", "--dry-run"}),
+              HasSubstr("arm C: ACTIVE -> RETIRED"));
+  const auto kept = Json<v1::Experiment>({"apply", "-f", file});
+  EXPECT_EQ(kept.state(), v1::Experiment::PAUSED);
+  EXPECT_EQ(kept.arms(1).state(), v1::Arm::PAUSED);
+  EXPECT_EQ(kept.arms(3).state(), v1::Arm::ACTIVE);
+  EXPECT_EQ(Json<v1::Experiment>({"apply", "-f", file, "--prune"}).arms(3).state(),
+            v1::Arm::RETIRED);
+}
+
+TEST_F(Banditctl, LoadAgreesWithTheServerInEveryMode) {
+  const std::string shown = folder.Write(
+      "shown.yaml",
+      "{experiment: {reward: {confirm_impressions: true}}, "
+      "world: {arms: [{name: A, ctr: 0.2, shown: 0.5}, {name: B, ctr: 0.1, eligible: 0.5}]}}");
+  for (const Words& mode : std::vector<Words>{
+           {"-f", EXAMPLES "/scenarios/jalebi.yaml"},
+           {"-f", EXAMPLES "/scenarios/late-clicks.yaml", "--decisions", "20000", "--batch", "64",
+            "--connections", "3", "--concurrency", "6"},
+           {"-f", EXAMPLES "/scenarios/revenue.yaml", "--decisions", "1000", "--rate", "4000"},
+           {"-f", shown, "--duration", "300ms"},
+           {"-f", shown, "--decisions", "2000", "--batch", "50"}}) {
+    const auto result = Json<sim::LoadResult>(Words{"load"} + mode);
+    EXPECT_TRUE(result.tally_matches());
+    EXPECT_GT(result.rewards(), 0);
+    EXPECT_GT(result.latency_micros().p999(), 0);
+    EXPECT_TRUE(result.errors().empty());
+  }
+}
+
+TEST_F(Banditctl, LoadEntersAnExistingExperimentOnlyByName) {
+  Ok({"create", "live", "--arms", "A"});
+  const std::string file = folder.Write(
+      "s.yaml", "{decisions: 10, experiment: {name: live}, world: {arms: [{name: A, ctr: 1}]}}");
+  ExpectFailure({"load", "-f", file}, 4, "--experiment live");
+  EXPECT_EQ(Json<v1::Report>({"report", "live"}).decisions(), 0);
+  EXPECT_EQ(
+      Json<sim::LoadResult>({"load", "-f", file, "--experiment", "live"}).report().decisions(), 10);
+}
+
+TEST_F(Banditctl, SimulateRunsEveryExampleAndDrawsASweep) {
+  for (const auto& file : std::filesystem::directory_iterator(EXAMPLES "/scenarios")) {
+    if (file.path().extension() != ".yaml") continue;
+    EXPECT_EQ(Json<sim::Simulation>(
+                  {"simulate", "--scenario", file.path(), "--runs", "2", "--decisions", "300"})
+                  .runs_size(),
+              2);
+  }
+  const std::string file =
+      folder.Write("<script>.yaml", "{decisions: 100, world: {arms: [{name: A, ctr: 0.5}]}}");
+  const auto sweep =
+      Json<sim::Simulation>({"simulate", "-f", file, "--policy", "thompson", "--sweep",
+                             "epsilon=0:1:0.25", "--html", folder / "page"});
+  EXPECT_EQ(sweep.summaries_size(), 6);
+  EXPECT_THAT(Must(ReadFile(folder / "page")),
+              AllOf(HasSubstr("Final mean reward against epsilon"), Not(HasSubstr("<script")),
+                    Not(HasSubstr("http"))));
+}
+
+}  // namespace
+}  // namespace banditd

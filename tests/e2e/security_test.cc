@@ -1,0 +1,196 @@
+#include <grpcpp/generic/generic_stub.h>
+
+#include <future>
+
+#include "absl/strings/str_cat.h"
+#include "server/engine/read_file.h"
+#include "server/rpc/access.h"
+#include "tests/support/server.h"
+
+namespace banditd {
+namespace {
+
+constexpr const char* kTokens =
+    "selector ads selector-0123456789\nviewer board viewer-0123456789\noperator on-call "
+    "operator-0123456789\n";
+
+grpc::StatusCode CallWithNothing(const Endpoint& endpoint,
+                                 const google::protobuf::MethodDescriptor& method) {
+  grpc::ClientContext context;
+  Prepare(endpoint, std::chrono::seconds(30), context);
+  const grpc::Slice empty;
+  const grpc::ByteBuffer request(&empty, 1);
+  grpc::ByteBuffer response;
+  const auto code = std::make_shared<std::promise<grpc::StatusCode>>();
+  const std::string path = absl::StrCat("/", method.service()->full_name(), "/", method.name());
+  grpc::GenericStub stub(Connect(endpoint));
+  stub.UnaryCall(&context, path, {}, &request, &response,
+                 [code](const grpc::Status& status) { code->set_value(status.error_code()); });
+  return code->get_future().get();
+}
+
+// It walks the proto files, so it covers a call that is added later.
+TEST(Tokens, EveryCallIsCheckedAgainstItsRole) {
+  const TempDir folder;
+  Server server({"--data", folder / "data", "--tokens", folder.Write("tokens", kTokens)});
+  for (const auto* file :
+       {v1::ChooseArmRequest::descriptor()->file(), v1::GetReportRequest::descriptor()->file()}) {
+    const auto& service = *file->service(0);
+    for (int i = 0; i < service.method_count(); ++i) {
+      const std::string name(service.method(i)->name());
+      SCOPED_TRACE(name);
+      const auto with = [&](const char* token) {
+        return CallWithNothing({server.address(), token}, *service.method(i));
+      };
+      EXPECT_EQ(with(""), grpc::UNAUTHENTICATED);
+      EXPECT_EQ(with("operator-012345678"), grpc::UNAUTHENTICATED);
+      EXPECT_EQ(with("selector-0123456789") != grpc::PERMISSION_DENIED,
+                service.name() == "Allocator");
+      EXPECT_EQ(with("viewer-0123456789") != grpc::PERMISSION_DENIED,
+                name.starts_with("Get") || name.starts_with("List"));
+      EXPECT_THAT(with("operator-0123456789"),
+                  testing::AnyOf(grpc::OK, grpc::INVALID_ARGUMENT, grpc::NOT_FOUND));
+    }
+  }
+  EXPECT_THAT(server.process().err(), Not(HasSubstr("012345678")));
+}
+
+TEST(Tokens, ACallWithNoRoleIsDeniedToEverybody) {
+  EXPECT_THAT(Access("").Check(RoleFor(v1::Report::descriptor()), ""),
+              FailsWith(absl::StatusCode::kPermissionDenied, "any role"));
+}
+
+TEST(Tokens, TheFileIsReadAsPeopleSaveIt) {
+  const Tokens tokens = Must(
+      Tokens::Parse("\xEF\xBB\xBF# Title\r\n\r\nViewer\tboard  0123456789abcdef # a note\r\n"));
+  ASSERT_NE(tokens.Find("0123456789abcdef"), nullptr);
+  EXPECT_EQ(tokens.Find("0123456789abcdef")->name, "board");
+  EXPECT_THAT(Tokens::Parse("\nviewer board short"), IsInvalid("line 2: the token is shorter"));
+  EXPECT_THAT(Tokens::Parse("0123456789abcdef viewer board").status().ToString(),
+              Not(HasSubstr("0123")));
+}
+
+TEST(Tokens, ChangesAreRecordedByNameAndARevokedTokenStopsWorking) {
+  const TempDir folder;
+  Server server({"--data", folder / "data", "--tokens", folder.Write("tokens", kTokens)});
+  const Words as_operator{"--token-file", folder.Write("mine", "operator-0123456789\n")};
+  EXPECT_EQ(server.Ctl(as_operator + Words{"create", "e", "--arms", "A"}).code, 0);
+  EXPECT_THAT(MustRun({"env", "BANDITD_SERVER=" + server.address(),
+                       "BANDITD_TOKEN=viewer-0123456789", BANDITCTL, "changes"}),
+              HasSubstr("on-call"));
+
+  folder.Write("tokens", "half a line");
+  ASSERT_TRUE(Eventually([&] {
+    return server.process().err().find("keeping the earlier tokens") != std::string::npos;
+  }));
+  EXPECT_EQ(server.Ctl(as_operator + Words{"list"}).code, 0);
+  folder.Write("tokens", "");
+  EXPECT_TRUE(Eventually([&] { return server.Ctl(as_operator + Words{"list"}).code == 6; }));
+}
+
+// The HTTP status and body of a server's metrics.
+std::string Scrape(const Server& server, const std::string& scheme, const Words& flags) {
+  return RunCommand(Words{"curl", "--silent", "--include", "--noproxy", "*",
+                          scheme + "://" + server.LoggedAddress("metrics on ") + "/metrics"} +
+                    flags)
+      .out;
+}
+
+TEST(Metrics, NeedAViewerAndCountWhatHappened) {
+  const TempDir folder;
+  const Server server({"--data", folder / "data", "--http", "127.0.0.1:0", "--tokens",
+                       folder.Write("tokens", kTokens)});
+  const Client client({server.address(), "operator-0123456789"});
+  client.Create("{name: e, arms: [A]}");
+  const std::string id = Must(client.Choose()).decision_id();
+  for (int i = 0; i < 3; ++i) Must(client.Reward(id));
+  EXPECT_FALSE(client.Choose("nope").ok());
+
+  const Words viewer{"--oauth2-bearer", "viewer-0123456789"};
+  EXPECT_THAT(Scrape(server, "http", viewer),
+              testing::AllOf(
+                  HasSubstr("banditd_decisions_total 1\n"),
+                  HasSubstr("banditd_rewards_total{outcome=\"DUPLICATE\"} 2\n"),
+                  HasSubstr("banditd_calls_total{method=\"ChooseArm\",code=\"NOT_FOUND\"} 1\n")));
+  EXPECT_THAT(Scrape(server, "http", {}), HasSubstr(" 401 "));
+  EXPECT_THAT(Scrape(server, "http", {"--oauth2-bearer", "selector-0123456789"}),
+              HasSubstr(" 403 "));
+  EXPECT_THAT(Scrape(server, "http", viewer + Words{"--header", "Host: other.example"}),
+              HasSubstr(" 403 "));
+}
+
+class Tls : public testing::Test {
+ protected:
+  // Writes NAME.pem and NAME.key. The certificate signs itself.
+  void Certify(const std::string& name) {
+    MustRun({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+             "-nodes", "-subj", "/CN=" + name, "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
+             folder / (name + ".key"), "-out", folder / (name + ".pem")});
+  }
+
+  Words Shows(const std::string& name) {
+    return {"--tls-cert", folder / (name + ".pem"), "--tls-key", folder / (name + ".key")};
+  }
+  Words Trusts(const std::string& name) { return {"--tls-ca", folder / (name + ".pem")}; }
+
+  TempDir folder;
+  Words data{"--data", folder / "data"};
+};
+
+TEST_F(Tls, ANewCertificateIsServedWithoutARestartAndProbesNeedNone) {
+  Certify("server");
+  Certify("next");
+  Server server(data + Shows("server") +
+                Words{"--health-listen", "127.0.0.1:0", "--http", "127.0.0.1:0"});
+  EXPECT_EQ(server.Ctl(Trusts("server") + Words{"list"}).code, 0);
+  EXPECT_EQ(server.Ctl(Trusts("next") + Words{"list"}).code, 5);
+  EXPECT_EQ(server.Ctl({"list"}).code, 5);
+  const std::string probe = server.LoggedAddress("health checks on ");
+  EXPECT_TRUE(Must(IsServing(probe)));
+  EXPECT_THAT(Client({probe}).Report(), FailsWith(absl::StatusCode::kUnimplemented, ""));
+
+  for (const std::string suffix : {".pem", ".key"})
+    folder.Write("server" + suffix, Must(ReadFile(folder / ("next" + suffix))));
+  EXPECT_TRUE(Eventually([&] { return server.Ctl(Trusts("next") + Words{"list"}).code == 0; }));
+  EXPECT_THAT(Scrape(server, "https", {"--cacert", folder / "next.pem"}), HasSubstr(" 200 "));
+}
+
+TEST_F(Tls, MutualTlsAdmitsOnlySignedClientsAndNamesThem) {
+  for (const char* name : {"server", "deployer", "stranger"}) Certify(name);
+  const Server server(data + Shows("server") +
+                      Words{"--tls-client-ca", folder / "deployer.pem", "--http", "127.0.0.1:0"});
+  const auto scrape_as = [&](const std::string& name) {
+    return Scrape(server, "https",
+                  {"--cacert", folder / "server.pem", "--cert", folder / (name + ".pem"), "--key",
+                   folder / (name + ".key")});
+  };
+  EXPECT_THAT(scrape_as("deployer"), HasSubstr(" 200 "));
+  EXPECT_EQ(scrape_as("stranger"), "");
+  EXPECT_EQ(Scrape(server, "https", {"--cacert", folder / "server.pem"}), "");
+  EXPECT_EQ(server.Ctl(Trusts("server") + Words{"list"}).code, 5);
+  EXPECT_EQ(server.Ctl(Trusts("server") + Shows("stranger") + Words{"list"}).code, 5);
+  EXPECT_EQ(server.Ctl(Trusts("server") + Shows("deployer") + Words{"rotate-keys"}).code, 0);
+  EXPECT_THAT(server.Ctl(Trusts("server") + Shows("deployer") + Words{"changes"}).out,
+              HasSubstr("deployer"));
+}
+
+TEST_F(Tls, BadSettingsStopTheStart) {
+  Certify("server");
+  Certify("other");
+  const auto start = [&](const Words& flags) {
+    return RunCommand(Words{BANDITD} + data + flags).err;
+  };
+  const Words open{"--listen", "0.0.0.0:0"};
+  EXPECT_THAT(start(open), HasSubstr("--insecure"));
+  EXPECT_THAT(start(open + Shows("server")), HasSubstr("--insecure"));
+  EXPECT_THAT(start(open + Words{"--tokens", folder.Write("tokens", kTokens)}),
+              HasSubstr("--insecure"));
+  EXPECT_THAT(start({"--listen", "127.0.0.1:0", "--tls-cert", folder / "server.pem", "--tls-key",
+                     folder / "other.key"}),
+              HasSubstr("PEM key of"));
+  EXPECT_THAT(start({"--stor", "postgresql://u:hunter2@h/d"}),
+              testing::AllOf(HasSubstr("--stor"), Not(HasSubstr("hunter2"))));
+}
+
+}  // namespace
+}  // namespace banditd

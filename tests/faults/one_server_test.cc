@@ -1,0 +1,59 @@
+#include <csignal>
+
+#include "tests/faults/traffic.h"
+#include "tests/support/test_store.h"
+
+namespace banditd {
+namespace {
+
+class OneServer : public testing::TestWithParam<Database> {};
+ON_BOTH_DATABASES(OneServer);
+
+TEST_P(OneServer, KilledInALoopLosesNoRewardAndDoublesNone) {
+  const TestStore store(GetParam());
+  std::optional<Server> server(std::in_place, store.flags());
+  const std::string address = server->address();
+  Traffic traffic(address);
+  for (int kills = 0; kills < 8; ++kills) {
+    traffic.AwaitApplied();
+    server.reset();  // SIGKILL.
+    server.emplace(store.flags(), address);
+  }
+  traffic.Verify(address, false);
+}
+
+class FailingDisk : public testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, FailingDisk, testing::Values("FAIL_WRITES", "FAIL_SYNCS"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(FailingDisk, AcknowledgesNothingAndRecoversWithNoRestart) {
+  const TempDir folder;
+  const Words flags{"--data", folder / "data"};
+  std::optional<Server> server(
+      std::in_place, flags, "127.0.0.1:0",
+      Words{"env", "LD_PRELOAD=" FAILING_DISK, "ASAN_OPTIONS=verify_asan_link_order=0",
+            GetParam() + "=" + folder / "broken"});
+  const std::string address = server->address();
+  Traffic traffic(address);
+  traffic.AwaitApplied();
+
+  folder.Write("broken", "");
+  traffic.AwaitRefusals();
+  const int64_t applied = traffic.applied();
+  traffic.AwaitRefusals();
+  EXPECT_THAT(Client({address}).Reward(Must(Client({address}).Choose()).decision_id()),
+              FailsWith(absl::StatusCode::kUnavailable, "store"));
+  EXPECT_EQ(traffic.applied(), applied);
+  EXPECT_TRUE(Must(IsServing(address)));
+
+  std::filesystem::remove(folder / "broken");
+  traffic.AwaitApplied();
+  EXPECT_EQ(traffic.failed_decisions(), 0);
+  // What was acknowledged must be on disk, not only in memory.
+  server.reset();
+  server.emplace(flags, address);
+  traffic.Verify(address, false);
+}
+
+}  // namespace
+}  // namespace banditd

@@ -1,0 +1,117 @@
+#include "tests/faults/traffic.h"
+
+#include "tests/support/reports.h"
+
+namespace banditd {
+namespace {
+
+using Allocator = v1::Allocator::Stub;
+
+constexpr int kBatch = 8;
+constexpr auto kPause = std::chrono::milliseconds(2);
+// Shorter than the server waits for a silent store, so a decision that waited for it would fail.
+constexpr auto kDecisionDeadline = std::chrono::seconds(4);
+
+}  // namespace
+
+Traffic::Traffic(const std::string& target) {
+  const Client client({target});
+  client.Create("{name: e, arms: [A, B, C], reward: {kind: REVENUE}}");
+  // Other replicas take a moment to learn of it.
+  int found = 0;
+  EXPECT_TRUE(Eventually([&] { return (found = client.Report().ok() ? found + 1 : 0) == 20; }));
+  for (std::vector<Sent>& history : histories_)
+    threads_.emplace_back([this, target, &history] { Drive(Client({target}), history); });
+  threads_.emplace_back([this, target] { Probe(Client({target}, kDecisionDeadline)); });
+}
+
+Traffic::~Traffic() { Stop(); }
+
+void Traffic::Stop() {
+  stopping_ = true;
+  threads_.clear();
+}
+
+void Traffic::Probe(const Client& client) {
+  for (; !stopping_; std::this_thread::sleep_for(kPause))
+    ++(client.Choose().ok() ? decisions_ : failed_decisions_);
+}
+
+void Traffic::Drive(const Client& client, std::vector<Sent>& history) {
+  v1::BatchChooseArmRequest chooses;
+  while (chooses.requests_size() < kBatch) chooses.add_requests()->set_experiment("e");
+  for (; !stopping_; std::this_thread::sleep_for(kPause)) {
+    const auto chosen = client.Call(&Allocator::BatchChooseArm, chooses);
+    if (!chosen.ok()) {
+      ++failed_decisions_;
+      continue;
+    }
+    decisions_ += kBatch;
+    v1::BatchRecordRewardRequest rewards;
+    for (const v1::ChooseArmResponse& decision : chosen->responses()) {
+      // Values differ, so that one lost and another doubled would not cancel.
+      history.push_back({decision.decision_id(), static_cast<double>(history.size()), false});
+      v1::RecordRewardRequest& reward = *rewards.add_requests();
+      reward.set_decision_id(history.back().id);
+      reward.set_reward(history.back().value);
+    }
+    const auto recorded = client.Call(&Allocator::BatchRecordReward, rewards);
+    for (int i = 0; i < kBatch; ++i) {
+      const bool failed = !recorded.ok() || recorded->responses(i).has_error();
+      ++(failed ? failed_rewards_ : applied_);
+      history[history.size() - kBatch + i].acknowledged = !failed;
+      if (!recorded.ok()) continue;
+      EXPECT_EQ(recorded->responses(i).error().code(), failed ? grpc::UNAVAILABLE : grpc::OK);
+      EXPECT_EQ(recorded->responses(i).outcome(), failed ? v1::OUTCOME_UNSPECIFIED : v1::APPLIED);
+    }
+  }
+}
+
+void Traffic::AwaitApplied() const {
+  const int64_t goal = applied_ + 300;
+  ASSERT_TRUE(Eventually([&] { return applied_ >= goal; }));
+}
+
+void Traffic::AwaitRefusals() const {
+  const int64_t goal = failed_rewards_ + 300;
+  ASSERT_TRUE(Eventually([&] { return failed_rewards_ >= goal; }));
+}
+
+void Traffic::Verify(const std::string& target, bool selections_too) {
+  Stop();
+  const Client client({target});
+  Sums expected;
+  for (const std::span<const Sent> history : histories_) {
+    for (size_t first = 0; first < history.size(); first += 1000) {
+      const auto part = history.subspan(first, std::min<size_t>(1000, history.size() - first));
+      v1::BatchRecordRewardRequest rewards;
+      for (const Sent& sent : part) {
+        v1::RecordRewardRequest& reward = *rewards.add_requests();
+        reward.set_decision_id(sent.id);
+        reward.set_reward(sent.value);
+        expected += {.rewards = 1, .sum = sent.value};
+      }
+      v1::BatchRecordRewardResponse answers;
+      ASSERT_TRUE(Eventually([&] {
+        answers = client.Call(&Allocator::BatchRecordReward, rewards)
+                      .value_or(v1::BatchRecordRewardResponse());
+        return !answers.responses().empty() && !answers.responses(0).has_error();
+      }));
+      for (int i = 0; i < std::ssize(part); ++i) {
+        if (part[i].acknowledged) {
+          ASSERT_EQ(answers.responses(i).outcome(), v1::DUPLICATE)
+              << "an acknowledged reward was lost";
+        }
+      }
+    }
+  }
+  Sums total;
+  Eventually([&] {
+    total = TotalOf(Must(client.Report()));
+    expected.selections = selections_too ? decisions_.load() : total.selections;
+    return total == expected;
+  });
+  EXPECT_EQ(total, expected);
+}
+
+}  // namespace banditd

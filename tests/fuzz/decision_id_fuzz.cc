@@ -1,0 +1,15 @@
+// No input opens as a decision id, and whatever is sealed opens as itself.
+#include <cstdlib>
+
+#include "absl/strings/escaping.h"
+#include "server/engine/keyring.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const banditd::Keyring keyring(*banditd::Keyring::Rotate({}, 0));
+  const std::string text(reinterpret_cast<const char*>(data), size);
+  if (keyring.Open(text).ok() || keyring.Open(absl::WebSafeBase64Escape(text)).ok()) std::abort();
+  const banditd::Decision decision{.arm = 0, .note = text};
+  const auto opened = keyring.Open(keyring.Seal(decision));
+  if (!opened.ok() || *opened != decision) std::abort();
+  return 0;
+}

@@ -1,0 +1,116 @@
+#include <thread>
+
+#include "tests/support/reports.h"
+#include "tests/support/test_engine.h"
+
+namespace banditd {
+namespace {
+
+class Replicas : public testing::Test {
+ protected:
+  // They start together on an empty database, with clocks some seconds apart.
+  Replicas() {
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < 3; ++i) {
+      threads.emplace_back(
+          [this, i] { replicas[i].emplace(store, TestEngine::kStart + 3 * kSecond * i); });
+    }
+  }
+
+  TestEngine& operator[](int i) { return replicas[i % 3].value(); }
+
+  void Create(const std::string& yaml) {
+    (*this)[0].Create(yaml);
+    for (int i = 0; i < 3; ++i)
+      ASSERT_TRUE(Eventually([&] { return (*this)[i].loop->registry().Contains("e"); }));
+  }
+
+  bool AllReport(const std::function<bool(const v1::Report&)>& condition) {
+    return Eventually([&] {
+      return condition((*this)[0].Report()) && condition((*this)[1].Report()) &&
+             condition((*this)[2].Report());
+    });
+  }
+
+  TestStore store{Database::kPostgres};
+  std::array<std::optional<TestEngine>, 3> replicas;
+};
+
+TEST_F(Replicas, ARewardSentToAllAtOnceIsAppliedOnce) {
+  Create("{name: e, arms: [A, B]}");
+  const auto decisions = (*this)[1].ChooseMany(150);
+  std::atomic<int> applied = 0;
+  {
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < 3; ++i) {
+      threads.emplace_back([&, i] {
+        for (const auto& decision : decisions)
+          applied += Must((*this)[i].Reward(decision.decision_id())) == v1::APPLIED ? 1 : 0;
+      });
+    }
+  }
+  EXPECT_EQ(applied, 150);
+  EXPECT_TRUE(
+      AllReport([](const v1::Report& report) { return TotalOf(report) == Sums{150, 150, 150}; }));
+}
+
+TEST_F(Replicas, AgreeOnNTheStopAndTheWinner) {
+  Create(
+      "{name: e, arms: [A, B], reward: {window: 1m}, policy: {epsilon_greedy: {inverse_n: 100}}, "
+      "stopping: {epsilon_below: 0.1}}");
+  for (int i = 0; i < 150; ++i) {
+    const auto decision = (*this)[i].ChooseMany(10)[0];
+    if (decision.arm() == "B") Must((*this)[i + 1].Reward(decision.decision_id()));
+  }
+  ASSERT_TRUE(AllReport([](const v1::Report& report) {
+    return report.decisions() == 1500 && report.state() == v1::Experiment::STOPPED;
+  }));
+  const int64_t n = (*this)[0].Report().running_decisions();
+  EXPECT_GE(n, 1000);
+  EXPECT_TRUE(AllReport([&](const v1::Report& report) {
+    for (int i = 0; i < 3; ++i) (*this)[i].now += kSecond;
+    return report.running_decisions() == n && report.winner() == "B" && report.winner_final();
+  }));
+}
+
+TEST_F(Replicas, FollowAnOperatorAndRotatedKeys) {
+  Create("{name: e, arms: [A, B]}");
+  const std::string before = (*this)[0].Choose().decision_id();
+  Must((*this)[1].operations.RotateKeys({}, "test"));
+  Must((*this)[2].Update("{name: e, arms: [C]}"));
+  (*this)[0].now += kHour;
+  EXPECT_TRUE(Eventually([&] { return (*this)[0].Choose().arm() == "C"; }));
+  const std::string after = (*this)[0].Choose().decision_id();
+  EXPECT_NE(after.substr(1, 2), before.substr(1, 2));  // The key's id.
+  EXPECT_EQ(Must((*this)[2].Reward(before)), v1::APPLIED);
+  EXPECT_EQ(Must((*this)[2].Reward(after)), v1::APPLIED);
+}
+
+TEST_F(Replicas, OneThatFellBehindTheLogReloadsAndKeepsItsOwnDecisions) {
+  Create("{name: e, arms: [A, B]}");
+  TestEngine slow(store, TestEngine::kStart, {.tick = std::chrono::hours(1)});
+  const auto decisions = slow.ChooseMany(5);
+  (*this)[0].ChooseMany(7);
+  ASSERT_TRUE(Eventually([&] {
+    (*this)[0].now += kSecond;
+    return store.CountRows("checkpoints") == 1 && store.CountRows("log") == 1;
+  }));
+  EXPECT_EQ(Must(slow.Reward(decisions[0].decision_id())), v1::APPLIED);
+  EXPECT_EQ(TotalOf(slow.Report()), (Sums{12, 1, 1}));
+  EXPECT_TRUE(
+      AllReport([](const v1::Report& report) { return TotalOf(report) == Sums{12, 1, 1}; }));
+}
+
+TEST_F(Replicas, ADeadOneLeavesNothingBehind) {
+  Create("{name: e, arms: [A], reward: {window: 1m}}");
+  Must((*this)[0].Reward((*this)[0].Choose().decision_id()));
+  replicas[0].reset();
+  EXPECT_TRUE(Eventually([&] {
+    (*this)[1].now += 10 * kSecond;
+    return store.CountRows("marks") == 0 && store.CountRows("log") == 1;
+  }));
+  EXPECT_EQ(TotalOf(TestEngine(store).Report()), (Sums{1, 1, 1}));
+}
+
+}  // namespace
+}  // namespace banditd

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <memory>
+
+#include "server/engine/allocator.h"
+#include "server/engine/operations.h"
+#include "server/store/sql_store.h"
+#include "tests/support/test_store.h"
+
+namespace banditd {
+
+// A whole server but for gRPC, on a real store, with fast ticks and a clock that the test moves.
+class TestEngine {
+ public:
+  static constexpr Millis kStart = 1'900'000'000'000;
+
+  explicit TestEngine(const TestStore& store, Millis start = kStart,
+                      CommitLoop::Options options = {.tick = std::chrono::milliseconds(2)})
+      : now(start), loop(Start(store, std::move(options))), allocator(*loop), operations(*loop) {}
+
+  v1::Experiment Create(const std::string& yaml) {
+    return Must(
+        operations.Create(Yaml<v1::CreateExperimentRequest>("experiment: " + yaml), "test"));
+  }
+
+  absl::StatusOr<v1::Experiment> Update(const std::string& yaml) {
+    return operations.Update(Yaml<v1::UpdateExperimentRequest>("experiment: " + yaml), "test");
+  }
+
+  template <typename Request>
+  static Request Named(const std::string& name = "e") {
+    Request request;
+    request.set_name(name);
+    return request;
+  }
+
+  v1::Report Report(const std::string& name = "e") {
+    return Must(operations.GetReport(Named<v1::GetReportRequest>(name)));
+  }
+
+  std::vector<v1::ChooseArmResponse> ChooseMany(int count, const v1::ChooseArmRequest& request) {
+    std::vector<v1::ChooseArmResponse> responses(count);
+    std::vector<v1::ChooseArmResponse*> slots(count);
+    for (int i = 0; i < count; ++i) slots[i] = &responses[i];
+    Must(allocator.Choose(std::vector(count, &request), slots));
+    return responses;
+  }
+
+  // On the experiment named "e"; with an `arm`, that one alone is eligible.
+  std::vector<v1::ChooseArmResponse> ChooseMany(int count, const std::string& arm = "") {
+    v1::ChooseArmRequest request;
+    request.set_experiment("e");
+    if (!arm.empty()) request.mutable_eligible()->add_arms(arm);
+    return ChooseMany(count, request);
+  }
+
+  v1::ChooseArmResponse Choose(const std::string& arm = "") { return ChooseMany(1, arm)[0]; }
+
+  absl::StatusOr<v1::Outcome> Reward(const std::string& id, std::optional<double> reward = {}) {
+    v1::RecordRewardRequest request;
+    request.set_decision_id(id);
+    if (reward) request.set_reward(*reward);
+    return Record(request);
+  }
+
+  absl::StatusOr<v1::Outcome> Impression(const std::string& id) {
+    v1::RecordImpressionRequest request;
+    request.set_decision_id(id);
+    return Record(request);
+  }
+
+  std::atomic<Millis> now;
+  const std::unique_ptr<CommitLoop> loop;
+  Allocator allocator;
+  Operations operations;
+
+ private:
+  std::unique_ptr<CommitLoop> Start(const TestStore& store, CommitLoop::Options options) {
+    options.clock = [this] { return now.load(); };
+    return Must(CommitLoop::Start(MakeSqlStore(Must(store.Connect())), std::move(options)));
+  }
+
+  template <typename Request>
+  absl::StatusOr<v1::Outcome> Record(const Request& request) {
+    const auto result = std::make_shared<std::promise<absl::StatusOr<v1::Outcome>>>();
+    const Request* pointer = &request;
+    Must(allocator.Record(std::span(&pointer, 1), [result](std::vector<Claim>& claims) {
+      result->set_value(claims[0].result);
+    }));
+    return result->get_future().get();
+  }
+};
+
+}  // namespace banditd
