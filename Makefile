@@ -15,7 +15,7 @@ $(error DEPS is "$(DEPS)"; use conda or system)
 endif
 
 .DEFAULT_GOAL := all
-.PHONY: all deps configure demo test clean
+.PHONY: all deps configure demo test package bench clean
 
 all: configure
 	cmake --build $(TREE) -j $(JOBS) --target banditd banditctl
@@ -30,6 +30,14 @@ demo: all
 test: all
 	cmake --build $(TREE) -j $(JOBS)
 	ctest --test-dir $(TREE) -j $(JOBS) --output-on-failure
+
+package: all
+	cpack --config $(TREE)/CPackConfig.cmake -B $(TREE)/package
+	mv $(TREE)/package/*.tar.gz build/
+
+bench: all
+	cmake --build $(TREE) -j $(JOBS) --target serving_bench
+	build/bin/serving_bench
 
 clean:
 	rm -rf build

@@ -19,8 +19,11 @@ dependencies:
   - zlib
   - libboost-headers=1.91
   - libsqlite=3
+  - cpp-httplib=0.43
+  - prometheus-cpp=1.3
   - libpq=18
   - gtest=1.17
   - rapidcheck=2023.4.13
   - postgresql=18
   - grpcurl=1.9
+  - curl

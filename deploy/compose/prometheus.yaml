@@ -1,0 +1,7 @@
+global:
+  scrape_interval: 15s
+
+scrape_configs:
+  - job_name: banditd
+    dns_sd_configs:
+      - {names: [banditd], type: A, port: 8080}
