@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
+#include <optional>
 
 namespace banditd {
 namespace {
@@ -16,11 +16,11 @@ static_assert(kLifts.size() == Bets().logs.size());
 constexpr double kWeightTotal = 240;
 constexpr size_t kNoteEntryBytes = 3;
 
-// An arm whose pending clicks pass this share of those seen may have delays as long as its age.
-constexpr double kMostPending = 0.5;
+// An arm that is owed more than this share of the clicks that it has is too little known to lose.
+constexpr double kMostOwed = 0.5;
 
 // Whether `arm` beats `rival`, even if the rival gets `owed` more clicks.
-bool Beats(const Situation& situation, int arm, int rival, double owed = 0) {
+bool Beats(const Situation& situation, int arm, int rival, double owed) {
   if (situation.statistics.evidence.round != situation.evidence_round) return false;
   // A wrong winner has to beat the best arm, and any other arm might be that wrong winner.
   const double needed =
@@ -33,26 +33,34 @@ bool Beats(const Situation& situation, int arm, int rival, double owed = 0) {
   return winnings >= needed * kLifts.size();
 }
 
-// The clicks that an arm has yet to get for each one that it has, if they are delayed like
-// `delays`.
-double PendingRatio(const Situation& situation, const Delays& delays, int arm) {
+// The pairs (arm, rival) in which the rival is beaten whatever it is still owed, ascending.
+std::vector<std::pair<int, int>> FindBeaten(const Situation& situation) {
   const Statistics& statistics = situation.statistics;
-  const double pending = PendingSelections(statistics.history,
-                                           Maturity(statistics.history, delays, situation.now, arm),
-                                           situation.arms)[arm];
-  return pending /
-         std::max(1.0, static_cast<double>(statistics.learned.Get(arm).selections) - pending);
+  std::vector<std::pair<int, int>> beaten;
+  for (const int rival : situation.active) {
+    std::optional<double> owed;
+    for (const int arm : situation.active) {
+      if (!Beats(situation, arm, rival, 0)) continue;
+      if (!owed) {
+        owed = std::max(
+            RewardsOwed(statistics.history, statistics.delays, kNoArm, rival, situation.now),
+            RewardsOwed(statistics.history, statistics.evidence.delays.Get(rival), rival, rival,
+                        situation.now));
+      }
+      if (*owed <= kMostOwed &&
+          Beats(situation, arm, rival, *owed * (statistics.learned.Get(rival).sum + 1))) {
+        beaten.emplace_back(arm, rival);
+      }
+    }
+  }
+  std::ranges::sort(beaten);
+  return beaten;
 }
 
 class EvidencePlan final : public Plan {
  public:
   EvidencePlan(const Situation& situation, std::unique_ptr<Plan> policy)
-      : Plan(*policy), policy_(std::move(policy)) {
-    for (const int arm : situation.active) {
-      for (const int rival : situation.active) {
-        if (Beats(situation, arm, rival)) beaten_.emplace_back(arm, rival);
-      }
-    }
+      : Plan(*policy), policy_(std::move(policy)), beaten_(FindBeaten(situation)) {
     if (situation.active.empty()) return;
     plain_ = Share({situation.active, {}, true, situation.statistics.running_decisions});
   }
@@ -110,8 +118,7 @@ class EvidencePlan final : public Plan {
   }
 
   const std::unique_ptr<Plan> policy_;
-  // (arm, rival), ascending.
-  std::vector<std::pair<int, int>> beaten_;
+  const std::vector<std::pair<int, int>> beaten_;
   Shares plain_;
 };
 
@@ -148,22 +155,10 @@ void CountEvidence(const v1::Stopping::Evidence& rule, std::string_view note, in
 }
 
 int ProvenWinner(const Situation& situation) {
-  const Statistics& statistics = situation.statistics;
-  const auto beats_all = [&](int arm, const auto& beats) {
-    return std::ranges::all_of(situation.active,
-                               [&](int rival) { return rival == arm || beats(rival); });
-  };
-  if (situation.active.size() < 2) return kNoArm;
+  const auto beaten = FindBeaten(situation);
   for (const int arm : situation.active) {
-    const auto beats_now = [&](int rival) { return Beats(situation, arm, rival); };
-    const auto beats_in_the_end = [&](int rival) {
-      const double ratio =
-          std::max(PendingRatio(situation, statistics.delays, rival),
-                   PendingRatio(situation, statistics.evidence.delays.Get(rival), rival));
-      return ratio <= kMostPending &&
-             Beats(situation, arm, rival, ratio * (statistics.learned.Get(rival).sum + 1));
-    };
-    if (beats_all(arm, beats_now) && beats_all(arm, beats_in_the_end)) return arm;
+    const auto wins = std::ranges::count(beaten, arm, &std::pair<int, int>::first);
+    if (wins > 0 && wins + 1 == std::ssize(situation.active)) return arm;
   }
   return kNoArm;
 }

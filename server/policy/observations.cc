@@ -8,8 +8,8 @@ namespace {
 // Arms are compared within a period, so it must be wide enough to hold several.
 constexpr double kLeastPeriodCount = 16;
 
-// How many rewards' worth of trust an arm's own variance needs to outweigh the pooled one.
-constexpr double kPooledVarianceWeight = 5;
+// How many rewards' worth of trust an arm's own variance needs to outweigh a guess.
+constexpr double kGuessWeight = 5;
 
 // The number of values that `sums` holds, zeros included.
 double Count(v1::Reward::Kind kind, const Sums& sums) {
@@ -31,7 +31,7 @@ void Rescale(const Situation& situation, Observations& observations) {
     return sums.sum - observations.origin * Count(kind, sums);
   };
   observations.noise.assign(situation.arms, 1);
-  if (mass(total) <= 0) return;
+  if (total.rewards == 0 || mass(total) <= 0) return;
 
   // One made-up reward of ordinary size keeps a few equal values from looking certain.
   const double ordinary = mass(total) / static_cast<double>(std::max<int64_t>(total.rewards, 1));
@@ -39,12 +39,17 @@ void Rescale(const Situation& situation, Observations& observations) {
   for (const auto& [arm, sums] : learned) scatter += Scatter(Count(kind, sums), sums);
   observations.unit = scatter / (mass(total) + ordinary);
 
+  const double reward_rate = static_cast<double>(total.rewards) / Count(kind, total);
   for (const auto& [arm, sums] : learned) {
-    if (mass(sums) <= 0) continue;
-    const double own = Scatter(Count(kind, sums), sums) / mass(sums) / observations.unit;
     const auto rewards = static_cast<double>(sums.rewards);
+    const double own =
+        mass(sums) > 0 ? Scatter(Count(kind, sums), sums) / mass(sums) / observations.unit : 0;
+    // An arm that is rarely rewarded may make up for it in size, until its rewards show otherwise.
+    const double guess = kind == v1::Reward::REVENUE
+                             ? std::max(1.0, reward_rate * Count(kind, sums) / (rewards + 1))
+                             : 1;
     observations.noise[arm] =
-        std::max(1.0, (rewards * own + kPooledVarianceWeight) / (rewards + kPooledVarianceWeight));
+        std::max(1.0, (rewards * own + kGuessWeight * guess) / (rewards + kGuessWeight));
   }
 }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr int kReplans = 400;
 constexpr double kEpsilon = 0.1;
 // A plan of Thompson sampling is a pool of at most this many draws, used in turn.
-constexpr int64_t kMostDraws = 500;
+constexpr int64_t kMostDraws = 100;
 
 struct Counts {
   double selections = 0;

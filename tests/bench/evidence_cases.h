@@ -36,11 +36,16 @@ inline std::vector<EvidenceCase> EvidenceCases() {
                                        "best, ctr: 0.1, eligible: 0.4}, "
                                        "{name: other, ctr: 0.09, eligible: 0.6}], base_rate_swing: "
                                        "{amplitude: 0.6, period: 8h}")},
-      {"unequal delays", scenario("decisions: 400000, duration: 1h",
-                                  "arms: [{name: rival, ctr: 0.0949, click_delay_mean: 2m}, {name: "
-                                  "best, ctr: 0.1, click_delay_mean: 4m}]")},
+      {"unequal delays, clear gap",
+       scenario("decisions: 100000, duration: 1h",
+                "arms: [{name: rival, ctr: 0.05, click_delay_mean: 2m}, {name: best, ctr: 0.07, "
+                "click_delay_mean: 4m}]")},
+      {"unequal delays, close",
+       scenario("decisions: 400000, duration: 1h",
+                "arms: [{name: rival, ctr: 0.0949, click_delay_mean: 2m}, {name: "
+                "best, ctr: 0.1, click_delay_mean: 4m}]")},
       {"unequal delays, 200,000/s",
-       scenario("decisions: 6000000, duration: 30s",
+       scenario("decisions: 3000000, duration: 15s",
                 "arms: [{name: rival, ctr: 0.0066, click_delay_mean: 2m}, {name: best, ctr: 0.007, "
                 "click_delay_mean: 4m}]")}};
 }

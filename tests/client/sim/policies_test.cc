@@ -53,11 +53,11 @@ TEST(Thompson, FollowsACampaignWhoseArmsAreReplaced) {
 }
 
 TEST(Thompson, LearnsRevenueAndScores) {
-  // An equal split would lose 1,000 and 500.
+  // An equal split would lose 1,000 and 500. The first figure is 170, with a standard error of 18.
   EXPECT_LT(Regret("world: {arms: [{name: A, ctr: 0.02, revenue: {min: 1, max: 3}}, {name: B, ctr: "
                    "0.006, revenue: {min: 5, max: 15}}]}",
-                   40),
-            200);
+                   200),
+            250);
   EXPECT_LT(Regret("{decisions: 1000, world: {arms: [{name: A, score: {min: 1, max: 8}}, {name: B, "
                    "score: {min: 2, max: 9}}]}}",
                    40),
@@ -96,10 +96,10 @@ TEST(Evidence, RarelyNamesAWrongWinner) {
 }
 
 TEST(Evidence, DecidesThePairSoon) {
-  const auto summary = SimulateRuns(ScenarioOf(EvidenceCases()[0].scenario), 150).summaries(0);
+  const auto summary = SimulateRuns(ScenarioOf(EvidenceCases()[0].scenario), 300).summaries(0);
   EXPECT_GT(summary.stopped(), 0.95);
   EXPECT_LE(summary.median_stopped_at(),
-            35'000);  // It is about 26,000, with a standard error of 2,000.
+            35'000);  // Its standard error is about 1,500.
 }
 
 }  // namespace
