@@ -24,6 +24,8 @@ if(NOT Protobuf_FOUND)
 endif()
 find_package(gRPC REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/tokenizer.hpp REQUIRED)  # Its headers come with no CMake package.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PostgreSQL REQUIRED)
 find_package(spdlog REQUIRED)
@@ -43,6 +45,9 @@ include(proto/generate.cmake)
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
+
+# Clang blames callers for what libstdc++ 12 does inside std::stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 add_subdirectory(proto)
 add_subdirectory(server)

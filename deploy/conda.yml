@@ -19,6 +19,8 @@ dependencies:
   - zlib
   - libboost-headers=1.91
   - libsqlite=3
+  - eigen=5
+  - rapidjson=1.1
   - cpp-httplib=0.43
   - prometheus-cpp=1.3
   - libpq=18

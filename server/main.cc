@@ -33,6 +33,14 @@ void AddServeFlags(CLI::App& app, ServeOptions& options) {
       ->envname("BANDITD_STORE")
       ->excludes(data);
 
+  app.add_option("--decision-log", options.decision_log, "Log decisions and rewards in this folder")
+      ->type_name("DIR");
+  app.add_option("--decision-log-size", options.decision_log_bytes,
+                 "The most disk that it may use (1GB)")
+      ->type_name("SIZE")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(uint64_t{1} << 20, uint64_t{1} << 50).description(""));
+
   auto* certificate =
       app.add_option("--tls-cert", options.tls.certificate, "Serve TLS with this PEM chain");
   auto* key = app.add_option("--tls-key", options.tls.key, "The certificate's PEM key");

@@ -9,6 +9,7 @@
 #include "server/engine/status_macros.h"
 #include "server/engine/validation.h"
 #include "server/http/http_server.h"
+#include "server/log/decision_log.h"
 #include "server/rpc/allocator_service.h"
 #include "server/rpc/experiments_service.h"
 #include "server/rpc/grpc_server.h"
@@ -60,9 +61,10 @@ absl::StatusOr<Address> ResolveSafely(const std::string& text, const ServeOption
 absl::StatusOr<std::vector<std::unique_ptr<GrpcServer>>> Listen(const ServeOptions& options,
                                                                 const Address& address,
                                                                 CommitLoop& loop,
-                                                                const Access& access) {
+                                                                const Access& access,
+                                                                Journal* journal) {
   std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(MakeAllocatorService(loop, access));
+  services.push_back(MakeAllocatorService(loop, access, journal));
   services.push_back(MakeExperimentsService(loop, access));
   std::vector<std::unique_ptr<GrpcServer>> servers;
   const std::chrono::seconds age(options.max_connection_age_seconds);
@@ -88,7 +90,12 @@ absl::Status Serve(const ServeOptions& options) {
   ASSIGN_OR_RETURN(auto connection,
                    replicated ? OpenPostgres(options.store) : OpenSqlite(options.data));
   ASSIGN_OR_RETURN(const auto loop, CommitLoop::Start(MakeSqlStore(std::move(connection)), {}));
-  ASSIGN_OR_RETURN(auto servers, Listen(options, address, *loop, access));
+  std::unique_ptr<Journal> journal;
+  if (!options.decision_log.empty()) {
+    ASSIGN_OR_RETURN(
+        journal, OpenDecisionLog(options.decision_log, options.decision_log_bytes, loop->meters()));
+  }
+  ASSIGN_OR_RETURN(auto servers, Listen(options, address, *loop, access, journal.get()));
 
   std::unique_ptr<HttpServer> http;
   if (!options.http.empty()) {

@@ -17,6 +17,9 @@ struct ServeOptions {
   std::string data = "banditd-data";
   // A PostgreSQL URI, or "" for SQLite in `data`.
   std::string store;
+  // A folder, or "" for no log.
+  std::string decision_log;
+  uint64_t decision_log_bytes = uint64_t{1} << 30;
   TlsFiles tls;
   std::string tokens;
   bool insecure = false;

@@ -47,7 +47,9 @@ absl::Status Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requ
 
   size_t next = 0;
   const auto respond = [&](const Definition& definition, const Answer& answer, Decision& decision) {
+    const v1::ChooseArmRequest& request = *requests[next];
     v1::ChooseArmResponse& response = *responses[next++];
+    if (answer.refusal != nullptr) return SetError(*answer.refusal, *response.mutable_error());
     response.set_reason(answer.reason);
     if (answer.arm == kNoArm) return;
     const v1::Arm& arm = definition.arm(answer.arm);
@@ -57,7 +59,9 @@ absl::Status Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requ
     decision.process = loop_.process();
     decision.counter = counter++;
     response.set_decision_id(keyring->Seal(decision));
-    room -= arm.name().size() + arm.payload().size();
+    room -= arm.name().size() + arm.payload().size() + kIdBytesPerFeature * request.context_size();
+    if (journal_ != nullptr)
+      journal_->NoteDecision(definition, answer, decision, request, response);
   };
   const auto decide_run = [&]() -> absl::Status {
     const std::string& name = requests[next]->experiment();
@@ -111,6 +115,16 @@ absl::Status Allocator::Submit(std::span<const Request* const> requests,
     } else {
       claim.decision = *std::move(decision);
     }
+  }
+  if (journal_ != nullptr) {
+    std::vector<std::string> ids;
+    ids.reserve(requests.size());
+    for (const Request* request : requests) ids.push_back(request->decision_id());
+    done = [journal = journal_, ids = std::move(ids),
+            answer = std::move(done)](std::vector<Claim>& settled) {
+      journal->NoteClaims(settled, ids);
+      answer(settled);
+    };
   }
   loop_.Submit(std::move(claims), std::move(done));
   return absl::OkStatus();

@@ -5,6 +5,7 @@
 
 #include "bandit/v1/allocator.pb.h"
 #include "server/engine/commit_loop.h"
+#include "server/engine/journal.h"
 
 namespace banditd {
 
@@ -16,7 +17,9 @@ void SetError(const absl::Status& status, v1::Error& error);
 // Thread-safe.
 class Allocator {
  public:
-  explicit Allocator(CommitLoop& loop) : loop_(loop) {}
+  // The journal, if any, must outlive the loop's thread.
+  explicit Allocator(CommitLoop& loop, Journal* journal = nullptr)
+      : loop_(loop), journal_(journal) {}
 
   // Fills in one response for each request. An item's failure is its `error`.
   absl::Status Choose(std::span<const v1::ChooseArmRequest* const> requests,
@@ -34,6 +37,7 @@ class Allocator {
   absl::Status Submit(std::span<const Request* const> requests, CommitLoop::ClaimsDone done);
 
   CommitLoop& loop_;
+  Journal* const journal_;
   std::atomic<uint64_t> counter_ = 0;
 };
 

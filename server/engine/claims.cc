@@ -100,7 +100,7 @@ class Settler {
     byte |= fresh << shift;
 
     Statistics& delta = transaction_.Delta(entry.target->experiment);
-    if ((fresh & kShown) != 0) CountImpression(claim.decision, delta);
+    if ((fresh & kShown) != 0) CountImpression(*entry.target->definition, claim.decision, delta);
     if ((fresh & kRewarded) != 0) {
       CountReward(*entry.target->definition, claim.decision, entry.value, claim.received, delta);
     }

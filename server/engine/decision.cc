@@ -8,6 +8,16 @@
 
 namespace banditd {
 
+void Decision::SetContext(Context context) {
+  note.assign(reinterpret_cast<const char*>(context.data()), context.size_bytes());
+}
+
+std::vector<uint16_t> Decision::context() const {
+  std::vector<uint16_t> dimensions(note.size() / sizeof(uint16_t));
+  note.copy(reinterpret_cast<char*>(dimensions.data()), dimensions.size() * sizeof(uint16_t));
+  return dimensions;
+}
+
 absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double> reward) {
   if (rule.kind() == v1::Reward::CLICK) {
     const double value = reward.value_or(1);
@@ -22,8 +32,15 @@ absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double>
   return *reward;
 }
 
-void CountImpression(const Decision& decision, Statistics& delta) {
+void CountContext(const Definition& definition, const Decision& decision, Context context,
+                  Statistics& delta) {
+  if (decision.running() && definition.experiment().reward().kind() != v1::Reward::SCORE)
+    delta.context.arms[decision.arm].Count(context);
+}
+
+void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta) {
   if (!decision.awaits_impression) return;
+  if (definition.contextual()) CountContext(definition, decision, decision.context(), delta);
   delta.Add(decision.time, decision.arm, decision.running(), {.selections = 1});
 }
 
@@ -37,6 +54,12 @@ void CountReward(const Definition& definition, const Decision& decision, double 
   if (!decision.running() || (value == 0 && experiment.reward().kind() != v1::Reward::SCORE))
     return;
 
+  if (definition.contextual()) {
+    const std::vector<uint16_t> context = decision.context();
+    RegressionSums& sums = delta.context.arms[decision.arm];
+    sums.AddReward(context, value);
+    if (experiment.reward().kind() == v1::Reward::SCORE) sums.Count(context);
+  }
   const Millis delay = now - decision.time;
   ++delta.delays[DelayBucket(delay)];
   const int64_t round = definition.record().evidence_round();

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "server/engine/definition.h"
 #include "server/policy/statistics.h"
 
@@ -23,8 +23,11 @@ struct Decision {
   // Together these are unique: 56 random bits for each start of a server, and a count of 48 bits.
   uint64_t process = 0;
   uint64_t counter = 0;
-  // What the plan asked to be told again.
+  // What the plan asked to be told again, or in a contextual experiment the context.
   std::string note;
+
+  void SetContext(Context context);
+  std::vector<uint16_t> context() const;
 
   bool running() const { return phase == v1::Experiment::RUNNING; }
   Millis deadline() const { return time + window; }
@@ -34,8 +37,12 @@ struct Decision {
 // The value of a reward, which a caller may leave out for a click, if the experiment takes it.
 absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double> reward);
 
+// Adds a selection to the sums of a contextual experiment. A SCORE has no value until its reward.
+void CountContext(const Definition& definition, const Decision& decision, Context context,
+                  Statistics& delta);
+
 // Adds to `delta` the first news that a decision was shown.
-void CountImpression(const Decision& decision, Statistics& delta);
+void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta);
 
 // Adds to `delta` a decision's first reward, which came at `now`.
 void CountReward(const Definition& definition, const Decision& decision, double value, Millis now,

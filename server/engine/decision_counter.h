@@ -22,7 +22,8 @@ class DecisionCounter {
     if (selected && counts_[slot]++ == 0) touched_.push_back(slot);
   }
 
-  void CountSkippedNames(int64_t names) { closed_.skipped_names += names; }
+  // For whatever else is to be committed with the counts.
+  Statistics& notes() { return closed_; }
 
   bool empty() const { return closed_.as_of == 0; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "google/protobuf/util/time_util.h"
+#include "server/engine/limits.h"
 
 namespace banditd {
 
@@ -31,6 +32,7 @@ Definition::Definition(stored::Definition record)
     largest_arm_bytes_ = std::max(largest_arm_bytes_, arm.name().size() + arm.payload().size());
   }
   std::ranges::sort(active_);
+  largest_arm_bytes_ += kIdBytesPerFeature * experiment().features_size();
 }
 
 int Definition::FindActive(absl::string_view name) const {

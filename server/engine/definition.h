@@ -24,6 +24,7 @@ class Definition {
   const v1::Experiment& experiment() const { return record_.experiment(); }
   uint64_t uid() const { return record_.uid(); }
   Millis window() const { return window_; }
+  bool contextual() const { return !experiment().features().empty(); }
 
   // Arm numbers are below this.
   int arms() const { return static_cast<int>(arms_.size()); }
@@ -34,7 +35,7 @@ class Definition {
   int FindActive(absl::string_view name) const;
   // The first active arm that is listed, or kNoArm.
   int fallback() const { return fallback_; }
-  // The most that an active arm's name and payload take.
+  // The most that an active arm's name and payload, and the features in an id, take.
   size_t largest_arm_bytes() const { return largest_arm_bytes_; }
 
   Situation Describe(const Statistics& statistics, Millis now) const {

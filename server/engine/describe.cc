@@ -37,7 +37,8 @@ std::string DescribeSchedule(const v1::EpsilonGreedy& policy) {
 
 std::string DescribePolicy(const v1::Policy& policy) {
   if (policy.has_epsilon_greedy()) {
-    return "epsilon-greedy, " + DescribeSchedule(policy.epsilon_greedy());
+    return "epsilon-greedy, " + DescribeSchedule(policy.epsilon_greedy()) +
+           (policy.epsilon_greedy().skip_first_tries() ? ", no first tries" : "");
   }
   const double min_share = policy.thompson().min_share();
   return min_share > 0 ? absl::StrCat("thompson, min_share ", min_share) : "thompson";

@@ -162,6 +162,14 @@ absl::StatusOr<DefinitionPtr> Update(const Definition& current, const v1::Experi
     return Invalid("reward.kind", "is ", v1::Reward::Kind_Name(before.reward().kind()),
                    " and cannot be edited; create a new experiment");
   }
+  const auto same = [](const v1::Feature& a, const v1::Feature& b) {
+    return MessageDifferencer::Equals(a, b);
+  };
+  const bool names_features =
+      mask.paths().empty() ? !wanted.features().empty() : mask.paths(0) == "*";
+  if (names_features && !std::ranges::equal(wanted.features(), before.features(), same)) {
+    return Invalid("features", "cannot be edited; create a new experiment");
+  }
   RETURN_IF_ERROR(Resolve(experiment));
   if (MessageDifferencer::Equals(experiment, before)) {
     return std::make_shared<const Definition>(current.record());

@@ -43,7 +43,7 @@ size_t Experiment::Decide(const Batch& batch, Sink sink) {
   if (!HasUncommitted()) has_uncommitted_ = true;
 
   thread_local QueryBuilder builder;
-  int64_t skipped = 0;
+
   Decision decision{.uid = definition.uid(),
                     .awaits_impression = experiment.reward().confirm_impressions(),
                     .time = batch.now,
@@ -55,23 +55,31 @@ size_t Experiment::Decide(const Batch& batch, Sink sink) {
            QueryBuilder::IsPlain(**next)) {
       ++next;
     }
-    Query query = builder.Build(definition, **run, skipped);
-    if (query.arms.empty()) {
-      for (auto left = next - run; left > 0; --left) sink(definition, Answer{}, decision);
+    const absl::StatusOr<Query> built = builder.Build(snapshot, **run, counter.notes());
+    if (!built.ok() || built->arms.empty()) {
+      const Answer nothing{.refusal = built.ok() ? nullptr : &built.status()};
+      for (auto left = next - run; left > 0; --left) sink(definition, nothing, decision);
       continue;
     }
+    Query query = *built;
     const auto [first, end] = Advance(experiment, next - run, batch.now);
     for (query.n = first; query.n < first + (next - run); ++query.n) {
       const bool overtaken = experiment.state() == v1::Experiment::RUNNING && query.n >= end;
       decision.phase = overtaken ? v1::Experiment::STOPPED : experiment.state();
       decision.note.clear();
-      const Answer answer = snapshot.Choose(query, decision.phase, batch.random, decision.note);
+      Answer answer = snapshot.Choose(query, decision.phase, batch.random, decision.note);
+      answer.eligible = query.arms;
       decision.arm = answer.arm;
+      if (!query.context.empty()) {
+        decision.SetContext(query.context);
+        if (!decision.awaits_impression)
+          CountContext(definition, decision, query.context, counter.notes());
+      }
       counter.Count(answer.arm, decision.running(), !decision.awaits_impression);
       sink(definition, answer, decision);
     }
   }
-  counter.CountSkippedNames(skipped);
+
   return requests.size();
 }
 
@@ -221,9 +229,12 @@ void Experiment::ReplanIfDue() {
   // Growth is measured from the last edit, because a new arm starts learning from nothing.
   const int64_t grown = committed_.running_decisions - n_at_plan_;
   const int64_t size = committed_.running_decisions - n_at_definition_;
-  const bool due = definition_->experiment().policy().has_epsilon_greedy()
-                       ? rewarded_ || grown * 200 > size
-                       : grown * (rewarded_ ? 100 : 20) > size;
+  bool due = grown * (rewarded_ ? 100 : 20) > size;
+  if (definition_->contextual()) {
+    due = grown * 50 > size;  // These plans cost far more.
+  } else if (definition_->experiment().policy().has_epsilon_greedy()) {
+    due = rewarded_ || grown * 200 > size;
+  }
   if (changed_ && due) Publish();
 }
 

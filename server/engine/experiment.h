@@ -80,7 +80,8 @@ class Experiment {
   // Makes a new plan if anything has changed since the last.
   void Replan();
 
-  // Makes one if enough has changed to matter. For epsilon-greedy any reward does.
+  // Makes one if enough has changed to matter. For epsilon-greedy without features, any reward
+  // does.
   void ReplanIfDue();
 
  private:

@@ -9,6 +9,10 @@ namespace banditd {
 
 inline constexpr size_t kMostExperiments = 100'000;
 inline constexpr int kMostLiveArms = 10'000;
+inline constexpr int kMostFeatures = 256;
+inline constexpr size_t kIdBytesPerFeature = 3;
+// Arms times the square of the dimensions.
+inline constexpr int64_t kMostModelSize = 4'000'000;
 inline constexpr int kMostBatchItems = 4'096;
 inline constexpr size_t kMostNameBytes = 128;
 inline constexpr size_t kMostPayloadBytes = size_t{64} << 10;

@@ -78,6 +78,8 @@ struct Meters {
   Counters<1> decisions;
   Counters<kClaimResults> rewards;
   Counters<kClaimResults> impressions;
+  // By the decision log: decisions, and impressions and rewards.
+  Counters<2> dropped_lines;
   Timings commits;
   std::atomic<size_t> waiting_claims = 0;
   // When memory was last known to equal the store.

@@ -146,13 +146,15 @@ std::vector<uint64_t> Mirror::CheckpointsDue(Millis time, size_t most) const {
 int64_t Mirror::FirstNeeded() const { return lags_.empty() ? position_ : lags_.begin()->position; }
 
 void Mirror::ReplanStale(std::chrono::steady_clock::duration budget) {
-  const auto end = std::chrono::steady_clock::now() + budget;
+  // One replan may take many budgets, and the calls that follow then make up for it.
+  const auto end = std::chrono::steady_clock::now() + budget - overspent_;
   while (!stale_.empty() && std::chrono::steady_clock::now() < end) {
     const uint64_t uid = stale_.front();
     stale_.pop_front();
     stale_set_.erase(uid);
     if (const auto experiment = registry_.FindByUid(uid); experiment.ok()) (*experiment)->Replan();
   }
+  overspent_ = std::max(std::chrono::steady_clock::now() - end, {});
 }
 
 }  // namespace banditd

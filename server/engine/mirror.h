@@ -80,6 +80,7 @@ class Mirror {
 
   std::set<Lag> lags_;
   absl::flat_hash_map<uint64_t, std::set<Lag>::iterator> lag_by_uid_;
+  std::chrono::steady_clock::duration overspent_{};
   std::deque<uint64_t> stale_;
   absl::flat_hash_set<uint64_t> stale_set_;
 };

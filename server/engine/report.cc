@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/engine/segments.h"
 #include "server/engine/verdict.h"
 #include "server/policy/assessment.h"
 #include "server/policy/epsilon_greedy.h"
@@ -25,13 +26,14 @@ void Describe(const Assessment::Arm& assessed, v1::ArmReport& arm) {
 v1::Report MakeReport(const Definition& definition, const Statistics& statistics, Millis now) {
   const v1::Experiment& experiment = definition.experiment();
   const v1::Reward::Kind kind = experiment.reward().kind();
-  const Assessment assessment =
-      Assessment::Of(definition.Describe(statistics, std::max(now, statistics.as_of)));
+  const Situation situation = definition.Describe(statistics, std::max(now, statistics.as_of));
+  Assessment assessment = Assessment::Of(situation);
   ArmSums raw = statistics.learned;
   raw += statistics.unlearned;
   const Sums total = raw.Total();
 
   v1::Report report;
+  if (definition.contextual()) AssessByContext(definition, situation, assessment, report);
   report.set_name(experiment.name());
   report.set_state(experiment.state());
   if (experiment.policy().has_epsilon_greedy()) {

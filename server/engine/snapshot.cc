@@ -8,6 +8,7 @@ namespace banditd {
 
 Snapshot::Snapshot(DefinitionPtr definition, const Statistics& statistics, const Snapshot* previous)
     : definition_(std::move(definition)),
+      features_(definition_->experiment(), statistics.context),
       plan_(MakePlan(definition_->Describe(statistics, statistics.as_of))) {
   const v1::Experiment& experiment = definition_->experiment();
   if (!experiment.winner().empty()) {
@@ -16,7 +17,10 @@ Snapshot::Snapshot(DefinitionPtr definition, const Statistics& statistics, const
   if (winner_ == kNoArm && !definition_->active().empty()) {
     winner_ = plan_->Leader({.arms = definition_->active()});
   }
-  if (experiment.policy().has_epsilon_greedy()) FindFirstTries(statistics, previous);
+  if (experiment.policy().has_epsilon_greedy() &&
+      !experiment.policy().epsilon_greedy().skip_first_tries()) {
+    FindFirstTries(statistics, previous);
+  }
 }
 
 void Snapshot::FindFirstTries(const Statistics& statistics, const Snapshot* previous) {

@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "bandit/v1/allocator.pb.h"
 #include "server/engine/definition.h"
+#include "server/policy/feature_space.h"
 #include "server/policy/plan.h"
 
 namespace banditd {
@@ -16,6 +18,9 @@ struct Answer {
   int arm = kNoArm;
   double probability = 0;
   v1::ChooseArmResponse::Reason reason = v1::ChooseArmResponse::NO_ELIGIBLE_ARM;
+  std::span<const int> eligible;
+  // Set if the request was refused.
+  const absl::Status* refusal = nullptr;
 };
 
 // All that a decision reads. It is replaced whole, and never changed but for its flags.
@@ -26,6 +31,7 @@ class Snapshot {
   Snapshot(DefinitionPtr definition, const Statistics& statistics, const Snapshot* previous);
 
   const Definition& definition() const { return *definition_; }
+  const FeatureSpace& features() const { return features_; }
 
   // `phase` may be STOPPED before the definition says so.
   Answer Choose(const Query& query, v1::Experiment::State phase, Random& random,
@@ -42,6 +48,7 @@ class Snapshot {
   int TakeFirstTry(const Query& query) const;
 
   const DefinitionPtr definition_;
+  const FeatureSpace features_;
   const std::unique_ptr<Plan> plan_;
   int winner_ = kNoArm;
   // Every arm with no selection yet, ascending, and whether any was untaken when this was made.

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <numeric>
 
+#include "server/engine/limits.h"
 #include "server/engine/records.pb.h"
 
 namespace banditd {
@@ -94,6 +97,55 @@ bool Decode(const stored::Evidence& in, EvidenceSums& evidence) {
   });
 }
 
+void Encode(const DenseSums& sums, stored::SparseVector& out) {
+  const bool whole = std::ranges::all_of(sums.values, [](double value) {
+    return std::abs(value) < 0x1p53 && static_cast<double>(static_cast<int64_t>(value)) == value;
+  });
+  int last = 0;
+  for (int i = 0; i < std::ssize(sums.values); ++i) {
+    if (sums.values[i] == 0) continue;
+    out.add_steps(i - std::exchange(last, i));
+    whole ? out.add_counts(static_cast<int64_t>(sums.values[i])) : out.add_values(sums.values[i]);
+  }
+}
+
+bool Decode(const stored::SparseVector& in, DenseSums& sums) {
+  if (in.steps_size() != std::max(in.counts_size(), in.values_size())) return false;
+  const int64_t last = std::reduce(in.steps().begin(), in.steps().end(), int64_t{0});
+  if (last < 0 || last > kMostModelSize ||
+      std::ranges::any_of(in.steps(), [](int step) { return step < 0; }))
+    return false;
+  sums.Grow(last + 1);
+  for (int i = 0, place = 0; i < in.steps_size(); ++i) {
+    sums.values[place += in.steps(i)] =
+        i < in.counts_size() ? static_cast<double>(in.counts(i)) : in.values(i);
+  }
+  return true;
+}
+
+void Encode(const ContextSums& context, stored::ContextSums& out) {
+  for (const auto& [arm, sums] : context.arms) {
+    stored::ContextSums::Arm& entry = *out.add_arms();
+    entry.set_arm(arm);
+    Encode(sums.pairs, *entry.mutable_pairs());
+    Encode(sums.rewards, *entry.mutable_rewards());
+  }
+  for (const auto& [feature, sample] : context.samples) {
+    stored::ContextSums::Sample& entry = *out.add_samples();
+    entry.set_feature(feature);
+    entry.mutable_values()->Add(sample.values.begin(), sample.values.end());
+  }
+}
+
+bool Decode(const stored::ContextSums& in, ContextSums& context) {
+  for (const auto& entry : in.samples())
+    context.samples[entry.feature()].values.assign(entry.values().begin(), entry.values().end());
+  return std::ranges::all_of(in.arms(), [&](const auto& entry) {
+    RegressionSums& sums = context.arms[entry.arm()];
+    return Decode(entry.pairs(), sums.pairs) && Decode(entry.rewards(), sums.rewards);
+  });
+}
+
 }  // namespace
 
 std::string EncodeStatistics(const Statistics& statistics) {
@@ -108,6 +160,7 @@ std::string EncodeStatistics(const Statistics& statistics) {
   if (!statistics.unlearned.empty()) Encode(statistics.unlearned, *out.mutable_unlearned());
   if (!statistics.delays.empty()) Encode(statistics.delays, *out.mutable_delays());
   if (statistics.evidence.round != 0) Encode(statistics.evidence, *out.mutable_evidence());
+  if (statistics.context != ContextSums()) Encode(statistics.context, *out.mutable_context());
   for (const Period& period : statistics.history.periods()) {
     stored::Period& entry = *out.add_periods();
     entry.set_first(period.first);
@@ -128,6 +181,7 @@ absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes) {
   if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       !Decode(in.learned(), statistics.learned) || !Decode(in.unlearned(), statistics.unlearned) ||
       !Decode(in.delays(), statistics.delays) || !Decode(in.evidence(), statistics.evidence) ||
+      !Decode(in.context(), statistics.context) ||
       !std::ranges::all_of(in.periods(), decode_period)) {
     return absl::DataLossError("the store holds damaged statistics");
   }

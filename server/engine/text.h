@@ -9,6 +9,9 @@
 
 namespace banditd {
 
+// Some editors put this at the start of a UTF-8 file.
+inline constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 // UTF-8 text cut to `bytes`, with "..." if anything is left out.
 std::string Shorten(absl::string_view text, size_t bytes);
 

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "server/engine/definition.h"
 #include "server/engine/limits.h"
 #include "server/engine/status_macros.h"
 #include "server/engine/text.h"
 #include "server/policy/evidence.h"
+#include "server/policy/feature_space.h"
 
 namespace banditd {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 constexpr size_t kEnvelopeBytes = 1024;
 // The most that an arm's figures take in a report.
 constexpr size_t kArmReportBytes = 110;
+constexpr size_t kSegmentReportBytes = 3 * kMostNameBytes + 50;
 
 absl::Status CheckPositive(absl::string_view field, double value) {
   if (value > 0 && value <= 1e15) return absl::OkStatus();
@@ -34,7 +37,7 @@ absl::Status CheckDuration(absl::string_view field, const google::protobuf::Dura
                  longest / kDay, " days");
 }
 
-absl::Status CheckName(const std::string& name) {
+absl::Status CheckName(absl::string_view field, const std::string& name) {
   const auto is_allowed = [](char c) {
     return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
   };
@@ -42,7 +45,7 @@ absl::Status CheckName(const std::string& name) {
       std::ranges::all_of(name, is_allowed)) {
     return absl::OkStatus();
   }
-  return Invalid("name", Quote(name), " is not a name; use 1 to ", kMostNameBytes,
+  return Invalid(field, Quote(name), " is not a name; use 1 to ", kMostNameBytes,
                  " letters, digits, '.', '_' and '-', starting with a letter or a digit");
 }
 
@@ -50,7 +53,7 @@ absl::Status ResolveArms(v1::Experiment& experiment) {
   if (experiment.arms().empty()) return Invalid("arms", "is empty; list at least one arm");
   absl::flat_hash_map<absl::string_view, int> places;
   int live = 0;
-  size_t report_bytes = 4 * kEnvelopeBytes;
+  size_t report_bytes = 4 * kEnvelopeBytes + CountDimensions(experiment) * kSegmentReportBytes;
   for (int i = 0; i < experiment.arms_size(); ++i) {
     v1::Arm& arm = *experiment.mutable_arms(i);
     const auto field = [i](const char* name) { return absl::StrCat("arms[", i, "].", name); };
@@ -80,6 +83,37 @@ absl::Status ResolveArms(v1::Experiment& experiment) {
                    "pass the limit of 4 MiB; shorten payloads or start a new experiment");
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckFeatures(const v1::Experiment& experiment) {
+  if (experiment.features().empty()) return absl::OkStatus();
+  if (experiment.features_size() > kMostFeatures)
+    return Invalid("features", "there are more than ", kMostFeatures);
+  absl::flat_hash_set<absl::string_view> names;
+  for (int i = 0; i < experiment.features_size(); ++i) {
+    const v1::Feature& feature = experiment.features(i);
+    const std::string field = absl::StrCat("features[", i, "]");
+    RETURN_IF_ERROR(CheckName(field + ".name", feature.name()));
+    if (!names.insert(feature.name()).second)
+      return Invalid(field + ".name", Quote(feature.name()), " is used twice");
+    absl::flat_hash_set<absl::string_view> categories;
+    for (const std::string& category : feature.categories()) {
+      if (category.size() > kMostNameBytes || !categories.insert(category).second) {
+        return Invalid(field + ".categories", Quote(category), " is listed twice, or is over ",
+                       kMostNameBytes, " bytes");
+      }
+    }
+  }
+  const double dimensions = CountDimensions(experiment);
+  if (experiment.arms_size() * dimensions * dimensions > kMostModelSize) {
+    return Invalid(
+        "features", experiment.arms_size(), " arms times ", dimensions,
+        " dimensions squared is over the limit of 4 million; use fewer arms or categories");
+  }
+  if (experiment.stopping().rule_case() == v1::Stopping::RULE_NOT_SET) return absl::OkStatus();
+  return Invalid("stopping",
+                 "an experiment with features has no single winner to stop on; drop the rule, and "
+                 "lower the exploration instead");
 }
 
 absl::Status ResolveReward(v1::Reward& reward) {
@@ -215,7 +249,8 @@ absl::Status CheckRange(absl::string_view field, double value, double low, doubl
 
 absl::Status Resolve(v1::Experiment& experiment) {
   experiment.DiscardUnknownFields();
-  RETURN_IF_ERROR(CheckName(experiment.name()));
+  RETURN_IF_ERROR(CheckName("name", experiment.name()));
+  RETURN_IF_ERROR(CheckFeatures(experiment));
   RETURN_IF_ERROR(ResolveArms(experiment));
   RETURN_IF_ERROR(ResolveReward(*experiment.mutable_reward()));
   RETURN_IF_ERROR(ResolvePolicy(*experiment.mutable_policy(), CountActiveArms(experiment)));

@@ -58,6 +58,17 @@ std::string Verdict(const v1::Report& report) {
   if (std::ranges::none_of(report.arms(), &v1::ArmReport::has_estimate)) {
     return absl::StrCat(opening, ", with no reward to learn from yet.");
   }
+  const v1::Segment* first = nullptr;
+  for (const v1::Segment& segment : report.segments()) {
+    // With many segments, a few would pass an easier test by chance.
+    if (segment.probability_best() < 1 - (1 - kClear) / report.segments_size()) continue;
+    if (first == nullptr) first = &segment;
+    if (first->leader() == segment.leader()) continue;
+    return absl::StrCat(opening, ", and the best arm depends on the request: ", first->leader(),
+                        " where ", first->feature(), " is ", Quote(first->value()), ", but ",
+                        segment.leader(), " where ", segment.feature(), " is ",
+                        Quote(segment.value()), ".");
+  }
   const auto& leader =
       *std::ranges::max_element(report.arms(), {}, &v1::ArmReport::probability_best);
   if (leader.probability_best() >= kClear) {

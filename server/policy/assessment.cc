@@ -58,6 +58,18 @@ double MissingRewards(const Statistics& statistics, const std::vector<double>& m
 
 }  // namespace
 
+double ClampMean(const v1::Reward& reward, double mean) {
+  const bool has_zeros = reward.kind() != v1::Reward::SCORE;
+  return std::clamp(mean, has_zeros ? std::min(reward.min(), 0.0) : reward.min(),
+                    has_zeros ? std::max(reward.max(), 0.0) : reward.max());
+}
+
+Assessment::Estimate MakeEstimate(const v1::Reward& reward, double mean,
+                                  absl::FunctionRef<double(double)> quantile) {
+  return {ClampMean(reward, mean), ClampMean(reward, quantile(-kZ95)),
+          ClampMean(reward, quantile(kZ95))};
+}
+
 Assessment Assessment::Of(const Situation& situation) {
   const Statistics& statistics = situation.statistics;
   const v1::Reward& reward = situation.experiment.reward();
@@ -80,17 +92,12 @@ Assessment Assessment::Of(const Situation& situation) {
     std::ranges::fill(shares, 0);
     if (!shares.empty()) beliefs.AddProbabilityBest({.arms = situation.active}, 1, shares);
 
-    const auto in_range = [&](double mean) {
-      const bool has_zeros = reward.kind() != v1::Reward::SCORE;
-      return std::clamp(mean, has_zeros ? std::min(reward.min(), 0.0) : reward.min(),
-                        has_zeros ? std::max(reward.max(), 0.0) : reward.max());
-    };
     for (int arm = 0; arm < situation.arms; ++arm) {
       assessment.arms[arm].pending_selections = pending[arm];
       if (model.independence[arm] == 0) continue;
-      assessment.arms[arm].estimate = {in_range(observations.Reward(model.rates[arm])),
-                                       in_range(beliefs.Quantile(arm, -kZ95)),
-                                       in_range(beliefs.Quantile(arm, kZ95))};
+      assessment.arms[arm].estimate =
+          MakeEstimate(reward, observations.Reward(model.rates[arm]),
+                       [&](double z) { return beliefs.Quantile(arm, z); });
     }
   }
   for (size_t i = 0; i < shares.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "server/policy/plan.h"
 
 namespace banditd {
@@ -31,5 +32,12 @@ struct Assessment {
   // The rewards that were to be expected from the decisions since the last rewarded one.
   double missing_rewards = 0;
 };
+
+// The nearest value that a mean of such rewards can have.
+double ClampMean(const v1::Reward& reward, double mean);
+
+// `quantile` gives the value that lies so many standard deviations up the posterior.
+Assessment::Estimate MakeEstimate(const v1::Reward& reward, double mean,
+                                  absl::FunctionRef<double(double)> quantile);
 
 }  // namespace banditd

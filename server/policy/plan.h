@@ -34,6 +34,10 @@ struct Query {
   bool plain = false;
   // The number of decisions before this one.
   int64_t n = 0;
+  // Empty unless the experiment has features.
+  Context context;
+  // If given, one for each eligible arm, in place of the means that the plan knows.
+  std::span<const double> means;
 
   double Bid(size_t i) const { return bids.empty() ? 1 : bids[i]; }
 };
@@ -58,18 +62,20 @@ class Plan {
   virtual Choice Draw(const Query& query, Random& random, std::string& note) const;
 
   // The query's arm with the highest mean times bid; the first, among equals.
-  int Leader(const Query& query) const;
+  virtual int Leader(const Query& query) const;
 
  protected:
   static constexpr double kNoMean = -1e300;
 
-  // `means` is by arm number, with kNoMean where nothing is known.
+  // `means` is by arm number, with kNoMean where nothing is known. It may be empty if every query
+  // brings its own.
   explicit Plan(std::vector<double> means) : means_(std::move(means)) {}
 
   // Mean times bid, for the query's i-th arm.
   double Value(const Query& query, size_t i) const {
-    const double mean = means_[query.arms[i]];
-    return mean == kNoMean ? kNoMean : mean * query.Bid(i);
+    const double mean = means_.empty() ? 0 : means_[query.arms[i]];
+    if (mean == kNoMean) return kNoMean;
+    return (query.means.empty() ? mean : query.means[i]) * query.Bid(i);
   }
 
  private:

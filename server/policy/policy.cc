@@ -1,5 +1,6 @@
 #include "server/policy/policy.h"
 
+#include "server/policy/contextual.h"
 #include "server/policy/epsilon_greedy.h"
 #include "server/policy/evidence.h"
 #include "server/policy/thompson.h"
@@ -7,6 +8,7 @@
 namespace banditd {
 
 std::unique_ptr<Plan> MakePlan(const Situation& situation) {
+  if (!situation.experiment.features().empty()) return PlanContextual(situation);
   std::unique_ptr<Plan> plan = situation.experiment.policy().has_epsilon_greedy()
                                    ? PlanEpsilonGreedy(situation)
                                    : PlanThompson(situation);

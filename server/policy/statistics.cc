@@ -31,6 +31,7 @@ Statistics& Statistics::operator+=(const Statistics& other) {
   history += other.history;
   delays += other.delays;
   evidence += other.evidence;
+  context += other.context;
   other_decisions += other.other_decisions;
   unlearned += other.unlearned;
   expired_rewards += other.expired_rewards;

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "server/policy/context_sums.h"
 #include "server/policy/delays.h"
 #include "server/policy/history.h"
 #include "server/policy/sums.h"
@@ -40,6 +41,7 @@ struct Statistics {
   History history;
   Delays delays;
   EvidenceSums evidence;
+  ContextSums context;
 
   // From the decisions made while paused or stopped.
   int64_t other_decisions = 0;

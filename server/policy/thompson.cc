@@ -57,15 +57,7 @@ class ThompsonPlan final : public Plan {
     for (const Account& account : accounts_) {
       account.beliefs.AddProbabilityBest(query, account.probability, probabilities);
     }
-    // Arms below the least share are raised to it, at the expense of those above.
-    double above = 0;
-    for (double& probability : probabilities) {
-      above += probability = std::max(0.0, probability - min_share_);
-    }
-    const double spare = 1 - min_share_ * static_cast<double>(probabilities.size());
-    for (double& probability : probabilities) {
-      probability = min_share_ + (above > 0 ? spare * probability / above : 0);
-    }
+    RaiseToLeastShare(min_share_, probabilities);
   }
 
   const std::vector<Account> accounts_;
@@ -76,6 +68,17 @@ class ThompsonPlan final : public Plan {
 };
 
 }  // namespace
+
+void RaiseToLeastShare(double least, std::span<double> probabilities) {
+  double above = 0;
+  for (double& probability : probabilities) {
+    above += probability = std::max(0.0, probability - least);
+  }
+  const double spare = 1 - least * static_cast<double>(probabilities.size());
+  for (double& probability : probabilities) {
+    probability = least + (above > 0 ? spare * probability / above : 0);
+  }
+}
 
 std::unique_ptr<Plan> PlanThompson(const Situation& situation) {
   Observations observations = Observations::From(situation);

@@ -19,8 +19,8 @@ auto ItemsOf(const Batch& batch) {
 
 class AllocatorService final : public v1::Allocator::CallbackService {
  public:
-  AllocatorService(CommitLoop& loop, const Access& access)
-      : allocator_(loop), access_(access), meters_(loop.meters()) {
+  AllocatorService(CommitLoop& loop, const Access& access, Journal* journal)
+      : allocator_(loop, journal), access_(access), meters_(loop.meters()) {
     SetMessageAllocatorFor_BatchChooseArm(&choose_arenas_);
     SetMessageAllocatorFor_BatchRecordReward(&reward_arenas_);
     SetMessageAllocatorFor_BatchRecordImpression(&impression_arenas_);
@@ -121,8 +121,9 @@ class AllocatorService final : public v1::Allocator::CallbackService {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeAllocatorService(CommitLoop& loop, const Access& access) {
-  return std::make_unique<AllocatorService>(loop, access);
+std::unique_ptr<grpc::Service> MakeAllocatorService(CommitLoop& loop, const Access& access,
+                                                    Journal* journal) {
+  return std::make_unique<AllocatorService>(loop, access, journal);
 }
 
 }  // namespace banditd

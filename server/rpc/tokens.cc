@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "server/engine/text.h"
 #include "server/engine/validation.h"
 
 namespace banditd {
@@ -30,7 +31,7 @@ absl::StatusOr<Tokens> Tokens::Parse(absl::string_view text) {
   Tokens tokens;
   int number = 0;
   for (const absl::string_view line :
-       absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), '\n')) {
+       absl::StrSplit(absl::StripPrefix(text, kByteOrderMark), '\n')) {
     const std::string place = absl::StrCat("line ", ++number);
     std::vector<absl::string_view> words =
         absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());

@@ -2,16 +2,16 @@
 
 #include <fcntl.h>
 #include <sqlite3.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
+#include <optional>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "server/engine/owned_folder.h"
 #include "server/engine/status_macros.h"
 #include "server/store/schema.h"
 
@@ -19,11 +19,6 @@ namespace banditd {
 namespace {
 
 namespace fs = std::filesystem;
-
-absl::Status SystemFailure(absl::string_view doing, const fs::path& path, int error = errno) {
-  return absl::FailedPreconditionError(absl::StrCat("cannot ", doing, " ", path.string(), ": ",
-                                                    std::generic_category().message(error)));
-}
 
 class SqliteRow final : public Connection::Row {
  public:
@@ -47,7 +42,6 @@ class SqliteConnection final : public Connection {
   ~SqliteConnection() override {
     for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
     sqlite3_close(db_);
-    if (folder_lock_ >= 0) close(folder_lock_);
   }
 
   absl::Status Open(const fs::path& folder, SqliteOptions options) {
@@ -56,8 +50,6 @@ class SqliteConnection final : public Connection {
     if (!options.create && !fs::exists(path_, error)) {
       return absl::NotFoundError(absl::StrCat(folder.string(), " holds no banditd store"));
     }
-    if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
-    if (error) return SystemFailure("make the data folder", folder, error.value());
     if (options.own) RETURN_IF_ERROR(Own(folder));
 
     constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
@@ -121,14 +113,8 @@ class SqliteConnection final : public Connection {
 
  private:
   absl::Status Own(const fs::path& folder) {
-    folder_lock_ = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder_lock_ < 0) return SystemFailure("open", folder);
-    if (flock(folder_lock_, LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) return SystemFailure("lock", folder);
-      return absl::FailedPreconditionError(
-          absl::StrCat("another banditd is using ", folder.string(),
-                       "; stop it, or give this one its own --data"));
-    }
+    ASSIGN_OR_RETURN(OwnedFolder lock, OwnedFolder::Take(folder, "--data"));
+    folder_lock_.emplace(std::move(lock));
     // SQLite gives the files that it makes beside the database the same mode.
     const int file = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0) return SystemFailure("open", path_);
@@ -164,7 +150,7 @@ class SqliteConnection final : public Connection {
   }
 
   fs::path path_;
-  int folder_lock_ = -1;
+  std::optional<OwnedFolder> folder_lock_;
   sqlite3* db_ = nullptr;
   absl::flat_hash_map<std::string, sqlite3_stmt*> statements_;
 };

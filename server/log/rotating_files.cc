@@ -1,0 +1,77 @@
+#include "server/log/rotating_files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "server/engine/status_macros.h"
+
+namespace banditd {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kFilesInAll = 16;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RotatingFiles>> RotatingFiles::Open(const fs::path& folder,
+                                                                   uint64_t most_bytes) {
+  ASSIGN_OR_RETURN(OwnedFolder lock, OwnedFolder::Take(folder, "--decision-log"));
+  std::unique_ptr<RotatingFiles> files(new RotatingFiles(folder, most_bytes, std::move(lock)));
+  RETURN_IF_ERROR(files->Rotate(most_bytes / kFilesInAll));
+  return files;
+}
+
+RotatingFiles::~RotatingFiles() {
+  if (file_ >= 0) close(file_);
+}
+
+absl::Status RotatingFiles::Rotate(uint64_t room) {
+  std::map<uint64_t, fs::directory_entry> files;
+  uint64_t total = room;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder_, error), end; entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    absl::string_view digits = name;
+    uint64_t number = 0;
+    if (absl::ConsumePrefix(&digits, "decisions-") && absl::ConsumeSuffix(&digits, ".jsonl") &&
+        absl::SimpleAtoi(digits, &number) && entry->is_regular_file(error)) {
+      total += files.emplace(number, *entry).first->second.file_size(error);
+    }
+  }
+  const fs::path path = folder_ / absl::StrFormat("decisions-%010d.jsonl",
+                                                  files.empty() ? 1 : files.rbegin()->first + 1);
+  for (auto oldest = files.begin(); oldest != files.end() && total > most_bytes_; ++oldest) {
+    total -= oldest->second.file_size(error);
+    fs::remove(oldest->second, error);
+  }
+
+  if (file_ >= 0) close(file_);
+  file_ = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  size_ = 0;
+  room_ = file_ < 0 ? 0 : room;
+  return file_ < 0 ? SystemFailure("create", path) : absl::OkStatus();
+}
+
+absl::Status RotatingFiles::Append(absl::string_view lines) {
+  if (lines.size() > most_bytes_)
+    return absl::ResourceExhaustedError("a line is larger than the whole log");
+  if (size_ + lines.size() > room_)
+    RETURN_IF_ERROR(Rotate(std::max<uint64_t>(most_bytes_ / kFilesInAll, lines.size())));
+  errno = ENOSPC;  // The usual cause of a short write.
+  if (write(file_, lines.data(), lines.size()) == std::ssize(lines)) {
+    size_ += lines.size();
+    return absl::OkStatus();
+  }
+  const absl::Status status = SystemFailure("write to", folder_);
+  // A part of a line may stay only at the end of a file.
+  if (ftruncate(file_, static_cast<off_t>(size_)) != 0) room_ = 0;
+  return status;
+}
+
+}  // namespace banditd
