@@ -5,7 +5,10 @@
 #include "client/ctl/experiment_flags.h"
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"
+#include "client/sim/scalars.h"
 #include "server/engine/status_macros.h"
+#include "server/engine/text.h"
+#include "server/engine/validation.h"
 
 namespace banditd {
 namespace {
@@ -14,7 +17,30 @@ struct Flags {
   std::string name;
   std::vector<std::string> eligible;
   std::vector<std::string> bids;
+  std::vector<std::string> context;
 };
+
+// Only the experiment knows whether "18" is a number or a category. A caller who may not read it,
+// and a feature that it lacks, go by the look of the value.
+absl::Status AddContext(const Flags& flags, Session& session, v1::ChooseArmRequest& request) {
+  if (flags.context.empty()) return absl::OkStatus();
+  const auto experiment =
+      session.CallOn<v1::GetExperimentRequest>(flags.name).value_or(v1::Experiment());
+  for (const std::string& text : flags.context) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos) return Invalid("--context", Quote(text), " is not NAME=VALUE");
+    const std::string name = text.substr(0, equals);
+    const auto feature = std::ranges::find(experiment.features(), name, &v1::Feature::name);
+    const absl::StatusOr<double> number = ParseNumber(text.substr(equals + 1));
+    google::protobuf::Value& value = (*request.mutable_context())[name];
+    if (number.ok() && (feature == experiment.features().end() || feature->categories().empty())) {
+      value.set_number_value(*number);
+    } else {
+      value.set_string_value(text.substr(equals + 1));
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::Status Choose(const Flags& flags, Session& session) {
   v1::ChooseArmRequest request;
@@ -26,6 +52,7 @@ absl::Status Choose(const Flags& flags, Session& session) {
     ASSIGN_OR_RETURN(const auto bid, ParseNamedNumber("--bids", text));
     (*request.mutable_bids())[bid.first] = bid.second;
   }
+  RETURN_IF_ERROR(AddContext(flags, session, request));
   ASSIGN_OR_RETURN(const auto response, session.Call<v1::ChooseArmResponse>(request));
   Table table{{"arm", response.arm()},
               {"payload", response.payload()},
@@ -46,6 +73,7 @@ void AddChoose(Command root) {
       .Option("NAME", "", flags->name, "The experiment")
       .Option("--eligible", "A,B", flags->eligible, "The arms that can be served; left out, all")
       .Option("--bids", "A=1.2,B=0.8", flags->bids, "Compare arms by mean times bid")
+      .Option("--context", "device=phone,age=30", flags->context, "The request's features")
       .Run([flags](Session& session) { return Choose(*flags, session); });
 }
 

@@ -105,7 +105,10 @@ template Command& Command::Option(Text, Text, std::optional<google::protobuf::Du
 
 Command& Command::Repeatable(const std::string& name, const std::string& kind,
                              std::vector<std::string>& values, const std::string& help) {
-  app_->add_option(name, values, help)->type_name(kind)->allow_extra_args(false);
+  app_->add_option(name, values, help)
+      ->type_name(kind)
+      ->allow_extra_args(name[0] != '-')
+      ->required(name[0] != '-');
   return *this;
 }
 
@@ -129,9 +132,9 @@ int RunCommandLine(int argc, char** argv) {
   SessionFlags flags;
   AddSessionFlags(app, flags);
   Command::Action action;
-  for (const auto add :
-       {AddCreate, AddApply, AddUpdate, AddArm, AddGet, AddList, AddReport, AddLifecycle,
-        AddChanges, AddRotateKeys, AddChoose, AddRecord, AddLoad, AddSimulate}) {
+  for (const auto add : {AddCreate, AddApply, AddUpdate, AddArm, AddGet, AddList, AddReport,
+                         AddLifecycle, AddChanges, AddRotateKeys, AddChoose, AddRecord, AddLoad,
+                         AddSimulate, AddExport, AddEvaluate}) {
     add(Command(app, action));
   }
   try {

@@ -52,6 +52,8 @@ void AddArm(Command root);
 void AddChanges(Command root);
 void AddChoose(Command root);
 void AddCreate(Command root);
+void AddEvaluate(Command root);
+void AddExport(Command root);
 void AddGet(Command root);
 void AddLifecycle(Command root);
 void AddList(Command root);

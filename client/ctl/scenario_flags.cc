@@ -29,6 +29,8 @@ absl::StatusOr<sim::Scenario> ScenarioFlags::Read() const {
   if (!arms.empty() || !arms_csv.empty()) {
     world.clear_arms();
     world.clear_random_arms();
+    world.clear_viewing_time();
+    world.clear_labelled_rows();
     world.set_arms_csv(arms_csv.empty() ? "" : std::filesystem::absolute(arms_csv).string());
   }
   for (const std::string& text : arms) {
@@ -39,6 +41,7 @@ absl::StatusOr<sim::Scenario> ScenarioFlags::Read() const {
   }
   if (decisions && *decisions < 1) return Invalid("--decisions", "needs to be 1 or more");
   if (decisions) spec.set_decisions(*decisions);
+  if (decisions && *decisions <= spec.warm_up()) spec.clear_warm_up();
   if (click_delay) *world.mutable_click_delay_mean() = *click_delay;
   return spec;
 }

@@ -16,6 +16,7 @@
 #include "client/sim/message_file.h"
 #include "server/engine/read_file.h"
 #include "server/engine/status_macros.h"
+#include "server/engine/text.h"
 
 namespace banditd {
 namespace {
@@ -52,7 +53,7 @@ absl::Status Session::Open() {
     ASSIGN_OR_RETURN(endpoint.token, ReadIfNamed(flags_.token_file));
   }
   endpoint.token =
-      std::string(absl::StripAsciiWhitespace(absl::StripPrefix(endpoint.token, "\xEF\xBB\xBF")));
+      std::string(absl::StripAsciiWhitespace(absl::StripPrefix(endpoint.token, kByteOrderMark)));
   if (!std::ranges::all_of(endpoint.token, absl::ascii_isgraph)) {
     return absl::InvalidArgumentError(
         "the token must be one word of ASCII, without its role and name");

@@ -115,22 +115,22 @@ absl::StatusOr<std::vector<Variant>> MakeVariants(const Flags& flags) {
 }
 
 std::string Show(const sim::Simulation& simulation, int runs) {
-  Table table{
-      {"POLICY", "MEAN REWARD", "±", "REGRET", "±", "P95", "STOPPED", "MEDIAN STOP", "NAMED BEST"}};
+  Table table{{"POLICY", "MEAN REWARD", "±", "OF BEST", "REGRET", "±", "P95", "STOPPED",
+               "MEDIAN STOP", "NAMED BEST"}};
   bool any_stopped = false;
   for (const sim::Simulation::Summary& summary : simulation.summaries()) {
     any_stopped |= summary.stopped() > 0;
     table.push_back(
         {summary.policy(), ShowMean(summary.mean_reward()),
-         absl::StrFormat("%.2g", summary.mean_reward_error()),
+         absl::StrFormat("%.2g", summary.mean_reward_error()), ShowPercent(summary.share_of_best()),
          absl::StrFormat("%.1f", summary.regret()), absl::StrFormat("%.1f", summary.regret_error()),
          absl::StrFormat("%.1f", summary.regret_p95()), ShowPercent(summary.stopped()),
          summary.has_median_stopped_at() ? FormatCount(summary.median_stopped_at()) : "-",
          summary.has_named_best() ? ShowPercent(summary.named_best()) : "-"});
   }
-  for (auto& row : table) row.resize(any_stopped ? row.size() : 6);
+  for (auto& row : table) row.resize(any_stopped ? row.size() : 7);
   return absl::StrCat(
-      Render(table, "lrrrrrrrr"), "\nMeans of ", FormatCount(runs), runs == 1 ? " run" : " runs",
+      Render(table, "lrrrrrrrrr"), "\nMeans of ", FormatCount(runs), runs == 1 ? " run" : " runs",
       ", ± their standard errors. Regret is the reward lost against the best arm.\n");
 }
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "client/ctl/table.h"
 #include "server/engine/describe.h"
@@ -17,6 +18,16 @@ constexpr size_t kShownPayloadBytes = 60;
 std::string ShowSum(double sum) {
   return std::abs(sum) >= 1000 && std::abs(sum) < 1e18 ? FormatCount(std::llround(sum))
                                                        : absl::StrFormat("%.5g", sum);
+}
+
+std::string ShowSegments(const v1::Report& report) {
+  Table table{{"FEATURE", "SEGMENT", "SEEN", "LEADER", "ESTIMATE", "P(BEST)"}};
+  for (const v1::Segment& segment : report.segments()) {
+    table.push_back({segment.feature(), segment.value(), FormatCount(segment.observations()),
+                     segment.leader(), ShowMean(segment.mean_reward()),
+                     ShowPercent(segment.probability_best())});
+  }
+  return report.segments().empty() ? "" : Render(table, "llrlrr") + "\n";
 }
 
 std::string ShowStanding(const v1::Report& report) {
@@ -48,6 +59,12 @@ std::string ShowExperiment(const v1::Experiment& experiment) {
                  {"policy", DescribePolicy(experiment.policy())},
                  {"reward", DescribeReward(experiment.reward())},
                  {"stops", DescribeStopping(experiment)}};
+  for (const v1::Feature& feature : experiment.features()) {
+    const std::string kind =
+        feature.categories().empty() ? "a number" : absl::StrJoin(feature.categories(), ", ");
+    settings.push_back(
+        {"feature", absl::StrCat(feature.name(), ": ", Shorten(kind, kShownPayloadBytes))});
+  }
   if (!experiment.winner().empty()) settings.push_back({"winner", experiment.winner()});
   Table arms{{"ARM", "STATE", "PAYLOAD"}};
   bool has_fallback = false;
@@ -75,7 +92,7 @@ std::string ShowReport(const v1::Report& report) {
                                         : std::string(v1::Arm::State_Name(arm.state()))});
   }
   std::string text = absl::StrCat(ShowStanding(report), "\n\n", Render(arms, "lrrrrrrrrr"), "\n",
-                                  report.verdict(), "\n");
+                                  ShowSegments(report), report.verdict(), "\n");
   const double gain = report.gain_over_equal_split();
   const double equal_split = report.reward_sum() - gain;
   if (gain != 0 && equal_split > 0) {

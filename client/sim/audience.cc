@@ -9,7 +9,7 @@ namespace banditd {
 
 std::vector<World::Offer> Audience::MakeOffers(double progress, int count) {
   world_.Advance(progress);
-  std::vector<World::Offer> offers(world_.varies_eligibility() ? count : 1);
+  std::vector<World::Offer> offers(world_.varies() ? count : 1);
   for (World::Offer& offer : offers) world_.MakeOffer(offer);
   return offers;
 }
@@ -21,7 +21,7 @@ void Audience::Serve(const World::Offer& offer, const v1::ChooseArmResponse& res
   const int arm = world_.Find(response.arm());
   if (arm == kNoArm) return;
   if (!reward_.confirm_impressions()) ++tally_[arm].selections;
-  const World::Reaction reaction = world_.React(arm);
+  const World::Reaction reaction = world_.React(offer, arm);
   if (!reaction.shown) return;
 
   if (reward_.confirm_impressions())

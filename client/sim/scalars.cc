@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -23,8 +24,8 @@ absl::Status IsNot(absl::string_view text, absl::string_view what) {
 }  // namespace
 
 absl::StatusOr<double> ParseNumber(absl::string_view text) {
-  const std::string plain = absl::StrReplaceAll(text, {{"_", ""}});
-  absl::string_view digits = plain;
+  if (absl::StrContains(text, '_')) return ParseNumber(absl::StrReplaceAll(text, {{"_", ""}}));
+  absl::string_view digits = text;
   const bool percent = absl::ConsumeSuffix(&digits, "%");
   double value = 0;
   if (absl::SimpleAtod(digits, &value) && std::isfinite(value))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "server/engine/definition.h"
 #include "server/engine/limits.h"
@@ -19,20 +20,62 @@ absl::Status CheckPeriod(absl::string_view field, const google::protobuf::Durati
   return ToMillis(duration) > 0 ? absl::OkStatus() : Invalid(field, "needs to be 1ms or more");
 }
 
-absl::StatusOr<std::vector<Lineup>> FindLineups(const sim::World& world,
-                                                const std::filesystem::path& folder) {
+template <typename Parse>
+auto ReadBeside(const std::filesystem::path& folder, const std::string& name, Parse parse)
+    -> decltype(parse(name)) {
+  const std::string path = (folder / name).string();
+  ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  auto parsed = parse(text);
+  return parsed.ok() ? parsed : Invalid(path, parsed.status().message());
+}
+
+void AddArm(const std::string& name, double ctr, Lineup& arms) {
+  arms.emplace_back().set_name(name);
+  arms.back().set_ctr(ctr);
+}
+
+// The two worlds that bring their own features and arms.
+absl::Status ExpandContextual(const std::vector<LabelledRow>& rows, sim::World& world,
+                              Lineup& arms) {
+  if (!rows.empty()) {
+    for (size_t i = 1; i <= rows[0].numbers.size(); ++i)
+      world.add_features()->set_name(absl::StrCat("x", i));
+    std::set<std::string> labels;
+    for (const LabelledRow& row : rows) labels.insert(row.label);
+    for (const std::string& label : labels) AddArm(label, 0, arms);
+    return absl::OkStatus();
+  }
+  const sim::World::ViewingTime& viewing = world.viewing_time();
+  RETURN_IF_ERROR(CheckRange("world.viewing_time.arms", viewing.arms(), 1, kMostLiveArms));
+  RETURN_IF_ERROR(CheckRange("world.viewing_time.bits", viewing.bits(), 1, kMostFeatures));
+  RETURN_IF_ERROR(CheckRange("world.viewing_time.noise", viewing.noise(), 0, 2));
+  for (int i = 1; i <= viewing.bits(); ++i) {
+    sim::World::Feature& bit = *world.add_features();
+    bit.set_name(absl::StrCat("bit", i));
+    for (const char* category : {"0", "1"}) bit.add_categories(category);
+  }
+  for (int i = 1; i <= viewing.arms(); ++i) AddArm(absl::StrCat("arm-", i), 1, arms);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Lineup>> FindLineups(const std::vector<LabelledRow>& rows,
+                                                const std::filesystem::path& folder,
+                                                sim::World& world) {
   const std::array sources{!world.arms().empty(), world.has_random_arms(),
-                           !world.arms_csv().empty()};
+                           !world.arms_csv().empty(), world.has_viewing_time(), !rows.empty()};
   if (std::ranges::count(sources, true) != 1) {
-    return Invalid("world", "needs exactly one of arms, random_arms and arms_csv");
+    return Invalid(
+        "world",
+        "needs exactly one of arms, random_arms, arms_csv, viewing_time and labelled_rows");
   }
-  if (!world.arms_csv().empty()) {
-    const std::string path = (folder / world.arms_csv()).string();
-    ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-    auto lineups = ParseArmsCsv(text);
-    return lineups.ok() ? lineups : Invalid(path, lineups.status().message());
-  }
+  if (!world.arms_csv().empty()) return ReadBeside(folder, world.arms_csv(), ParseArmsCsv);
   Lineup arms(world.arms().begin(), world.arms().end());
+  if (world.has_viewing_time() || !rows.empty()) {
+    if (!world.features().empty() || !world.changes().empty() || world.has_base_rate_swing()) {
+      return Invalid("world", "viewing_time and labelled_rows take no features, changes or swing");
+    }
+    RETURN_IF_ERROR(ExpandContextual(rows, world, arms));
+  }
   if (world.has_random_arms()) {
     const sim::World::RandomArms& random = world.random_arms();
     RETURN_IF_ERROR(CheckRange("world.random_arms.count", random.count(), 1, kMostLiveArms));
@@ -42,10 +85,7 @@ absl::StatusOr<std::vector<Lineup>> FindLineups(const sim::World& world,
     if (random.replace_share() > 0 || random.has_replace_every()) {
       RETURN_IF_ERROR(CheckPeriod("world.random_arms.replace_every", random.replace_every()));
     }
-    for (int i = 1; i <= random.count(); ++i) {
-      arms.emplace_back().set_name(absl::StrCat("arm-", i));
-      arms.back().set_ctr(0);
-    }
+    for (int i = 1; i <= random.count(); ++i) AddArm(absl::StrCat("arm-", i), 0, arms);
   }
   return std::vector<Lineup>{arms};
 }
@@ -76,6 +116,45 @@ absl::Status ResolveArm(const std::string& field, const Arm& first, Arm& arm) {
                     range.min(), kLargestReward);
 }
 
+absl::Status CheckConditions(const std::string& arm_field, const sim::World& world,
+                             const Arm& arm) {
+  for (int i = 0; i < arm.when_size(); ++i) {
+    const sim::World::Condition& condition = arm.when(i);
+    const std::string field = absl::StrCat(arm_field, ".when[", i, "]");
+    const auto feature =
+        std::ranges::find(world.features(), condition.feature(), &sim::World::Feature::name);
+    if (feature == world.features().end())
+      return Invalid(field + ".feature", Quote(condition.feature()), " is not in world.features");
+    if (feature->categories().empty()
+            ? !condition.has_above()
+            : std::ranges::count(feature->categories(), condition.is()) == 0) {
+      return Invalid(field,
+                     "needs `is` with one of the feature's categories, or `above` for a number");
+    }
+    RETURN_IF_ERROR(CheckRange(field + ".ctr", condition.ctr(), 0, 1));
+    RETURN_IF_ERROR(CheckRange(field + ".factor", condition.factor(), 0, 1e6));
+    RETURN_IF_ERROR(CheckRange(field + ".eligible", condition.eligible(), 0, 1));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ResolveFeatures(sim::Scenario& spec) {
+  v1::Experiment& experiment = *spec.mutable_experiment();
+  const bool given = !experiment.features().empty();
+  for (const sim::World::Feature& drawn : spec.world().features()) {
+    if (drawn.categories().empty() && drawn.max() <= drawn.min() &&
+        spec.world().labelled_rows().empty()) {
+      return Invalid("world.features", Quote(drawn.name()),
+                     " needs categories, or a min and a greater max");
+    }
+    if (given || spec.hide_features()) continue;
+    v1::Feature& feature = *experiment.add_features();
+    feature.set_name(drawn.name());
+    *feature.mutable_categories() = drawn.categories();
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckChanges(const sim::World& world, const Lineup& arms) {
   for (int i = 0; i < world.changes_size(); ++i) {
     const sim::World::Change& change = world.changes(i);
@@ -94,9 +173,9 @@ absl::Status CheckChanges(const sim::World& world, const Lineup& arms) {
 }
 
 // The experiment's reward defaults to what the world gives, and has to admit it.
-absl::Status ResolveReward(const Lineup& arms, v1::Reward& reward) {
+absl::Status ResolveReward(const sim::World& world, const Lineup& arms, v1::Reward& reward) {
   auto kind = v1::Reward::CLICK;
-  if (arms[0].has_score()) kind = v1::Reward::SCORE;
+  if (arms[0].has_score() || world.has_viewing_time()) kind = v1::Reward::SCORE;
   if (arms[0].has_revenue()) kind = v1::Reward::REVENUE;
   if (reward.kind() == v1::Reward::KIND_UNSPECIFIED) reward.set_kind(kind);
   for (const Arm& arm : arms) {
@@ -110,9 +189,15 @@ absl::Status ResolveReward(const Lineup& arms, v1::Reward& reward) {
 }  // namespace
 
 absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesystem::path& folder) {
-  if (spec.decisions() == 0) spec.set_decisions(100'000);
+  std::vector<LabelledRow> rows;
+  if (!spec.world().labelled_rows().empty()) {
+    ASSIGN_OR_RETURN(rows, ReadBeside(folder, spec.world().labelled_rows(), ParseLabelledRows));
+  }
+  if (spec.decisions() == 0) spec.set_decisions(rows.empty() ? 100'000 : std::ssize(rows));
   if (!spec.has_duration()) spec.mutable_duration()->set_seconds(kDay / kSecond);
   RETURN_IF_ERROR(CheckRange("decisions", static_cast<double>(spec.decisions()), 1, 1e12));
+  RETURN_IF_ERROR(CheckRange("warm_up", static_cast<double>(spec.warm_up()), 0,
+                             static_cast<double>(spec.decisions() - 1)));
   RETURN_IF_ERROR(CheckPeriod("duration", spec.duration()));
   sim::World& world = *spec.mutable_world();
   if (world.has_base_rate_swing()) {
@@ -121,10 +206,13 @@ absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesyste
     RETURN_IF_ERROR(CheckPeriod("world.base_rate_swing.period", world.base_rate_swing().period()));
   }
 
-  ASSIGN_OR_RETURN(std::vector<Lineup> lineups, FindLineups(world, folder));
+  ASSIGN_OR_RETURN(std::vector<Lineup> lineups, FindLineups(rows, folder, world));
+  RETURN_IF_ERROR(ResolveFeatures(spec));
   for (Lineup& arms : lineups) {
     for (size_t i = 0; i < arms.size(); ++i) {
-      RETURN_IF_ERROR(ResolveArm(absl::StrCat("world.arms[", i, "]"), arms[0], arms[i]));
+      const std::string field = absl::StrCat("world.arms[", i, "]");
+      RETURN_IF_ERROR(ResolveArm(field, arms[0], arms[i]));
+      RETURN_IF_ERROR(CheckConditions(field, world, arms[i]));
     }
     RETURN_IF_ERROR(CheckChanges(world, arms));
     const auto& listed = spec.experiment().arms();
@@ -135,8 +223,8 @@ absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesyste
     }
   }
   std::ranges::stable_sort(*world.mutable_changes(), {}, &sim::World::Change::at);
-  RETURN_IF_ERROR(ResolveReward(lineups[0], *spec.mutable_experiment()->mutable_reward()));
-  return Scenario{std::move(spec), std::move(lineups)};
+  RETURN_IF_ERROR(ResolveReward(world, lineups[0], *spec.mutable_experiment()->mutable_reward()));
+  return Scenario{std::move(spec), std::move(lineups), std::move(rows)};
 }
 
 }  // namespace banditd

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/sim/arms_csv.h"
+#include "client/sim/labelled_rows.h"
 #include "client/sim/scenario.pb.h"
 #include "server/policy/basics.h"
 
@@ -18,6 +19,7 @@ struct Scenario {
   sim::Scenario spec;
   // The arms that runs start with, in turn. Random arms have no rates yet.
   std::vector<Lineup> lineups;
+  std::vector<LabelledRow> rows;
 };
 
 }  // namespace banditd

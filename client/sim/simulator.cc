@@ -35,7 +35,8 @@ class Run {
       const int64_t end = spec_.decisions() * point / points;
       while (made_ < end) {
         RETURN_IF_ERROR(
-            Step(std::min(end - made_, std::clamp<int64_t>(made_ / kStepsSoFar, 1, longest))));
+            Step(std::min((made_ < spec_.warm_up() ? std::min(end, spec_.warm_up()) : end) - made_,
+                          std::clamp<int64_t>(made_ / kStepsSoFar, 1, longest))));
       }
       run_.curve.push_back(
           {static_cast<double>(made_), reward_ / std::max(counted_, 1.0), regret_,
@@ -80,16 +81,17 @@ class Run {
                        Update(*definition_, world_.experiment(), mask, experiment_->progress(now)));
       Redefine(std::move(next));
     }
-    offers_.resize(world_.varies_eligibility() ? size : 1);
+    offers_.resize(world_.varies() ? size : 1);
     for (World::Offer& offer : offers_) world_.MakeOffer(offer);
     requests_.assign(size, &offers_[0].request);
     for (size_t i = 1; i < offers_.size(); ++i) requests_[i] = &offers_[i].request;
 
     Statistics news;
     const World::Offer* offer = offers_.data();
-    const int stride = world_.varies_eligibility() ? 1 : 0;
+    const int stride = world_.varies() ? 1 : 0;
     experiment_->Decide({requests_, now, random_},
                         [&](const Definition&, const Answer& answer, Decision& decision) {
+                          if (answer.refusal != nullptr) refusal_ = *answer.refusal;
                           if (answer.arm != kNoArm) Serve(*offer, decision, news);
                           offer += stride;
                         });
@@ -99,15 +101,17 @@ class Run {
   }
 
   void Serve(const World::Offer& offer, const Decision& decision, Statistics& news) {
-    const World::Reaction reaction = world_.React(decision.arm);
+    const World::Reaction reaction = world_.React(offer, decision.arm);
     if (!reaction.shown) return;
-    const double shortfall = offer.best - world_.Expected(decision.arm);
-    regret_ += shortfall;
+    const double shortfall = offer.best - world_.Expected(offer, decision.arm);
+    const double weight = made_ < spec_.warm_up() ? 0 : 1;
+    regret_ += weight * shortfall;
+    best_ += weight * offer.best;
     ++recent_;
     if (shortfall == 0) ++recent_best_;
-    if (decision.awaits_impression) CountImpression(decision, news);
+    if (decision.awaits_impression) CountImpression(*definition_, decision, news);
     const v1::Reward& rule = definition_->experiment().reward();
-    if (reaction.reward || rule.kind() != v1::Reward::SCORE) ++counted_;
+    if (reaction.reward || rule.kind() != v1::Reward::SCORE) counted_ += weight;
     if (!reaction.reward) return;
 
     const absl::StatusOr<double> value = RewardValue(rule, reaction.reward);
@@ -115,7 +119,7 @@ class Run {
       refusal_ = value.status();
       return;
     }
-    reward_ += *value;
+    reward_ += weight * *value;
     if (reaction.delay == 0) {
       CountReward(*definition_, decision, *value, decision.time, news);
     } else if (reaction.delay <= decision.window) {
@@ -142,13 +146,14 @@ class Run {
     sim::Simulation::Run& result = run_.result;
     result.set_mean_reward(run_.curve.back().mean_reward);
     result.set_regret(regret_);
+    result.set_share_of_best(best_ == 0 ? 1 : 1 - regret_ / std::abs(best_));
     if (definition_->experiment().state() != v1::Experiment::STOPPED) return std::move(run_);
     Statistics news;
     Deliver(TimeAt(made_) + 2 * kLongestWindow, news);
     result.set_winner(definition_->experiment().winner());
     result.set_stopped_at(experiment_->progress(0).n);
-    const double best = world_.Expected(world_.BestArm());
-    result.set_winner_quality(best == 0 ? 1 : world_.Expected(world_.Find(result.winner())) / best);
+    const double best = world_.Worth(world_.BestArm());
+    result.set_winner_quality(best == 0 ? 1 : world_.Worth(world_.Find(result.winner())) / best);
     return std::move(run_);
   }
 
@@ -168,6 +173,7 @@ class Run {
   double counted_ = 0;
   double reward_ = 0;
   double regret_ = 0;
+  double best_ = 0;
   double recent_ = 0;
   double recent_best_ = 0;
 };

@@ -57,8 +57,10 @@ sim::Simulation::Summary Summarize(const std::vector<sim::Simulation::Run>& runs
   std::vector<double> regrets;
   std::vector<int64_t> stops;
   double named_best = 0;
+  double share_of_best = 0;
   for (const sim::Simulation::Run& run : runs) {
     rewards.push_back(run.mean_reward());
+    share_of_best += run.share_of_best() / static_cast<double>(runs.size());
     regrets.push_back(run.regret());
     if (run.has_stopped_at()) stops.push_back(run.stopped_at());
     if (run.winner_quality() == 1) ++named_best;
@@ -70,6 +72,7 @@ sim::Simulation::Summary Summarize(const std::vector<sim::Simulation::Run>& runs
   summary.set_mean_reward(reward);
   summary.set_mean_reward_error(reward_error);
   summary.set_regret(regret);
+  summary.set_share_of_best(share_of_best);
   summary.set_regret_error(regret_error);
   summary.set_regret_p95(Percentile(regrets, 0.95));
   summary.set_stopped(static_cast<double>(stops.size()) / static_cast<double>(runs.size()));

@@ -19,6 +19,7 @@ Random Seeded(uint64_t seed, int run, int purpose) {
 
 World::World(const Scenario& scenario, uint64_t seed, int run)
     : scenario_(scenario.spec), rates_(Seeded(seed, run, 0)), random_(Seeded(seed, run, 1)) {
+  if (!scenario_.world().features().empty()) contexts_.emplace(scenario, rates_);
   const Lineup& lineup = scenario.lineups[run % scenario.lineups.size()];
   for (const v1::Arm& listed : scenario_.experiment().arms()) {
     AddArm(*std::ranges::find(lineup, listed.name(), &sim::World::Arm::name));
@@ -35,14 +36,17 @@ void World::AddArm(sim::World::Arm spec) {
     spec.set_ctr(
         std::min(1.0, world.random_arms().ctr() * std::exp(world.random_arms().spread() * z)));
   }
-  varies_eligibility_ |= spec.eligible() < 1;
+  varies_eligibility_ |=
+      spec.eligible() < 1 || std::ranges::any_of(spec.when(), &sim::World::Condition::has_eligible);
   numbers_.emplace(spec.name(), arms());
   const sim::World::Range& range = spec.has_score() ? spec.score() : spec.revenue();
   const bool is_click = spec.value_case() == sim::World::Arm::VALUE_NOT_SET;
   const auto& delay =
       spec.has_click_delay_mean() ? spec.click_delay_mean() : world.click_delay_mean();
-  arms_.push_back(
-      {spec, is_click ? 1 : (range.min() + range.max()) / 2, static_cast<double>(ToMillis(delay))});
+  arms_.push_back({spec,
+                   is_click ? std::exp(std::pow(world.viewing_time().noise(), 2) / 2)
+                            : (range.min() + range.max()) / 2,
+                   static_cast<double>(ToMillis(delay))});
 }
 
 v1::Experiment World::experiment() const {
@@ -83,29 +87,47 @@ bool World::Advance(double progress) {
 }
 
 void World::MakeOffer(Offer& offer) {
+  prospects_.clear();
+  for (const Arm& arm : arms_) prospects_.push_back({arm.spec.ctr(), arm.spec.eligible()});
+  if (contexts_) {
+    std::vector<const sim::World::Arm*> specs(arms_.size());
+    std::ranges::transform(arms_, specs.begin(), [](const Arm& arm) { return &arm.spec; });
+    contexts_->Draw(random_, specs, offer.request, prospects_);
+    if (scenario_.hide_features()) offer.request.clear_context();
+  }
+  offer.rates.resize(arms_.size());
+  for (int arm = 0; arm < arms(); ++arm) {
+    // The base rate moves clicks, and not whether a score is given.
+    const double rate = prospects_[arm].rate * (arms_[arm].spec.has_score() ? 1 : base_rate_);
+    offer.rates[arm] = scenario_.world().has_viewing_time() ? rate : std::min(rate, 1.0);
+  }
+
   if (varies_eligibility_) offer.request.mutable_eligible()->clear_arms();
   double total = 0;
   int count = 0;
   for (int arm = first_live_; arm < arms(); ++arm) {
     if (varies_eligibility_) {
-      if (Uniform(random_) >= arms_[arm].spec.eligible()) continue;
+      if (Uniform(random_) >= prospects_[arm].eligible) continue;
       offer.request.mutable_eligible()->add_arms(name(arm));
     }
-    const double expected = Expected(arm);
+    const double expected = Expected(offer, arm);
     offer.best = count++ == 0 ? expected : std::max(offer.best, expected);
     total += expected;
   }
   offer.equal_split = total / std::max(count, 1);
 }
 
-World::Reaction World::React(int number) {
+World::Reaction World::React(const Offer& offer, int number) {
   Arm& arm = arms_[number];
   const sim::World::Arm& spec = arm.spec;
   if (spec.shown() < 1 && Uniform(random_) >= spec.shown()) return {.shown = false};
   Reaction reaction;
   if (arm.served < spec.first_rewards_size()) {
     reaction.reward = spec.first_rewards(arm.served++);
-  } else if (Uniform(random_) >= (spec.has_score() ? spec.ctr() : Chance(arm))) {
+  } else if (scenario_.world().has_viewing_time()) {
+    reaction.reward = offer.rates[number] * std::exp(scenario_.world().viewing_time().noise() *
+                                                     std::normal_distribution<double>()(random_));
+  } else if (Uniform(random_) >= offer.rates[number]) {
     return reaction;
   } else if (spec.has_score()) {
     reaction.reward =
@@ -120,13 +142,14 @@ World::Reaction World::React(int number) {
   return reaction;
 }
 
+double World::Worth(int arm) const {
+  return arms_[arm].mean_value * (arms_[arm].spec.has_score() ? 1 : arms_[arm].spec.ctr());
+}
+
 int World::BestArm() const {
   int best = first_live_;
-  const auto worth = [&](int arm) {
-    return arms_[arm].mean_value * (arms_[arm].spec.has_score() ? 1 : arms_[arm].spec.ctr());
-  };
   for (int arm = best + 1; arm < arms(); ++arm) {
-    if (worth(arm) > worth(best)) best = arm;
+    if (Worth(arm) > Worth(best)) best = arm;
   }
   return best;
 }

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "bandit/v1/allocator.pb.h"
+#include "client/sim/contexts.h"
 #include "client/sim/scenario.h"
 
 namespace banditd {
@@ -19,6 +20,8 @@ class World {
   // A request, and the expected rewards on offer in it.
   struct Offer {
     v1::ChooseArmRequest request;
+    // For each arm the chance of a reward, or for viewing time its median.
+    std::vector<double> rates;
     double best = 0;
     double equal_split = 0;
   };
@@ -40,14 +43,19 @@ class World {
   // The simulated time since the start.
   Millis elapsed() const { return elapsed_; }
 
-  // Whether requests differ in which arms they can serve. If not, one offer serves until Advance().
-  bool varies_eligibility() const { return varies_eligibility_; }
+  // Whether requests differ, in context or in which arms they can serve. If not, one offer serves
+  // until Advance().
+  bool varies() const { return varies_eligibility_ || contexts_.has_value(); }
   void MakeOffer(Offer& offer);
 
-  Reaction React(int arm);
+  Reaction React(const Offer& offer, int arm);
 
-  // The mean reward of the arm at this moment, once shown.
-  double Expected(int arm) const { return Chance(arms_[arm]) * arms_[arm].mean_value; }
+  // The mean reward of the arm, once shown.
+  double Expected(const Offer& offer, int arm) const {
+    return arms_[arm].mean_value * (arms_[arm].spec.has_score() ? 1 : offer.rates[arm]);
+  }
+  // The same apart from context and the base rate, and the live arm for which that is highest.
+  double Worth(int arm) const;
   int BestArm() const;
 
   int arms() const { return static_cast<int>(arms_.size()); }
@@ -64,15 +72,13 @@ class World {
   };
 
   void AddArm(sim::World::Arm spec);
-  double Chance(const Arm& arm) const {
-    // The base rate moves clicks, and not whether a score is given.
-    return arm.spec.has_score() ? 1 : std::min(1.0, arm.spec.ctr() * base_rate_);
-  }
 
   const sim::Scenario& scenario_;
   // Rates have a source of their own, so that every policy meets the same ones.
   Random rates_;
   Random random_;
+  std::optional<Contexts> contexts_;
+  std::vector<Contexts::Prospect> prospects_;
   std::vector<Arm> arms_;
   absl::flat_hash_map<std::string, int> numbers_;
   // Arms before this have been replaced.

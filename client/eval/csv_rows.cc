@@ -1,0 +1,118 @@
+#include "client/eval/csv_rows.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "absl/strings/str_split.h"
+#include "client/sim/csv_reader.h"
+#include "client/sim/scalars.h"
+#include "server/engine/limits.h"
+#include "server/engine/status_macros.h"
+#include "server/engine/validation.h"
+
+namespace banditd {
+namespace {
+
+class CsvRows final : public RowSource {
+ public:
+  CsvRows(std::string path, CsvColumns columns)
+      : path_(std::move(path)),
+        columns_(std::move(columns)),
+        is_number_(columns_.features.size(), 0) {}
+
+  absl::Status TakeSurvey() {
+    std::vector<char> has_words(is_number_.size(), 0);
+    RETURN_IF_ERROR(Read([&](const Row& row) {
+      for (const auto& [name, value] : row.context) {
+        char& found =
+            has_words[std::ranges::find(columns_.features, name) - columns_.features.begin()];
+        if (found == 0 && !ParseNumber(std::get<absl::string_view>(value)).ok()) found = 1;
+      }
+      return survey_.Add(row);
+    }));
+    for (size_t i = 0; i < has_words.size(); ++i) {
+      is_number_[i] = has_words[i] == 0 ? 1 : 0;
+      if (is_number_[i] != 0) survey_.features[columns_.features[i]].clear();
+    }
+    const auto is_utf8 = [](const auto& arm) { return IsUtf8(arm.first); };
+    return std::ranges::all_of(survey_.arms, is_utf8)
+               ? absl::OkStatus()
+               : Invalid(path_, "is not UTF-8; save it as CSV in UTF-8");
+  }
+
+  const Survey& survey() const override { return survey_; }
+
+  absl::Status Read(absl::FunctionRef<absl::Status(const Row&)> visit) override {
+    std::ifstream input(path_, std::ios::binary);
+    if (!input) return Invalid(path_, std::generic_category().message(errno));
+    CsvReader csv(input);
+    const absl::Status status = ReadRows(csv, visit);
+    return status.ok() ? status : Invalid(path_, status.message());
+  }
+
+ private:
+  static absl::StatusOr<double> Number(const CsvReader& csv, size_t column, const std::string& name,
+                                       double low, double high) {
+    const absl::StatusOr<double> value = ParseNumber(csv.Cell(column));
+    if (value.ok() && *value >= low && *value <= high) return *value;
+    return Invalid(csv.place(), (value.ok() ? CheckRange(name, *value, low, high)
+                                            : Invalid(name, value.status().message()))
+                                    .message());
+  }
+
+  absl::Status ReadRows(CsvReader& csv, absl::FunctionRef<absl::Status(const Row&)> visit) const {
+    std::vector<std::string> names{columns_.arm, columns_.reward, columns_.probability};
+    names.insert(names.end(), columns_.features.begin(), columns_.features.end());
+    RETURN_IF_ERROR(csv.FindHeader(names));
+    std::vector<size_t> places(names.size());
+    std::ranges::transform(names, places.begin(),
+                           [&](const std::string& name) { return *csv.Column(name); });
+    const size_t eligible = csv.Column("eligible").value_or(SIZE_MAX);
+    const size_t reason = csv.Column("reason").value_or(SIZE_MAX);
+
+    for (Row row;;) {
+      ASSIGN_OR_RETURN(const bool more, csv.Next());
+      if (!more) return absl::OkStatus();
+      row.arm = csv.Cell(places[0]);
+      row.reason = csv.Cell(reason);
+      if (row.arm.empty()) return Invalid(csv.place(), columns_.arm, " is empty");
+      ASSIGN_OR_RETURN(row.reward,
+                       Number(csv, places[1], columns_.reward, -kLargestReward, kLargestReward));
+      ASSIGN_OR_RETURN(row.probability,
+                       Number(csv, places[2], columns_.probability, 1e-15, 1 + 1e-9));
+      row.eligible.clear();
+      for (const absl::string_view arm :
+           absl::StrSplit(csv.Cell(eligible), '\t', absl::SkipEmpty()))
+        row.eligible.push_back(arm);
+      if (!row.eligible.empty() && std::ranges::count(row.eligible, row.arm) == 0) {
+        return Invalid(csv.place(),
+                       "eligible must list arms, parted by tabs, and the row's arm among them");
+      }
+      row.context.clear();
+      for (size_t i = 0; i < is_number_.size(); ++i) {
+        const absl::string_view cell = csv.Cell(places[3 + i]);
+        if (cell.empty()) continue;
+        row.context.emplace_back(
+            columns_.features[i],
+            is_number_[i] != 0 ? Row::Value(ParseNumber(cell).value_or(0)) : cell);
+      }
+      RETURN_IF_ERROR(visit(row));
+    }
+  }
+
+  const std::string path_;
+  const CsvColumns columns_;
+  std::vector<char> is_number_;
+  Survey survey_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RowSource>> OpenCsvRows(const std::string& path,
+                                                       CsvColumns columns) {
+  auto rows = std::make_unique<CsvRows>(path, std::move(columns));
+  RETURN_IF_ERROR(rows->TakeSurvey());
+  return rows;
+}
+
+}  // namespace banditd

@@ -1,0 +1,134 @@
+#include "client/eval/evaluate.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "absl/strings/strip.h"
+#include "client/eval/estimator.h"
+#include "client/eval/reward_model.h"
+#include "server/engine/status_macros.h"
+#include "server/engine/text.h"
+#include "server/engine/validation.h"
+
+namespace banditd {
+namespace {
+
+constexpr size_t kFewArms = 10;
+
+struct Target {
+  std::string name;
+  bool learned = false;
+  // kNoArm for the two that have none.
+  int arm = kNoArm;
+  Estimator estimator;
+};
+
+absl::StatusOr<std::vector<Target>> MakeTargets(const Survey& survey,
+                                                std::vector<std::string> policies) {
+  if (policies.empty()) {
+    for (const auto& [name, number] : survey.arms) {
+      if (survey.arms.size() <= kFewArms) policies.push_back("arm=" + name);
+    }
+    std::ranges::sort(policies);
+    policies.insert(policies.begin(), {"uniform", "learned"});
+  }
+  std::vector<Target> targets;
+  for (const std::string& policy : policies) {
+    targets.push_back({policy, policy == "learned"});
+    absl::string_view name = policy;
+    if (policy == "uniform" || policy == "learned") continue;
+    if (!absl::ConsumePrefix(&name, "arm="))
+      return Invalid("--policy", Quote(policy), " is not uniform, learned or arm=NAME");
+    const auto arm = survey.arms.find(name);
+    if (arm == survey.arms.end())
+      return Invalid("--policy", "the log has no arm ", Quote(name),
+                     ", so it can say nothing of it");
+    targets.back().arm = arm->second;
+  }
+  return targets;
+}
+
+// Such a decision left the other arms no chance, so it says nothing of them.
+bool WasForced(const Row& row) {
+  return row.reason == "FALLBACK" || row.reason == "WINNER" || row.reason == "FIRST_TRY";
+}
+
+void AddRow(const Row& row, int chosen, const std::vector<int>& arms,
+            const std::vector<double>& means, std::vector<Target>& targets) {
+  const auto place_of = [&](int arm) -> size_t {
+    return std::ranges::find(arms, arm) - arms.begin();
+  };
+  const size_t logged = place_of(chosen);
+  const auto count = static_cast<double>(arms.size());
+  for (Target& target : targets) {
+    size_t place = target.arm == kNoArm ? arms.size() : place_of(target.arm);
+    if (target.learned) place = std::ranges::max_element(means) - means.begin();
+    if (place == arms.size()) {
+      target.estimator.Add(1 / count / row.probability, row.reward, means[logged],
+                           std::reduce(means.begin(), means.end()) / count);
+    } else {
+      target.estimator.Add(place == logged ? 1 / row.probability : 0, row.reward, means[logged],
+                           means[place]);
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::string> policies) {
+  const Survey& survey = rows.survey();
+  ASSIGN_OR_RETURN(std::vector<Target> targets, MakeTargets(survey, std::move(policies)));
+  RewardModel model(survey);
+  std::vector<int> all(survey.arms.size());
+  std::iota(all.begin(), all.end(), 0);
+
+  eval::Evaluation evaluation;
+  int64_t forced = 0;
+  double total = 0;
+  std::vector<int> eligible;
+  std::vector<double> means;
+  RETURN_IF_ERROR(rows.Read([&](const Row& row) {
+    if (WasForced(row)) {
+      ++forced;
+      return absl::OkStatus();
+    }
+    const auto number = [&](absl::string_view name) {
+      const auto found = survey.arms.find(name);
+      return found == survey.arms.end() ? kNoArm : found->second;
+    };
+    eligible.resize(row.eligible.size());
+    std::ranges::transform(row.eligible, eligible.begin(), number);
+    const int chosen = number(row.arm);
+    if (chosen == kNoArm || std::ranges::count(eligible, kNoArm) > 0)
+      return absl::AbortedError("the file changed while it was read");
+    const std::vector<int>& arms = eligible.empty() ? all : eligible;
+    means.resize(arms.size());
+    model.PredictAndLearn(row, chosen, arms, means);
+    AddRow(row, chosen, arms, means, targets);
+    evaluation.set_rows(evaluation.rows() + 1);
+    total += row.reward;
+    return absl::OkStatus();
+  }));
+  if (evaluation.rows() == 0)
+    return absl::InvalidArgumentError(
+        "there is no decision that a policy drew, so nothing to evaluate");
+
+  evaluation.set_logged_mean_reward(total / static_cast<double>(evaluation.rows()));
+  for (const std::string& warning : survey.warnings) evaluation.add_warnings(warning);
+  if (forced > 0) {
+    evaluation.add_warnings(
+        absl::StrCat(FormatCount(forced),
+                     " first tries and decisions made while paused or stopped are left out."));
+  }
+  if (model.ignores_features())
+    evaluation.add_warnings(
+        "There are too many arms and categories for the model, so it ignores the features.");
+  for (const Target& target : targets) {
+    eval::Evaluation::Policy& policy = *evaluation.add_policies();
+    policy.set_policy(target.name);
+    target.estimator.Summarize(policy);
+  }
+  return evaluation;
+}
+
+}  // namespace banditd

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/eval/evaluation.pb.h"
+#include "client/eval/rows.h"
+
+namespace banditd {
+
+// Estimates what each policy would have earned on these rows:
+//   uniform    an equal split among the eligible arms;
+//   learned    the eligible arm that a model of the earlier rows rates highest;
+//   arm=NAME   that arm, or an equal split where it is not eligible.
+// With none given: the first two, and each arm if there are few.
+absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::string> policies);
+
+}  // namespace banditd

@@ -1,0 +1,89 @@
+#include "client/eval/log_line.h"
+
+#include <rapidjson/reader.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/numbers.h"
+
+namespace banditd {
+namespace {
+
+using rapidjson::SizeType;
+
+// Takes RapidJSON's events. Keys that it does not know are passed over.
+class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> {
+ public:
+  explicit Handler(LogLine& line) : line_(line) {}
+
+  bool StartObject() { return ++depth_ > 0; }
+  bool EndObject(SizeType /*size*/) { return --depth_ >= 0; }
+
+  bool Key(const char* text, SizeType size, bool /*copy*/) {
+    (depth_ == 1 ? key_ : inner_key_) = {text, size};
+    return true;
+  }
+
+  bool String(const char* text, SizeType size, bool /*copy*/) {
+    const absl::string_view value(text, size);
+    if (key_ == "eligible")
+      line_.row.eligible.push_back(value);
+    else if (key_ == "context")
+      line_.row.context.emplace_back(inner_key_, value);
+    else if (key_ == "type")
+      line_.type = value;
+    else if (key_ == "decision_id")
+      line_.row.decision_id = value;
+    else if (key_ == "experiment")
+      line_.row.experiment = value;
+    else if (key_ == "arm")
+      line_.row.arm = value;
+    else if (key_ == "reason")
+      line_.row.reason = value;
+    else if (key_ == "kind")
+      line_.kind = value;
+    else if (key_ == "outcome")
+      line_.outcome = value;
+    return true;
+  }
+
+  bool RawNumber(const char* text, SizeType size, bool /*copy*/) {
+    const absl::string_view digits(text, size);
+    if (key_ == "time") return absl::SimpleAtoi(digits, &line_.row.time);
+    if (key_ == "closes") return absl::SimpleAtoi(digits, &line_.closes);
+    if (key_ == "decisions") return absl::SimpleAtoi(digits, &line_.dropped_decisions);
+    if (key_ == "feedback") return absl::SimpleAtoi(digits, &line_.dropped_feedback);
+    double value = 0;
+    if (!absl::SimpleAtod(digits, &value) || !std::isfinite(value)) return false;
+    if (key_ == "context") line_.row.context.emplace_back(inner_key_, value);
+    if (key_ == "probability") line_.row.probability = value;
+    if (key_ == "reward") line_.row.reward = value;
+    return true;
+  }
+
+ private:
+  LogLine& line_;
+  int depth_ = 0;
+  absl::string_view key_;
+  absl::string_view inner_key_;
+};
+
+}  // namespace
+
+bool LogLine::Parse(std::string& text) {
+  // The vectors keep their room from line to line.
+  *this = {.row = {.eligible = std::move(row.eligible), .context = std::move(row.context)}};
+  row.eligible.clear();
+  row.context.clear();
+  Handler handler(*this);
+  rapidjson::InsituStringStream stream(text.data());
+  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
+                              rapidjson::kParseIterativeFlag;
+  thread_local rapidjson::Reader reader;
+  if (reader.Parse<kFlags>(stream, handler).IsError() || type.empty()) return false;
+  return type != "decision" ||
+         (row.probability > 0 && std::ranges::count(row.eligible, row.arm) == 1);
+}
+
+}  // namespace banditd

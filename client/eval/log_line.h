@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "client/eval/rows.h"
+
+namespace banditd {
+
+// One line of a decision log, of any type.
+struct LogLine {
+  // Parses `text` in place, so the views point into it. False if it is not such a line.
+  bool Parse(std::string& text);
+
+  absl::string_view type;
+  Row row;
+  absl::string_view kind;
+  absl::string_view outcome;
+  Millis closes = 0;
+  int64_t dropped_decisions = 0;
+  int64_t dropped_feedback = 0;
+};
+
+}  // namespace banditd

@@ -1,0 +1,165 @@
+#include "client/eval/log_rows.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "client/eval/log_line.h"
+#include "server/engine/status_macros.h"
+#include "server/engine/text.h"
+#include "server/engine/validation.h"
+
+namespace banditd {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Ids are held as hashes. Among ten million, two collide once in 400,000 joins.
+uint64_t HashOf(absl::string_view id) {
+  return std::hash<std::string_view>()({id.data(), id.size()});
+}
+
+class LogRows final : public RowSource {
+ public:
+  explicit LogRows(LogOptions options)
+      : options_(std::move(options)), experiment_(options_.experiment) {}
+
+  absl::Status Open() {
+    RETURN_IF_ERROR(FindFiles());
+    Millis end = 0;
+    int64_t dropped_decisions = 0;
+    int64_t dropped_feedback = 0;
+    size_t feedback = 0;
+    Millis last_close = 0;
+    RETURN_IF_ERROR(Scan([&](const LogLine& line) -> absl::Status {
+      end = std::max(end, line.row.time);
+      dropped_decisions += line.dropped_decisions;
+      dropped_feedback += line.dropped_feedback;
+      if (!line.outcome.empty() && ++feedback <= options_.most_held) Hold(line);
+      if (line.type != "decision") return absl::OkStatus();
+      if (experiment_.empty()) experiment_ = std::string(line.row.experiment);
+      if (line.row.experiment == experiment_) {
+        last_close = std::max(last_close, line.closes);
+        return survey_.Add(line.row);
+      }
+      if (!options_.experiment.empty()) return absl::OkStatus();
+      return Invalid("--experiment", "is needed, as the logs hold ", Quote(experiment_), " and ",
+                     Quote(line.row.experiment));
+    }));
+    if (survey_.arms.empty())
+      return absl::NotFoundError("the logs hold no decisions" +
+                                 (experiment_.empty() ? "" : " of " + Quote(experiment_)));
+    parts_ = feedback <= options_.most_held ? 1 : feedback / options_.most_held + 1;
+
+    if (dropped_decisions + dropped_feedback > 0) {
+      survey_.warnings.push_back(
+          absl::StrCat("The logs dropped ", FormatCount(dropped_decisions), " decisions and ",
+                       FormatCount(dropped_feedback),
+                       " rewards or impressions; a missing reward reads as none."));
+    }
+    if (last_close > end) {
+      survey_.warnings.push_back(
+          absl::StrCat("The last reward window closes ", FormatMillis(last_close - end),
+                       " after the logs end, so late rewards may be missing."));
+    }
+    return absl::OkStatus();
+  }
+
+  const Survey& survey() const override { return survey_; }
+
+  absl::Status Read(absl::FunctionRef<absl::Status(const Row&)> visit) override {
+    for (size_t part = 0; part < parts_; ++part) {
+      if (parts_ > 1) {
+        held_.clear();
+        RETURN_IF_ERROR(Scan([&](const LogLine& line) {
+          if (!line.outcome.empty() && HashOf(line.row.decision_id) % parts_ == part) Hold(line);
+          return absl::OkStatus();
+        }));
+      }
+      RETURN_IF_ERROR(Scan([&](LogLine& line) {
+        if (line.type != "decision" || line.row.experiment != experiment_) return absl::OkStatus();
+        const uint64_t hash = HashOf(line.row.decision_id);
+        if (hash % parts_ != part) return absl::OkStatus();
+        const auto found = held_.find(hash);
+        line.row.confirmed = found != held_.end();
+        const Held held = line.row.confirmed ? found->second : Held();
+        line.row.reward = held.reward;
+        return line.kind == "SCORE" && held.rank == 0 ? absl::OkStatus() : visit(line.row);
+      }));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Held {
+    double reward = 0;
+    // 0 for no reward, 1 for a duplicate and 2 for the one that was applied.
+    int rank = 0;
+  };
+
+  // A duplicate stands in for a reward whose commit went through unanswered, and so was not logged.
+  void Hold(const LogLine& line) {
+    if (line.outcome == "EXPIRED") return;
+    Held& held = held_[HashOf(line.row.decision_id)];
+    const int rank = line.outcome == "APPLIED" ? 2 : 1;
+    if (line.type == "reward" && rank > held.rank) held = {line.row.reward, rank};
+  }
+
+  absl::Status FindFiles() try {
+    for (const std::string& path : options_.paths) {
+      if (!fs::is_directory(path)) {
+        files_.emplace(fs::canonical(path), fs::file_size(path));
+        continue;
+      }
+      for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
+        if (entry.path().extension() == ".jsonl")
+          files_.emplace(fs::canonical(entry), entry.file_size());
+      }
+    }
+    return absl::OkStatus();
+  } catch (const fs::filesystem_error& error) {
+    return Invalid(error.path1().string(), error.code().message());
+  }
+
+  absl::Status Scan(absl::FunctionRef<absl::Status(LogLine&)> visit) const {
+    LogLine line;
+    std::string text;
+    for (const auto& [path, size] : files_) {
+      std::ifstream input(path, std::ios::binary);
+      if (!input)
+        return Invalid(path.string(), std::generic_category().message(errno),
+                       "; if a server is rotating the log, read a copy");
+      uintmax_t read = 0;
+      for (int64_t number = 1; std::getline(input, text) && (read += text.size()) <= size;
+           ++number) {
+        const bool is_last = ++read > size;
+        if (text.starts_with(std::string(kByteOrderMark))) text.erase(0, kByteOrderMark.size());
+        if (text.find_first_not_of(" \r") == std::string::npos) continue;
+        if (line.Parse(text)) {
+          RETURN_IF_ERROR(visit(line));
+        } else if (!is_last || number == 1) {  // A crash may leave part of a line at the end.
+          return Invalid(path.string(), "line ", number, " is not a line of a decision log");
+        }
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const LogOptions options_;
+  std::string experiment_;
+  std::map<fs::path, uintmax_t> files_;
+  Survey survey_;
+  size_t parts_ = 1;
+  absl::flat_hash_map<uint64_t, Held> held_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RowSource>> OpenLogRows(const LogOptions& options) {
+  auto rows = std::make_unique<LogRows>(options);
+  RETURN_IF_ERROR(rows->Open());
+  return rows;
+}
+
+}  // namespace banditd

@@ -1,0 +1,59 @@
+#include "client/eval/reward_model.h"
+
+#include <algorithm>
+
+#include "server/engine/limits.h"
+
+namespace banditd {
+
+RewardModel::RewardModel(const Survey& survey) : arms_(static_cast<int>(survey.arms.size())) {
+  // Every row has a value, as every score does.
+  experiment_.mutable_reward()->set_kind(v1::Reward::SCORE);
+  for (const auto& [name, categories] : survey.features) {
+    v1::Feature& feature = *experiment_.add_features();
+    feature.set_name(name);
+    for (const std::string& category : categories) feature.add_categories(category);
+  }
+  const int64_t dimensions = CountDimensions(experiment_);
+  ignores_features_ = arms_ * dimensions * dimensions > kMostModelSize;
+  if (ignores_features_) experiment_.clear_features();
+}
+
+void RewardModel::Refit() {
+  space_.emplace(experiment_, statistics_.context);
+  model_.emplace(Situation{experiment_, statistics_, {}, arms_, 0});
+  has_rewards_ = statistics_.learned.Total().rewards > 0;
+  next_fit_ = rows_ + rows_ / 4 + 10;
+}
+
+void RewardModel::PredictAndLearn(const Row& row, int chosen, std::span<const int> arms,
+                                  std::span<double> means) {
+  if (rows_++ >= next_fit_) Refit();
+  context_.assign(1, 0);
+  for (const auto& [name, value] : row.context) {
+    const std::optional<int> feature = space_->Find(name);
+    if (!feature || space_->blocks()[*feature].is_number != std::holds_alternative<double>(value))
+      continue;
+    if (const auto dimension =
+            std::visit([&](auto given) { return space_->Dimension(*feature, given); }, value)) {
+      context_.push_back(*dimension);
+    } else if (const double* number = std::get_if<double>(&value)) {
+      statistics_.context.samples[*feature].Add(*number);
+    }
+  }
+  std::ranges::sort(context_);
+  // Before any reward the model has only a guess at their size, which would add to the noise.
+  if (has_rewards_) {
+    model_->PredictMeans(context_, arms, means);
+  } else {
+    std::ranges::fill(means, 0);
+  }
+
+  RegressionSums& sums = statistics_.context.arms[chosen];
+  sums.Count(context_);
+  sums.AddReward(context_, row.reward);
+  statistics_.learned[chosen] += {1, row.reward != 0 ? 1 : 0, row.reward, row.reward * row.reward};
+  if (row.reward < experiment_.reward().min()) experiment_.mutable_reward()->set_min(row.reward);
+}
+
+}  // namespace banditd

@@ -1,0 +1,23 @@
+#include "client/eval/rows.h"
+
+#include "server/engine/limits.h"
+
+namespace banditd {
+
+absl::Status Survey::Add(const Row& row) {
+  constexpr size_t kMostArms = 100'000;
+  constexpr size_t kMostCategories = 100;
+  arms.try_emplace(row.arm, arms.size());
+  for (const absl::string_view arm : row.eligible) arms.try_emplace(arm, arms.size());
+  for (const auto& [name, value] : row.context) {
+    auto& categories = features[name];
+    const auto* category = std::get_if<absl::string_view>(&value);
+    if (category != nullptr && categories.size() < kMostCategories &&
+        !categories.contains(*category))
+      categories.emplace(*category);
+  }
+  if (arms.size() <= kMostArms && features.size() <= kMostFeatures) return absl::OkStatus();
+  return absl::InvalidArgumentError("there are over 100,000 arms or 256 features, the limits");
+}
+
+}  // namespace banditd

@@ -1,0 +1,68 @@
+#include "client/sim/contexts.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace banditd {
+namespace {
+
+bool Holds(const sim::World::Condition& condition, const google::protobuf::Value& value) {
+  return value.has_string_value() ? value.string_value() == condition.is()
+                                  : value.number_value() > condition.above();
+}
+
+}  // namespace
+
+Contexts::Contexts(const Scenario& scenario, Random& random)
+    : scenario_(scenario), order_(scenario.rows.size()) {
+  std::iota(order_.begin(), order_.end(), 0);
+  const sim::World& world = scenario.spec.world();
+  if (!world.has_viewing_time()) return;
+  std::normal_distribution<double> normal;
+  for (const sim::World::Arm& arm : scenario.lineups[0]) {
+    for (int i = 0; i <= world.features_size(); ++i) weights_[arm.name()].push_back(normal(random));
+  }
+}
+
+void Contexts::Draw(Random& random, const std::vector<const sim::World::Arm*>& arms,
+                    v1::ChooseArmRequest& request, std::vector<Prospect>& prospects) {
+  const auto& features = scenario_.spec.world().features();
+  auto& context = *request.mutable_context();
+  if (!order_.empty()) {
+    if (next_row_ % order_.size() == 0) std::ranges::shuffle(order_, random);
+    const LabelledRow& row = scenario_.rows[order_[next_row_++ % order_.size()]];
+    for (int f = 0; f < features.size(); ++f)
+      context[features[f].name()].set_number_value(row.numbers[f]);
+    for (size_t a = 0; a < arms.size(); ++a)
+      prospects[a].rate = arms[a]->name() == row.label ? 1 : 0;
+    return;
+  }
+
+  std::vector<double> x{1};
+  for (const sim::World::Feature& feature : features) {
+    google::protobuf::Value& value = context[feature.name()];
+    if (feature.categories().empty()) {
+      value.set_number_value(std::lerp(feature.min(), feature.max(), Uniform(random)));
+      continue;
+    }
+    const auto category = static_cast<int>(UniformIndex(random, feature.categories_size()));
+    value.set_string_value(feature.categories(category));
+    if (!weights_.empty()) x.push_back(category);
+  }
+  for (size_t a = 0; a < arms.size(); ++a) {
+    if (!weights_.empty()) {
+      const std::vector<double>& weights = weights_.at(arms[a]->name());
+      prospects[a].rate = std::exp(std::inner_product(x.begin(), x.end(), weights.begin(), 0.0) /
+                                   static_cast<double>(x.size()));
+    }
+    for (const sim::World::Condition& condition : arms[a]->when()) {
+      if (!Holds(condition, context.at(condition.feature()))) continue;
+      if (condition.has_ctr()) prospects[a].rate = condition.ctr();
+      if (condition.has_factor()) prospects[a].rate *= condition.factor();
+      if (condition.has_eligible()) prospects[a].eligible = condition.eligible();
+    }
+  }
+}
+
+}  // namespace banditd

@@ -1,0 +1,110 @@
+#include "client/sim/csv_reader.h"
+
+#include <algorithm>
+#include <boost/tokenizer.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "client/sim/scalars.h"
+#include "server/engine/text.h"
+#include "server/engine/validation.h"
+
+namespace banditd {
+namespace {
+
+constexpr int kMostLinesAboveHeader = 100;
+constexpr size_t kLongestRow = size_t{1} << 20;
+
+}  // namespace
+
+bool CsvReader::ReadLine(std::string& line) {
+  ++number_;
+  return static_cast<bool>(std::getline(input_, line, line_end_));
+}
+
+void CsvReader::Split() {
+  cells_.clear();
+  // The tokenizer is several times slower, and only quotes need it.
+  if (!absl::StrContains(line_, '"')) {
+    for (const absl::string_view cell : absl::StrSplit(line_, separator_)) cells_.push_back(cell);
+    return;
+  }
+  // It would drop a doubled quote, so one inside a cell is hidden from it as a NUL.
+  std::string text;
+  bool quoted = false;
+  for (size_t i = 0; i < line_.size(); ++i) {
+    const bool doubled = quoted && line_[i] == '"' && line_[i + 1] == '"';
+    quoted ^= line_[i] == '"' && !doubled;
+    text += doubled ? '\0' : line_[i];
+    i += doubled ? 1 : 0;
+  }
+  using Separator = boost::escaped_list_separator<char>;
+  const boost::tokenizer<Separator> cells(text, Separator("", std::string(1, separator_), "\""));
+  unquoted_.assign(cells.begin(), cells.end());
+  for (std::string& cell : unquoted_) {
+    std::ranges::replace(cell, '\0', '"');
+    cells_.emplace_back(cell);
+  }
+}
+
+absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
+  std::string start(4096, '\0');
+  start.resize(input_.read(start.data(), std::ssize(start)).gcount());
+  if (absl::StrContains(start, '\0'))
+    return absl::InvalidArgumentError("is not UTF-8; save it as CSV in UTF-8");
+  if (absl::StrContains(start, '\r') && !absl::StrContains(start, '\n')) line_end_ = '\r';
+  input_.clear();
+  if (!input_.seekg(absl::StartsWith(start, kByteOrderMark) ? std::ssize(kByteOrderMark) : 0)) {
+    return absl::InvalidArgumentError("is not a regular file");
+  }
+
+  while (number_ < kMostLinesAboveHeader && ReadLine(line_)) {
+    for (const char separator : {',', ';', '\t', '|'}) {
+      separator_ = separator;
+      Split();
+      names_.clear();
+      for (size_t i = 0; i < cells_.size(); ++i) names_.push_back(FoldKey(Cell(i)));
+      if (!std::ranges::all_of(columns,
+                               [&](const std::string& name) { return Column(name).has_value(); }))
+        continue;
+      for (const std::string& name : columns) {
+        if (std::ranges::count(names_, FoldKey(name)) > 1)
+          return Invalid(place(), "two columns are named ", Quote(name));
+      }
+      return absl::OkStatus();
+    }
+  }
+  return absl::InvalidArgumentError("has no header with the columns " +
+                                    absl::StrJoin(columns, ", "));
+}
+
+std::optional<size_t> CsvReader::Column(absl::string_view name) const {
+  const auto found = std::ranges::find(names_, FoldKey(name));
+  return found == names_.end() ? std::nullopt : std::optional<size_t>(found - names_.begin());
+}
+
+absl::StatusOr<bool> CsvReader::Next() {
+  while (ReadLine(line_)) {
+    for (std::string more;
+         absl::StrContains(line_, '"') && std::ranges::count(line_, '"') % 2 == 1;) {
+      if (line_.size() > kLongestRow || !ReadLine(more))
+        return Invalid(place(), "a quote before here is never closed");
+      line_ += "\n" + more;
+    }
+    Split();
+    while (!cells_.empty() && Cell(cells_.size() - 1).empty()) cells_.pop_back();
+    if (cells_.size() > names_.size()) return Invalid(place(), "has more cells than the header");
+    if (!cells_.empty()) return true;
+  }
+  return false;
+}
+
+absl::string_view CsvReader::Cell(size_t column) const {
+  return column < cells_.size() ? absl::StripAsciiWhitespace(cells_[column]) : "";
+}
+
+std::string CsvReader::place() const { return absl::StrCat("line ", number_); }
+
+}  // namespace banditd

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <istream>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace banditd {
+
+// Streams CSV as spreadsheets save it: the header may follow a title, the separator may be a comma,
+// a semicolon, a tab or a bar, and empty rows are passed over.
+class CsvReader {
+ public:
+  explicit CsvReader(std::istream& input) : input_(input) {}
+
+  // Reads up to the first line that has all of `columns`, in any case and spelling.
+  absl::Status FindHeader(const std::vector<std::string>& columns);
+  std::optional<size_t> Column(absl::string_view name) const;
+
+  // False at the end.
+  absl::StatusOr<bool> Next();
+  // With no space around it. Good until Next().
+  absl::string_view Cell(size_t column) const;
+  // "line 7".
+  std::string place() const;
+
+ private:
+  bool ReadLine(std::string& line);
+  void Split();
+
+  std::istream& input_;
+  char line_end_ = '\n';
+  char separator_ = ',';
+  int64_t number_ = 0;
+  std::string line_;
+  std::vector<std::string> names_;
+  std::vector<std::string> unquoted_;
+  std::vector<absl::string_view> cells_;
+};
+
+}  // namespace banditd

@@ -1,0 +1,37 @@
+#include "client/sim/labelled_rows.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "client/sim/scalars.h"
+#include "server/engine/text.h"
+#include "server/engine/validation.h"
+
+namespace banditd {
+
+absl::StatusOr<std::vector<LabelledRow>> ParseLabelledRows(const std::string& text) {
+  if (!IsUtf8(text)) return absl::InvalidArgumentError("is not UTF-8");
+  // Beside semicolons a comma is a decimal mark, which ParseNumber() refuses.
+  const absl::ByAnyChar separators(absl::StrContains(text, ';') ? " \t\r;" : " \t\r,");
+  std::vector<LabelledRow> rows;
+  int number = 0;
+  for (const absl::string_view line :
+       absl::StrSplit(absl::StripPrefix(text, kByteOrderMark), '\n')) {
+    const std::string place = absl::StrCat("line ", ++number);
+    const std::vector<std::string> cells = absl::StrSplit(line, separators, absl::SkipEmpty());
+    if (cells.empty()) continue;
+    if (cells.size() < 2 || (!rows.empty() && cells.size() != rows[0].numbers.size() + 1)) {
+      return Invalid(place, "needs the same count of numbers as every line, and then a label");
+    }
+    rows.push_back({.label = cells.back()});
+    for (size_t i = 0; i + 1 < cells.size(); ++i) {
+      const absl::StatusOr<double> value = ParseNumber(cells[i]);
+      if (!value.ok()) return Invalid(place, value.status().message());
+      rows.back().numbers.push_back(*value);
+    }
+  }
+  if (rows.empty()) return absl::InvalidArgumentError("has no rows");
+  return rows;
+}
+
+}  // namespace banditd
