@@ -33,13 +33,15 @@ add_subdirectory(bench)
 
 add_suite(policy_test SOURCES
   server/policy/history_test.cc server/policy/plan_test.cc server/policy/schedule_test.cc)
-add_suite(engine_test SOURCES
+add_suite(engine_test LIBRARIES banditd_eval banditd_log SOURCES
+  server/engine/context_test.cc server/log/decision_log_test.cc
   server/engine/allocator_test.cc server/engine/commit_loop_test.cc server/engine/edits_test.cc
   server/engine/keyring_test.cc server/engine/replicas_test.cc server/engine/report_test.cc
   server/store/schema_test.cc)
-add_suite(sim_test LIBRARIES banditd_baselines SOURCES
+add_suite(sim_test LIBRARIES banditd_baselines banditd_eval SOURCES
+  client/eval/evaluate_test.cc client/sim/contextual_test.cc
   client/sim/known_answers_test.cc client/sim/message_file_test.cc client/sim/policies_test.cc)
-add_suite(e2e_test LIBRARIES banditd_test_server banditd_rpc SOURCES
+add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
   e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
 if(GRPCURL)
   set_source_files_properties(e2e/api_test.cc PROPERTIES COMPILE_DEFINITIONS GRPCURL="${GRPCURL}")
@@ -57,12 +59,13 @@ add_dependencies(faults_test failing_disk)
 if(BANDITD_FUZZ)
   # The code under test is compiled again with coverage, so that the other tests run without it.
   set(decision_id_fuzz server/engine/keyring.cc)
-  set(files_fuzz client/sim/arms_csv.cc client/sim/message_file.cc client/sim/scalars.cc
+  set(files_fuzz client/eval/log_line.cc client/sim/csv_reader.cc client/sim/labelled_rows.cc
+                 client/sim/arms_csv.cc client/sim/message_file.cc client/sim/scalars.cc
                  client/sim/scenario.cc server/engine/validation.cc server/rpc/tokens.cc)
   foreach(name decision_id_fuzz files_fuzz)
     list(TRANSFORM ${name} PREPEND ${PROJECT_SOURCE_DIR}/)
     add_executable(${name} fuzz/${name}.cc ${${name}})
     target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
-    target_link_libraries(${name} PRIVATE banditd_rpc banditd_sim -fsanitize=fuzzer)
+    target_link_libraries(${name} PRIVATE banditd_eval banditd_rpc -fsanitize=fuzzer)
   endforeach()
 endif()

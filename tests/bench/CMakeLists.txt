@@ -17,3 +17,6 @@ add_dependencies(serving_bench empty_server)
 
 add_executable(replicas_bench replicas_bench.cc)
 target_link_libraries(replicas_bench PRIVATE banditd_test_server)
+
+add_executable(contextual_bench contextual_bench.cc)
+target_link_libraries(contextual_bench PRIVATE banditd_test_support)

@@ -81,12 +81,13 @@ sim::Simulation::Run RunBaseline(Baseline baseline, const Scenario& scenario, ui
     for (const v1::Arm& arm : experiment.arms()) arms.push_back(world.Find(arm.name()));
 
     const std::vector<int> plan = Plan(baseline, arms, counts, size, random);
-    const double best = world.Expected(world.BestArm());
+    World::Offer offer;
+    world.MakeOffer(offer);
     for (int64_t i = 0; i < size; ++i) {
       const int arm = plan[i % plan.size()];
       ++counts[arm].selections;
-      regret += best - world.Expected(arm);
-      if (const World::Reaction reaction = world.React(arm); reaction.reward) {
+      regret += offer.best - world.Expected(offer, arm);
+      if (const World::Reaction reaction = world.React(offer, arm); reaction.reward) {
         clicks.emplace(world.elapsed() + reaction.delay, arm);
       }
     }

@@ -94,10 +94,10 @@ Speed Decide(Server& server, const v1::ChooseArmRequest& request, int items, int
 
 // An experiment that has learned from some traffic.
 v1::ChooseArmRequest Prepare(const Server& server, const std::string& name, int arms,
-                             const std::string& policy) {
+                             const std::string& policy, const std::string& more = "") {
   const TempDir folder;
   const std::string world =
-      absl::StrFormat("world: {random_arms: {count: %d, ctr: 0.005, spread: 0.3}}", arms);
+      absl::StrFormat("world: {random_arms: {count: %d, ctr: 0.005, spread: 0.3}, %s}", arms, more);
   MustRun({BANDITCTL, "--server", server.address(), "load", "-f", folder.Write("s.yaml", world),
            "--experiment", name, "--policy", policy, "--batch", "256", "--decisions", "200000"});
   return Yaml<v1::ChooseArmRequest>("experiment: " + name);
@@ -123,6 +123,37 @@ void CompareUnary(Server& server, const v1::ChooseArmRequest& request) {
   }
 }
 
+// 20 arms, with `categories` features of five categories each and `numbers` numbers.
+v1::ChooseArmRequest PrepareContextual(const Server& server, int categories, int numbers) {
+  auto request =
+      Yaml<v1::ChooseArmRequest>(absl::StrFormat("experiment: c%d-n%d", categories, numbers));
+  std::string features;
+  for (int i = 0; i < categories + numbers; ++i) {
+    absl::StrAppendFormat(&features, "{name: f%d, %s}, ", i,
+                          i < categories ? "categories: [a, b, c, d, e]" : "max: 1");
+    google::protobuf::Value& value = (*request.mutable_context())[absl::StrFormat("f%d", i)];
+    i < categories ? value.set_string_value("c") : value.set_number_value(0.5);
+  }
+  Prepare(server, request.experiment(), 20, "thompson", "features: [" + features + "]");
+  return request;
+}
+
+void MeasureLogging() {
+  const TempDir folder;
+  Server server({"--data", folder / "data", "--decision-log", folder / "log"}, "127.0.0.1:0",
+                OnServerCore());
+  Print("batches, thompson, 10 arms, decision log on",
+        Decide(server, Prepare(server, "logged", 10, "thompson"), kBatch, 8000));
+  server.Stop();
+  const auto start = Steady::now();
+  const double rows =
+      Number(MustRun({BANDITCTL, "evaluate", folder / "log", "--json"}), R"re("rows": "(\d+)")re");
+  std::cout << absl::StrFormat("evaluate read %.0f of those 2,248,000 decisions, %.0f a second",
+                               rows,
+                               rows / std::chrono::duration<double>(Steady::now() - start).count())
+            << std::endl;
+}
+
 void MeasureDecisions() {
   const TempDir folder;
   Server server({"--data", folder / "data"}, "127.0.0.1:0", OnServerCore());
@@ -144,6 +175,10 @@ void MeasureDecisions() {
     std::cout << absl::StrFormat(", %.1f", ResidentMegabytes(server.process())) << std::flush;
   }
   std::cout << " MB\n";
+  Print("batches, thompson, 20 arms, 6 x 5 categories",
+        Decide(server, PrepareContextual(server, 6, 0), kBatch, 3000));
+  Print("batches, thompson, 20 arms, 29 numbers",
+        Decide(server, PrepareContextual(server, 0, 29), kBatch, 1500));
 }
 
 // Records one in `stride` of some decisions, from 16 callers.
@@ -206,6 +241,7 @@ int main() {
   CPU_SET(1, &cores);
   sched_setaffinity(0, sizeof cores, &cores);
   banditd::MeasureDecisions();
+  banditd::MeasureLogging();
   banditd::MeasureRecording(banditd::Database::kSqlite, "SQLite");
   banditd::MeasureRecording(banditd::Database::kPostgres, "PostgreSQL");
 }

@@ -1,3 +1,4 @@
+#include "client/eval/evaluation.pb.h"
 #include "client/sim/scenario.pb.h"
 #include "google/protobuf/util/json_util.h"
 #include "server/engine/read_file.h"
@@ -34,7 +35,7 @@ class Banditctl : public testing::Test {
   }
 
   TempDir folder;
-  Server server{{"--data", folder / "data"}};
+  Server server{{"--data", folder / "data", "--decision-log", folder / "log"}};
 };
 
 TEST_F(Banditctl, RunsAnExperimentByHand) {
@@ -122,6 +123,33 @@ TEST_F(Banditctl, LoadEntersAnExistingExperimentOnlyByName) {
   EXPECT_EQ(Json<v1::Report>({"report", "live"}).decisions(), 0);
   EXPECT_EQ(
       Json<sim::LoadResult>({"load", "-f", file, "--experiment", "live"}).report().decisions(), 10);
+}
+
+TEST_F(Banditctl, AContextualRunIsLoggedExportedAndEvaluated) {
+  Ok({"create", "-f", EXAMPLES "/experiments/by-device.yaml", "--epsilon", "1"});
+  ExpectFailure({"choose", "by-device", "--context", "devcie=phone"}, 2,
+                "\"devcie\" is not a feature");
+  Ok({"choose", "by-device", "--context", "device=phone,age=30"});
+  const auto load =
+      Json<sim::LoadResult>({"load", "-f", EXAMPLES "/scenarios/segments.yaml", "--experiment",
+                             "by-device", "--decisions", "5000", "--batch", "50"});
+  EXPECT_THAT(Ok({"report", "by-device"}), HasSubstr("desktop"));
+  EXPECT_EQ(server.Stop(), 0);
+
+  EXPECT_EQ(
+      Json<eval::Export>({"export", folder / "log", "--format", "dsjson", "-o", folder / "out"})
+          .rows(),
+      5001);
+  EXPECT_THAT(Must(ReadFile(folder / "out")), testing::StartsWith("{\"_label_cost\":"));
+  Ok({"export", folder / "log", "-o", folder / "out.csv"});
+  for (const char* source : {"log", "out.csv"}) {
+    // The log is of an equal split, less its two first tries.
+    const auto evaluation =
+        Json<eval::Evaluation>({"evaluate", folder / source, "--policy", "uniform"});
+    EXPECT_EQ(evaluation.rows(), 4999);
+    EXPECT_NEAR(evaluation.policies(0).ips().value() * 4999, static_cast<double>(load.rewards()),
+                1.1);
+  }
 }
 
 TEST_F(Banditctl, SimulateRunsEveryExampleAndDrawsASweep) {

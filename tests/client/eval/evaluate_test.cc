@@ -1,0 +1,125 @@
+#include "client/eval/evaluate.h"
+
+#include <sstream>
+
+#include "absl/strings/str_cat.h"
+#include "client/eval/csv_rows.h"
+#include "client/eval/exporters.h"
+#include "client/eval/log_rows.h"
+#include "tests/support/helpers.h"
+
+namespace banditd {
+namespace {
+
+using ::testing::Contains;
+
+absl::StatusOr<eval::Evaluation> EvaluateCsv(const std::string& text,
+                                             const std::vector<std::string>& policies,
+                                             const std::vector<std::string>& features = {}) {
+  const TempDir folder;
+  const auto rows = OpenCsvRows(folder.Write("log.csv", text), {.features = features});
+  if (!rows.ok()) return rows.status();
+  return Evaluate(**rows, policies);
+}
+
+TEST(Evaluate, AgreesWithASumByHand) {
+  // Under an equal split the weights are 0.625, 0.625 and 2.5.
+  const auto policy =
+      Must(EvaluateCsv("Title\r\nArm;Reward;Probability\r\nA;1;0.8\r\nA;0;0.8\r\n\r\nB;1;20%\r\n",
+                       {"uniform"}))
+          .policies(0);
+  EXPECT_DOUBLE_EQ(policy.ips().value(), 3.125 / 3);
+  EXPECT_DOUBLE_EQ(policy.snips().value(), 3.125 / 3.75);
+  EXPECT_DOUBLE_EQ(policy.mean_weight(), 1.25);
+  EXPECT_DOUBLE_EQ(policy.effective_sample_size(), 2);
+  EXPECT_THAT(policy.warnings(), Contains(HasSubstr("too few")));
+}
+
+TEST(Evaluate, BadInputIsNamed) {
+  EXPECT_THAT(EvaluateCsv("arm,reward,probability\nA,1,0\n", {}),
+              IsInvalid("line 2: probability: is 0"));
+  EXPECT_THAT(EvaluateCsv("arm;reward;probability\nA;1;0,5\n", {}),
+              IsInvalid("\"0,5\" is not a number"));
+  EXPECT_THAT(EvaluateCsv("arm,reward\nA,1\n", {}), IsInvalid("no header"));
+  EXPECT_THAT(EvaluateCsv("arm,reward,probability\nA,1,1\n", {"arm=Z"}), IsInvalid("no arm \"Z\""));
+}
+
+// A is better on phones and B elsewhere. The logging policy favours the worse arm.
+std::string SimulatedLog(int seed, int rows) {
+  Random random(seed);
+  std::string text = "arm,reward,probability,device\n";
+  for (int i = 0; i < rows; ++i) {
+    const bool phone = Uniform(random) < 0.5;
+    const bool better = Uniform(random) < 0.25;
+    absl::StrAppend(&text, better == phone ? "A," : "B,",
+                    Uniform(random) < (better ? 0.5 : 0.1) ? "1," : "0,",
+                    better ? "0.25," : "0.75,", phone ? "phone\n" : "desktop\n");
+  }
+  return text;
+}
+
+TEST(Evaluate, IntervalsCoverTheTruth) {
+  constexpr int kLogs = 400;
+  std::array<int, 6> covered{};
+  for (int seed = 0; seed < kLogs; ++seed) {
+    const eval::Evaluation evaluation =
+        Must(EvaluateCsv(SimulatedLog(seed, 1500), {"uniform", "arm=A"}, {"device"}));
+    size_t next = 0;
+    for (const auto& policy : evaluation.policies()) {
+      for (const auto& estimate : {policy.ips(), policy.snips(), policy.doubly_robust()}) {
+        covered.at(next++) += estimate.low() < 0.3 && 0.3 < estimate.high() ? 1 : 0;
+      }
+    }
+  }
+  RecordProperty("covered", testing::PrintToString(covered));
+  for (const int count : covered) EXPECT_NEAR(count, 0.95 * kLogs, 13);  // Three standard errors.
+}
+
+TEST(Evaluate, ALearnedPolicyUsesTheFeatures) {
+  const std::string log = SimulatedLog(1, 20'000);
+  // The standard error is 0.007.
+  EXPECT_NEAR(Must(EvaluateCsv(log, {"learned"}, {"device"})).policies(0).doubly_robust().value(),
+              0.5, 0.025);
+  EXPECT_NEAR(Must(EvaluateCsv(log, {"learned"})).policies(0).doubly_robust().value(), 0.3, 0.025);
+}
+
+TEST(Evaluate, WarnsOfAnArmThatTheLogHardlyTried) {
+  std::string log = "arm,reward,probability\nB,1,0.5\n";
+  for (int i = 0; i < 1000; ++i) log += "A,1,1\n";
+  EXPECT_THAT(Must(EvaluateCsv(log, {"uniform"})).policies(0).warnings(),
+              Contains(HasSubstr("rarely or never tried")));
+}
+
+TEST(LogRows, JoinAcrossReplicasAlikeInOnePartOrMany) {
+  std::string decisions;
+  std::string rewards;
+  for (int i = 0; i < 50; ++i) {
+    absl::StrAppend(
+        &decisions, R"({"type":"decision","time":0,"decision_id":"id)", i,
+        R"(","experiment":"e","arm":"=A,\"1\"","probability":0.5,"eligible":["B","=A,\"1\""],"context":{"age":3}})",
+        "\n");
+    for (const char* outcome :
+         {R"("DUPLICATE","reward":7})",
+          i % 2 == 0 ? R"("APPLIED","reward":1})" : R"("EXPIRED","reward":9})"}) {
+      absl::StrAppend(&rewards, R"({"type":"reward","decision_id":"id)", i, R"(","outcome":)",
+                      outcome, "\n");
+    }
+  }
+  const TempDir folder;
+  folder.Write("one.jsonl", rewards + R"({"type":"dropped","decisions":3,"feedback":0})" + "\n");
+  folder.Write("two.jsonl", decisions + R"({"type":"deci)");
+  for (const size_t most_held : {1000, 7}) {
+    const auto rows = Must(OpenLogRows({{folder / "", folder / "two.jsonl"}, "", most_held}));
+    EXPECT_THAT(rows->survey().warnings, Contains(HasSubstr("dropped 3 decisions")));
+    EXPECT_EQ(Must(Evaluate(*rows, {})).logged_mean_reward(), 4);
+
+    std::ostringstream csv;
+    EXPECT_EQ(Must(ExportCsv(*rows, csv)), 50);
+    EXPECT_THAT(csv.str(), HasSubstr(R"(,id0,"'=A,""1""",0.5,1,1,)"));
+    EXPECT_EQ(Must(EvaluateCsv(csv.str(), {"uniform"}, {"context.age"})).policies(0).ips().value(),
+              4);
+  }
+}
+
+}  // namespace
+}  // namespace banditd
