@@ -81,9 +81,10 @@ bool LogLine::Parse(std::string& text) {
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
                               rapidjson::kParseIterativeFlag;
   thread_local rapidjson::Reader reader;
-  if (reader.Parse<kFlags>(stream, handler).IsError() || type.empty()) return false;
-  return type != "decision" ||
-         (row.probability > 0 && std::ranges::count(row.eligible, row.arm) == 1);
+  if (reader.Parse<kFlags>(stream, handler).IsError()) return false;
+  if (type == "decision")
+    return row.probability > 0 && std::ranges::count(row.eligible, row.arm) == 1;
+  return type == "reward" || type == "impression" || type == "dropped";
 }
 
 }  // namespace banditd

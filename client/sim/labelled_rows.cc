@@ -2,9 +2,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "client/sim/scalars.h"
-#include "server/engine/text.h"
+#include "server/engine/read_file.h"
 #include "server/engine/validation.h"
 
 namespace banditd {
@@ -12,11 +11,10 @@ namespace banditd {
 absl::StatusOr<std::vector<LabelledRow>> ParseLabelledRows(const std::string& text) {
   if (!IsUtf8(text)) return absl::InvalidArgumentError("is not UTF-8");
   // Beside semicolons a comma is a decimal mark, which ParseNumber() refuses.
-  const absl::ByAnyChar separators(absl::StrContains(text, ';') ? " \t\r;" : " \t\r,");
+  const absl::ByAnyChar separators(absl::StrContains(text, ';') ? " \t;" : " \t,");
   std::vector<LabelledRow> rows;
   int number = 0;
-  for (const absl::string_view line :
-       absl::StrSplit(absl::StripPrefix(text, kByteOrderMark), '\n')) {
+  for (const std::string& line : SplitLines(text)) {
     const std::string place = absl::StrCat("line ", ++number);
     const std::vector<std::string> cells = absl::StrSplit(line, separators, absl::SkipEmpty());
     if (cells.empty()) continue;

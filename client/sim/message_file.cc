@@ -3,12 +3,19 @@
 #include <yaml-cpp/emitfromevents.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 #include <sstream>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "client/sim/scalars.h"
 #include "google/protobuf/util/json_util.h"
 #include "google/protobuf/util/time_util.h"
@@ -114,6 +121,37 @@ bool HasSecondDocument(const std::string& text) {
   return second.find_first_not_of("-~ \n") != std::string::npos;
 }
 
+// Mends the two things that yaml-cpp cannot read: lines that end in CR alone, and the escaped
+// surrogate pairs in which JSON writers spell emoji.
+std::string Mend(std::string text) {
+  if (!absl::StrContains(text, '\n')) std::ranges::replace(text, '\r', '\n');
+  if (!absl::StartsWith(absl::StripLeadingAsciiWhitespace(absl::StripPrefix(text, kByteOrderMark)),
+                        "{"))
+    return text;
+  for (size_t i = text.find('\\'); i != std::string::npos && i + 12 <= text.size();
+       i = text.find('\\', i + 2)) {
+    const auto escaped = [&](size_t place, uint32_t first) {
+      uint32_t unit = 0;
+      return text.compare(place, 2, "\\u") == 0 &&
+                     absl::SimpleHexAtoi(text.substr(place + 2, 4), &unit)
+                 ? unit - first
+                 : UINT32_MAX;
+    };
+    const uint32_t high = escaped(i, 0xd800);
+    const uint32_t low = escaped(i + 6, 0xdc00);
+    if (high < 0x400 && low < 0x400)
+      text.replace(i, 12, absl::StrFormat("\\U%08x", 0x10000 + (high << 10) + low));
+  }
+  return text;
+}
+
+// The line with anything invisible or unusual spelt out.
+std::string ShowLine(const std::string& text, int number) {
+  const std::vector<std::string> lines = SplitLines(text);
+  if (number < 0 || number >= std::ssize(lines)) return "";
+  return absl::StrCat(" in `", absl::CHexEscape(lines[number].substr(0, 80)), "`");
+}
+
 // Walks a YAML document and a message's fields together. `path` is the keys that lead to a node.
 class Reader {
  public:
@@ -217,7 +255,8 @@ class Reader {
 
 }  // namespace
 
-absl::Status ParseMessage(const std::string& text, Message& message) {
+absl::Status ParseMessage(const std::string& given, Message& message) {
+  const std::string text = Mend(given);
   try {
     const YAML::Node document = YAML::Load(text);
     if (document.IsNull()) return absl::InvalidArgumentError("is empty");
@@ -226,8 +265,9 @@ absl::Status ParseMessage(const std::string& text, Message& message) {
     }
     return Reader().ReadMessage(document, "", message);
   } catch (const YAML::Exception& error) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("line ", error.mark.line + 1, ": not valid YAML or JSON: ", error.msg));
+    return absl::InvalidArgumentError(absl::StrCat("line ", error.mark.line + 1,
+                                                   ": not valid YAML or JSON: ", error.msg,
+                                                   ShowLine(text, error.mark.line)));
   }
 }
 

@@ -11,7 +11,7 @@ namespace banditd {
 // and enum values in any case and spelling, durations like 10m or 7d, numbers like 1e5 or 0.5%, and
 // a bare word for a message: `arms: [A, B]`, `policy: thompson`. An error names the line and the
 // key.
-absl::Status ParseMessage(const std::string& text, google::protobuf::Message& message);
+absl::Status ParseMessage(const std::string& given, google::protobuf::Message& message);
 
 // The same for a file, or "-" for standard input. An error also names the file.
 absl::Status ReadMessage(const std::string& path, google::protobuf::Message& message);

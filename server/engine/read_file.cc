@@ -5,6 +5,10 @@
 #include <fstream>
 #include <system_error>
 
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "server/engine/text.h"
 #include "server/engine/validation.h"
 
 namespace banditd {
@@ -20,6 +24,12 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   if (text.size() > kMostBytes) return Invalid(path, "is larger than the limit of 16 MiB");
   if (!file.eof()) return Invalid(path, std::generic_category().message(errno));
   return text;
+}
+
+std::vector<std::string> SplitLines(absl::string_view text) {
+  return absl::StrSplit(
+      absl::StrReplaceAll(absl::StripPrefix(text, kByteOrderMark), {{"\r\n", "\n"}, {"\r", "\n"}}),
+      '\n');
 }
 
 }  // namespace banditd

@@ -7,8 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "server/engine/text.h"
+#include "server/engine/read_file.h"
 #include "server/engine/validation.h"
 
 namespace banditd {
@@ -30,11 +29,10 @@ absl::StatusOr<Tokens> Tokens::Parse(absl::string_view text) {
       {"selector", Role::kSelector}, {"viewer", Role::kViewer}, {"operator", Role::kOperator}};
   Tokens tokens;
   int number = 0;
-  for (const absl::string_view line :
-       absl::StrSplit(absl::StripPrefix(text, kByteOrderMark), '\n')) {
+  for (const std::string& line : SplitLines(text)) {
     const std::string place = absl::StrCat("line ", ++number);
     std::vector<absl::string_view> words =
-        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+        absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
     words.erase(std::ranges::find(words, '#', &absl::string_view::front), words.end());
     if (words.empty()) continue;
     const auto is_plain = [](absl::string_view word) {

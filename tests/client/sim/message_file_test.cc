@@ -28,6 +28,12 @@ TEST(MessageFile, SpellingsGiveTheSameExperiment) {
   }
 }
 
+TEST(MessageFile, ReadsOldLineEndsAndEscapedEmoji) {
+  EXPECT_EQ(Yaml<v1::Arm>("name: A\rpayload: b\r").payload(), "b");
+  EXPECT_EQ(Yaml<v1::Arm>(R"({"payload": "\ud83d\ude00 \\ud83d\\ude00"})").payload(),
+            "\U0001F600 \\ud83d\\ude00");
+}
+
 TEST(MessageFile, AnErrorNamesTheLineAndTheKey) {
   EXPECT_THAT(Parse("name: e\npolicy:\n  epsilon_greedy: {constnat: 1}"),
               IsInvalid("line 3: policy.epsilon_greedy: unknown key \"constnat\""));
