@@ -17,12 +17,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl REQUIRED)
-# Debian's Protobuf has no CMake package of its own, and CMake's module omits what newer ones link.
-find_package(Protobuf CONFIG QUIET)
-if(NOT Protobuf_FOUND)
-  find_package(Protobuf MODULE REQUIRED)
-endif()
-find_package(gRPC REQUIRED)
+include(proto/find-grpc.cmake)
 find_path(BOOST_INCLUDE_DIR boost/tokenizer.hpp REQUIRED)  # Its headers come with no CMake package.
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)

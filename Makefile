@@ -1,4 +1,5 @@
 # Installs the dependencies and drives CMake. DEPS=conda|system picks where they come from.
+SHELL := bash
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 DEPS ?= $(if $(CONDA),conda,system)
 JOBS ?= $(shell nproc)
@@ -21,7 +22,12 @@ all: configure
 	cmake --build $(TREE) -j $(JOBS) --target banditd banditctl
 	@ln -sfn $(DEPS)/bin build/bin
 
-configure: deps
+node_modules/uplot: package-lock.json | deps
+	@command -v npm >/dev/null || deploy/install-debian.sh <(echo npm)
+	npm ci --omit=dev
+	@touch $@
+
+configure: deps node_modules/uplot
 	@test -f $(TREE)/build.ninja || cmake --preset $(DEPS)
 
 demo: all
@@ -36,11 +42,13 @@ package: all
 	mv $(TREE)/package/*.tar.gz build/
 
 bench: all
-	cmake --build $(TREE) -j $(JOBS) --target serving_bench
+	cmake --build $(TREE) -j $(JOBS) --target serving_bench library_bench
+	@command -v h2load >/dev/null || deploy/install-debian.sh <(echo nghttp2-client)
 	build/bin/serving_bench
+	taskset -c 1 build/bin/library_bench
 
 clean:
-	rm -rf build
+	rm -rf build node_modules
 
 build/env/.installed: deploy/conda.yml
 	$(if $(CONDA),,$(error DEPS=conda needs micromamba, mamba or conda on PATH))

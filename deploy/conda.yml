@@ -29,3 +29,4 @@ dependencies:
   - postgresql=18
   - grpcurl=1.9
   - curl
+  - nodejs=22

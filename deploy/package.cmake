@@ -13,7 +13,7 @@ install(RUNTIME_DEPENDENCY_SET libraries DESTINATION ${private_libraries}
         PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so")
 install(DIRECTORY client/examples/ DESTINATION share/banditd/examples USE_SOURCE_PERMISSIONS)
 install(DIRECTORY proto/bandit DESTINATION share/banditd/proto)
-install(DIRECTORY deploy/systemd DESTINATION share/banditd)
+install(DIRECTORY deploy/monitoring deploy/systemd DESTINATION share/banditd)
 install(DIRECTORY docs DESTINATION share/banditd)
 install(FILES README.md CHANGELOG.md DESTINATION share/banditd)
 

@@ -23,7 +23,8 @@ void AddServeFlags(CLI::App& app, ServeOptions& options) {
   app.add_option("--listen", options.listen, "Where gRPC listens; port 0 takes a free one")
       ->type_name("HOST:PORT")
       ->capture_default_str();
-  app.add_option("--http", options.http, "Serve Prometheus metrics here, at /metrics")
+  app.add_option("--http", options.http,
+                 "Serve the dashboard here, and Prometheus metrics at /metrics")
       ->type_name("HOST:PORT");
   auto* data = app.add_option("--data", options.data, "The folder of the embedded store")
                    ->type_name("DIR")

@@ -101,7 +101,7 @@ absl::Status Serve(const ServeOptions& options) {
   if (!options.http.empty()) {
     ASSIGN_OR_RETURN(const Address place, ResolveSafely(options.http, options));
     ASSIGN_OR_RETURN(http, HttpServer::Start(place, options.tls, *loop, access));
-    spdlog::info("metrics on {}", http->address().ToString());
+    spdlog::info("dashboard and metrics on {}", http->address().ToString());
   }
 
   bool serving = false;

@@ -10,7 +10,7 @@ namespace banditd {
 
 struct ServeOptions {
   std::string listen = "127.0.0.1:50051";
-  // Where /metrics is served, or "".
+  // Where the dashboard and /metrics are served, or "".
   std::string http;
   // A listener without TLS that answers health checks alone, or "".
   std::string health_listen;

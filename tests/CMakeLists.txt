@@ -37,12 +37,12 @@ add_suite(engine_test LIBRARIES banditd_eval banditd_log SOURCES
   server/engine/context_test.cc server/log/decision_log_test.cc
   server/engine/allocator_test.cc server/engine/commit_loop_test.cc server/engine/edits_test.cc
   server/engine/keyring_test.cc server/engine/replicas_test.cc server/engine/report_test.cc
-  server/store/schema_test.cc)
+  server/engine/totals_test.cc server/store/schema_test.cc)
 add_suite(sim_test LIBRARIES banditd_baselines banditd_eval SOURCES
   client/eval/evaluate_test.cc client/sim/contextual_test.cc
   client/sim/known_answers_test.cc client/sim/message_file_test.cc client/sim/policies_test.cc)
 add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
-  e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
+  client/lib/client_test.cc e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
 if(GRPCURL)
   set_source_files_properties(e2e/api_test.cc PROPERTIES COMPILE_DEFINITIONS GRPCURL="${GRPCURL}")
 endif()

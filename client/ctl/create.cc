@@ -25,6 +25,9 @@ absl::Status Create(const Flags& flags, Session& session) {
   if (!flags.name.empty()) experiment.set_name(flags.name);
   if (!flags.arms.empty()) experiment.clear_arms();
   for (const std::string& arm : flags.arms) {
+    if (ParseNamedNumber("", arm).ok())
+      return absl::InvalidArgumentError("--arms: give names alone; rates like " + arm +
+                                        " are for load and simulate");
     experiment.add_arms()->set_name(std::string(absl::StripAsciiWhitespace(arm)));
   }
   RETURN_IF_ERROR(flags.experiment.ApplyTo(experiment));

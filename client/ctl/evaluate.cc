@@ -24,8 +24,11 @@ struct Flags {
 absl::StatusOr<std::unique_ptr<RowSource>> Open(const Flags& flags) {
   const std::filesystem::path first = flags.logs.paths.front();
   std::error_code ignored;
-  if (std::filesystem::is_directory(first, ignored) || first.extension() == ".jsonl")
-    return OpenLogRows(flags.logs);
+  if (std::filesystem::is_directory(first, ignored) || first.extension() == ".jsonl") {
+    if (flags.columns.features.empty()) return OpenLogRows(flags.logs);
+    return absl::InvalidArgumentError(
+        "--features is for CSV files; a log's contexts are always used");
+  }
   if (flags.logs.paths.size() > 1 || !flags.logs.experiment.empty()) {
     return absl::InvalidArgumentError("a CSV file is evaluated alone, and without --experiment");
   }

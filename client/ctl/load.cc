@@ -34,6 +34,7 @@ struct Flags {
   std::optional<int64_t> batch;
   std::optional<int64_t> concurrency;
   std::optional<int64_t> connections;
+  bool plain = false;
 };
 
 absl::StatusOr<int> InRange(const char* flag, std::optional<int64_t> given, int64_t usual,
@@ -132,8 +133,9 @@ absl::Status Reconcile(Session& session, const Audience& audience, const v1::Rep
                        sim::LoadResult& result) {
   for (int tries = 0; tries < 20 && !result.tally_matches(); ++tries) {
     std::this_thread::sleep_for(std::chrono::milliseconds(tries > 0 ? 100 : 0));
-    ASSIGN_OR_RETURN(*result.mutable_report(),
+    ASSIGN_OR_RETURN(v1::Report report,
                      (session.CallOn<v1::GetReportRequest, v1::Report>(result.experiment())));
+    *result.mutable_report() = std::move(report);
     result.set_tally_matches(audience.Matches(before, result.report()));
   }
   return absl::OkStatus();
@@ -148,7 +150,11 @@ std::string Show(const sim::LoadResult& result) {
                                                  100 * (result.mean_reward() / equal_split - 1))
                                : "";
   return Render(
-      {{"experiment", result.experiment()},
+      {{"experiment",
+        absl::StrCat(result.experiment(),
+                     result.has_report()
+                         ? ", " + std::string(v1::Experiment::State_Name(result.report().state()))
+                         : "")},
        {"decisions", absl::StrFormat("%s in %.2f s, %s a second", FormatCount(result.decisions()),
                                      result.seconds(),
                                      FormatCount(std::llround(result.decisions_per_second())))},
@@ -159,7 +165,9 @@ std::string Show(const sim::LoadResult& result) {
        {"mean reward", ShowMean(result.mean_reward()) + gain},
        {"equal split", ShowMean(equal_split)},
        {"best arm", ShowMean(result.best_arm_mean_reward())},
-       {"tally", result.tally_matches() ? "equals the server's" : "DIFFERS from the server's"}},
+       {"tally", result.tally_matches() ? "equals the server's"
+                 : result.has_report()  ? "DIFFERS from the server's"
+                                        : "not checked, as the server did not answer"}},
       "ll");
 }
 
@@ -180,7 +188,8 @@ absl::Status Load(const Flags& flags, Session& session) {
   ASSIGN_OR_RETURN(const v1::Report before,
                    (session.CallOn<v1::GetReportRequest, v1::Report>(experiment.name())));
 
-  ASSIGN_OR_RETURN(const auto caller, session.MakeCaller(connections, options.batch > 1));
+  ASSIGN_OR_RETURN(const auto caller,
+                   session.MakeCaller(connections, options.batch > 1, flags.plain));
   Audience audience(world, experiment.reward());
   sim::LoadResult result = RunLoad(options, *caller, audience);
   if (options.progress) std::cerr << "\r\x1b[K";
@@ -209,7 +218,9 @@ void AddLoad(Command root) {
   command.Option("--duration", "DURATION", flags->duration, "Run for this long in real time")
       .Option("--rate", "N", flags->rate,
               "Decisions a second, in an open loop; left out, the loop is closed")
-      .Option("--batch", "N", flags->batch, "Decisions in each call (1: unary calls)")
+      .Option("--batch", "N", flags->batch,
+              "Decisions in each call; left out, the client library merges single ones")
+      .Flag("--plain", flags->plain, "Make plain unary calls, without the client library")
       .Option("--concurrency", "N", flags->concurrency,
               "Callers in a closed loop (up to 32, by the run's size)")
       .Option("--connections", "N", flags->connections, "Connections to each server (1)")

@@ -5,9 +5,10 @@
 
 #include "client/ctl/command.h"
 #include "client/ctl/session.h"
+#include "client/ctl/totals.h"
 #include "client/ctl/views.h"
-#include "client/sim/message_file.h"
 #include "server/engine/status_macros.h"
+#include "server/engine/to_json.h"
 
 namespace banditd {
 namespace {
@@ -41,15 +42,27 @@ void AddReport(Command root) {
   struct Flags {
     std::string name;
     bool watch = false;
+    std::string from;
+    std::string to;
+    bool csv = false;
   };
   const auto flags = std::make_shared<Flags>();
   root.Add("report", "Show how each arm is doing, and where the experiment stands",
            "  banditctl report headlines\n"
-           "  banditctl report headlines --watch")
+           "  banditctl report headlines --watch\n"
+           "  banditctl report headlines --from 2027-03-01 --to 2027-04-01 --csv")
       .Option("NAME", "", flags->name, "The experiment")
       .Flag("-w,--watch", flags->watch,
             "Refresh each second until the winner is final; with --json, a line each")
+      .Option("--from", "TIME", flags->from,
+              "Print raw hourly totals instead, from this UTC date or time")
+      .Option("--to", "TIME", flags->to, "Print them up to, and not including, this one")
+      .Flag("--csv", flags->csv, "Print them as CSV")
       .Run([flags](Session& session) -> absl::Status {
+        if (flags->csv || !flags->from.empty() || !flags->to.empty()) {
+          if (flags->watch) return absl::InvalidArgumentError("--watch cannot show hourly totals");
+          return PrintTotals(session, flags->name, flags->from, flags->to, flags->csv);
+        }
         if (flags->watch) return Watch(session, flags->name);
         ASSIGN_OR_RETURN(const v1::Report report, Fetch(session, flags->name));
         return session.Print(report, ShowReport(report));

@@ -13,10 +13,10 @@
 #include "bandit/v1/allocator.pb.h"
 #include "client/lib/channel.h"
 #include "client/sim/caller.h"
-#include "client/sim/message_file.h"
 #include "server/engine/read_file.h"
 #include "server/engine/status_macros.h"
 #include "server/engine/text.h"
+#include "server/engine/to_json.h"
 
 namespace banditd {
 namespace {
@@ -85,9 +85,11 @@ absl::Status Session::Call(const Message& request, Message& response) {
       "BANDITD_SERVER; if it uses TLS, see --tls-ca.\n(", status.error_message(), ")"));
 }
 
-absl::StatusOr<std::unique_ptr<Caller>> Session::MakeCaller(int connections, bool batched) {
+absl::StatusOr<std::unique_ptr<Caller>> Session::MakeCaller(int connections, bool batched,
+                                                            bool plain) {
   RETURN_IF_ERROR(Open());
-  return Caller::Make(link_->endpoint, connections, batched);
+  return batched || plain ? Caller::OnStubs(link_->endpoint, connections, batched)
+                          : Caller::OnLibrary(link_->endpoint, connections);
 }
 
 absl::Status Session::Print(const Message& message, const std::string& text) const {

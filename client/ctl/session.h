@@ -46,7 +46,7 @@ class Session {
   }
 
   // Connections of their own, for load.
-  absl::StatusOr<std::unique_ptr<Caller>> MakeCaller(int connections, bool batched);
+  absl::StatusOr<std::unique_ptr<Caller>> MakeCaller(int connections, bool batched, bool plain);
 
   bool json() const { return flags_.json; }
 

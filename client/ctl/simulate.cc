@@ -99,6 +99,8 @@ absl::StatusOr<std::vector<Variant>> MakeVariants(const Flags& flags) {
   }
   if (!flags.sweep.empty()) {
     const size_t equals = flags.sweep.find('=');
+    if (equals == std::string::npos && flags.sweep != "epsilon")
+      return Invalid("--sweep", "give values too, like ", flags.sweep, "=0,0.01,0.05");
     ASSIGN_OR_RETURN(
         const std::vector<double> values,
         ParseValues(equals == std::string::npos ? "0,0.01,0.02,0.05,0.1,0.15,0.2,0.3,0.5,0.75,1"
@@ -114,12 +116,11 @@ absl::StatusOr<std::vector<Variant>> MakeVariants(const Flags& flags) {
   return variants;
 }
 
-std::string Show(const sim::Simulation& simulation, int runs) {
+std::string Show(const sim::Simulation& simulation, int runs, bool has_rule) {
   Table table{{"POLICY", "MEAN REWARD", "±", "OF BEST", "REGRET", "±", "P95", "STOPPED",
                "MEDIAN STOP", "NAMED BEST"}};
-  bool any_stopped = false;
+
   for (const sim::Simulation::Summary& summary : simulation.summaries()) {
-    any_stopped |= summary.stopped() > 0;
     table.push_back(
         {summary.policy(), ShowMean(summary.mean_reward()),
          absl::StrFormat("%.2g", summary.mean_reward_error()), ShowPercent(summary.share_of_best()),
@@ -128,7 +129,7 @@ std::string Show(const sim::Simulation& simulation, int runs) {
          summary.has_median_stopped_at() ? FormatCount(summary.median_stopped_at()) : "-",
          summary.has_named_best() ? ShowPercent(summary.named_best()) : "-"});
   }
-  for (auto& row : table) row.resize(any_stopped ? row.size() : 7);
+  for (auto& row : table) row.resize(has_rule ? row.size() : 7);
   return absl::StrCat(
       Render(table, "lrrrrrrrrr"), "\nMeans of ", FormatCount(runs), runs == 1 ? " run" : " runs",
       ", ± their standard errors. Regret is the reward lost against the best arm.\n");
@@ -142,7 +143,11 @@ absl::Status Simulate(const Flags& flags, Session& session) {
   ASSIGN_OR_RETURN(const std::vector<Variant> variants, MakeVariants(flags));
   ASSIGN_OR_RETURN(const Study study, Study::Run(variants, static_cast<int>(runs),
                                                  flags.scenario.seed(), static_cast<int>(threads)));
-  RETURN_IF_ERROR(session.Print(study.simulation, Show(study.simulation, static_cast<int>(runs))));
+  const bool has_rule = std::ranges::any_of(variants, [](const Variant& variant) {
+    return variant.scenario.spec.experiment().has_stopping();
+  });
+  RETURN_IF_ERROR(
+      session.Print(study.simulation, Show(study.simulation, static_cast<int>(runs), has_rule)));
   if (flags.html.empty()) return absl::OkStatus();
 
   const std::string name = std::filesystem::path(flags.scenario.file).stem().string();
@@ -170,7 +175,7 @@ void AddSimulate(Command root) {
               "never, evidence, or YAML as in an experiment file")
       .Option("--sweep", "NAME[=VALUES]", flags->sweep,
               "Try epsilon, min_share or a dotted key of the scenario at 0,0.1,1 or FROM:TO:STEP "
-              "(0 to 1)")
+              "(for epsilon, 0 to 1)")
       .Option("--html", "FILE", flags->html, "Write a page of curves")
       .Option("--threads", "N", flags->threads, "How many to use (one for each core)")
       .Run([flags](Session& session) { return Simulate(*flags, session); });

@@ -9,6 +9,7 @@
 #include "client/ctl/table.h"
 #include "server/engine/describe.h"
 #include "server/engine/text.h"
+#include "server/engine/validation.h"
 
 namespace banditd {
 namespace {
@@ -113,6 +114,12 @@ std::string ShowDifferences(const v1::Experiment& before, const v1::Experiment& 
   std::string text =
       after.name() + (before.etag() == after.etag() ? ": unchanged\n" : ": updated\n");
   for (const std::string& line : lines) absl::StrAppend(&text, "  ", line, "\n");
+  const auto winner = std::ranges::find(after.arms(), after.winner(), &v1::Arm::name);
+  if (CountActiveArms(after) == 0) {
+    text += "Warning: no arm is active, so every request gets NO_ELIGIBLE_ARM.\n";
+  } else if (winner != after.arms().end() && winner->state() != v1::Arm::ACTIVE) {
+    text += "Warning: the winner is not active, so the best active arm is served.\n";
+  }
   return text;
 }
 

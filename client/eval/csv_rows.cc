@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "client/sim/csv_reader.h"
+#include "client/sim/csv_writer.h"
 #include "client/sim/scalars.h"
 #include "server/engine/limits.h"
 #include "server/engine/status_macros.h"
@@ -73,7 +74,7 @@ class CsvRows final : public RowSource {
     for (Row row;;) {
       ASSIGN_OR_RETURN(const bool more, csv.Next());
       if (!more) return absl::OkStatus();
-      row.arm = csv.Cell(places[0]);
+      row.arm = FromInert(csv.Cell(places[0]));
       row.reason = csv.Cell(reason);
       if (row.arm.empty()) return Invalid(csv.place(), columns_.arm, " is empty");
       ASSIGN_OR_RETURN(row.reward,
@@ -83,7 +84,7 @@ class CsvRows final : public RowSource {
       row.eligible.clear();
       for (const absl::string_view arm :
            absl::StrSplit(csv.Cell(eligible), '\t', absl::SkipEmpty()))
-        row.eligible.push_back(arm);
+        row.eligible.push_back(FromInert(arm));
       if (!row.eligible.empty() && std::ranges::count(row.eligible, row.arm) == 0) {
         return Invalid(csv.place(),
                        "eligible must list arms, parted by tabs, and the row's arm among them");

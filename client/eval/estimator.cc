@@ -57,7 +57,7 @@ void Estimator::Summarize(eval::Evaluation::Policy& policy) const {
   }
   if (effective(weights_) < kFewSamples || effective(rewarded_) < kFewRewards) {
     policy.add_warnings(absl::StrFormat(
-        "It rests on about %.0f decisions and %.0f rewards, too few to trust the intervals.",
+        "In effect it rests on %.0f decisions and %.0f rewards, too few to trust the intervals.",
         effective(weights_), effective(rewarded_)));
   }
 }

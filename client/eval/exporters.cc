@@ -1,37 +1,15 @@
 #include "client/eval/exporters.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_join.h"
 #include "absl/time/time.h"
+#include "client/sim/csv_writer.h"
 #include "server/engine/json_writer.h"
 #include "server/engine/status_macros.h"
 
 namespace banditd {
 namespace {
-
-void AppendInert(absl::string_view text, std::string& out) {
-  if (!text.empty() && absl::StrContains("=+-@\t\r", text[0])) out += '\'';
-  out.append(text.data(), text.size());
-}
-
-// Adds a cell and the comma after it.
-void AddCell(absl::string_view text, std::string& line) {
-  const bool quoted = text.find_first_of(",;\"\t\r\n") != absl::string_view::npos;
-  if (quoted) line += '"';
-  quoted ? AppendInert(absl::StrReplaceAll(text, {{"\"", "\"\""}}), line) : AppendInert(text, line);
-  line += quoted ? "\"," : ",";
-}
-
-void AddCell(double number, std::string& line) {
-  std::array<char, 32> digits{};
-  line.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr)
-      .push_back(',');
-}
 
 // Formatting a time is slow, and rows come in runs of the same one.
 const std::string& Rfc3339(Millis time) {
@@ -88,33 +66,30 @@ void WriteDsjson(const Row& row, JsonWriter& json) {
 }  // namespace
 
 absl::StatusOr<int64_t> ExportCsv(RowSource& rows, std::ostream& out) {
-  std::string line = "time,decision_id,arm,probability,reward,confirmed,reason,eligible,";
-  for (const auto& [name, categories] : rows.survey().features) AddCell("context." + name, line);
-  line.back() = '\n';
-  out << line;
+  out << "time,decision_id,arm,probability,reward,confirmed,reason,";
+  CsvWriter csv(out);
+  csv.Add("eligible");
+  for (const auto& [name, categories] : rows.survey().features) csv.Add("context." + name);
+  csv.EndRow();
   int64_t count = 0;
-  std::string eligible;
   RETURN_IF_ERROR(rows.Read([&](const Row& row) {
-    line.clear();
-    AddCell(Rfc3339(row.time), line);
-    AddCell(row.decision_id, line);
-    AddCell(row.arm, line);
-    for (const double number : {row.probability, row.reward, row.confirmed ? 1.0 : 0.0})
-      AddCell(number, line);
-    AddCell(row.reason, line);
+    csv.Add(Rfc3339(row.time))
+        .Add(row.decision_id)
+        .Add(row.arm)
+        .Add(row.probability)
+        .Add(row.reward)
+        .Add(row.confirmed ? 1.0 : 0.0)
+        .Add(row.reason);
     // An arm's name holds no control character, so tabs can part them.
-    eligible.clear();
-    for (const absl::string_view arm : row.eligible)
-      AppendInert(arm, eligible.append(eligible.empty() ? "" : "\t"));
-    AddCell(eligible, line);
+    csv.Add(absl::StrJoin(row.eligible, "\t",
+                          [](std::string* text, absl::string_view arm) { *text += Inert(arm); }));
     for (const auto& feature : rows.survey().features) {
       const auto found = std::ranges::find_if(
           row.context, [&](const auto& entry) { return entry.first == feature.first; });
-      std::visit([&](auto value) { AddCell(value, line); },
+      std::visit([&](auto value) { csv.Add(value); },
                  found == row.context.end() ? Row::Value() : found->second);
     }
-    line.back() = '\n';
-    out << line;
+    csv.EndRow();
     ++count;
     return absl::OkStatus();
   }));

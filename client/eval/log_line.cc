@@ -17,7 +17,10 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
  public:
   explicit Handler(LogLine& line) : line_(line) {}
 
-  bool StartObject() { return ++depth_ > 0; }
+  // The parser recurses, so depth is limited.
+  bool StartObject() { return ++depth_ < 8; }
+  bool StartArray() { return StartObject(); }
+  bool EndArray(SizeType size) { return EndObject(size); }
   bool EndObject(SizeType /*size*/) { return --depth_ >= 0; }
 
   bool Key(const char* text, SizeType size, bool /*copy*/) {
@@ -51,6 +54,7 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
   bool RawNumber(const char* text, SizeType size, bool /*copy*/) {
     const absl::string_view digits(text, size);
     if (key_ == "time") return absl::SimpleAtoi(digits, &line_.row.time);
+    if (key_ == "created") return absl::SimpleAtoi(digits, &line_.created);
     if (key_ == "closes") return absl::SimpleAtoi(digits, &line_.closes);
     if (key_ == "decisions") return absl::SimpleAtoi(digits, &line_.dropped_decisions);
     if (key_ == "feedback") return absl::SimpleAtoi(digits, &line_.dropped_feedback);
@@ -78,8 +82,7 @@ bool LogLine::Parse(std::string& text) {
   row.context.clear();
   Handler handler(*this);
   rapidjson::InsituStringStream stream(text.data());
-  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
-                              rapidjson::kParseIterativeFlag;
+  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   thread_local rapidjson::Reader reader;
   if (reader.Parse<kFlags>(stream, handler).IsError()) return false;
   if (type == "decision")

@@ -15,6 +15,7 @@ struct LogLine {
   Row row;
   absl::string_view kind;
   absl::string_view outcome;
+  Millis created = 0;
   Millis closes = 0;
   int64_t dropped_decisions = 0;
   int64_t dropped_feedback = 0;

@@ -32,6 +32,7 @@ class LogRows final : public RowSource {
     int64_t dropped_feedback = 0;
     size_t feedback = 0;
     Millis last_close = 0;
+    bool reused = false;
     RETURN_IF_ERROR(Scan([&](const LogLine& line) -> absl::Status {
       end = std::max(end, line.row.time);
       dropped_decisions += line.dropped_decisions;
@@ -40,12 +41,16 @@ class LogRows final : public RowSource {
       if (line.type != "decision") return absl::OkStatus();
       if (experiment_.empty()) experiment_ = std::string(line.row.experiment);
       if (line.row.experiment == experiment_) {
+        // A name may have been used again after a deletion. Only its last bearer is read.
+        reused |= line.created != created_ && !survey_.arms.empty();
+        if (line.created < created_) return absl::OkStatus();
+        if (std::exchange(created_, line.created) != line.created) survey_ = {};
         last_close = std::max(last_close, line.closes);
         return survey_.Add(line.row);
       }
       if (!options_.experiment.empty()) return absl::OkStatus();
-      return Invalid("--experiment", "is needed, as the logs hold ", Quote(experiment_), " and ",
-                     Quote(line.row.experiment));
+      return Invalid("--experiment", "is needed, as the logs hold several, such as ",
+                     Quote(experiment_), " and ", Quote(line.row.experiment));
     }));
     if (survey_.arms.empty())
       return absl::NotFoundError("the logs hold no decisions" +
@@ -58,6 +63,8 @@ class LogRows final : public RowSource {
                        FormatCount(dropped_feedback),
                        " rewards or impressions; a missing reward reads as none."));
     }
+    if (reused)
+      survey_.warnings.emplace_back("An earlier experiment of the same name is left out.");
     if (last_close > end) {
       survey_.warnings.push_back(
           absl::StrCat("The last reward window closes ", FormatMillis(last_close - end),
@@ -78,7 +85,9 @@ class LogRows final : public RowSource {
         }));
       }
       RETURN_IF_ERROR(Scan([&](LogLine& line) {
-        if (line.type != "decision" || line.row.experiment != experiment_) return absl::OkStatus();
+        if (line.type != "decision" || line.row.experiment != experiment_ ||
+            line.created != created_)
+          return absl::OkStatus();
         const uint64_t hash = HashOf(line.row.decision_id);
         if (hash % parts_ != part) return absl::OkStatus();
         const auto found = held_.find(hash);
@@ -106,15 +115,25 @@ class LogRows final : public RowSource {
     if (line.type == "reward" && rank > held.rank) held = {line.row.reward, rank};
   }
 
+  // Copies of a file begin with the same line. The longest stands for them all.
+  void AddFile(const fs::path& path) {
+    const uintmax_t size = fs::file_size(path);
+    std::string first_line;
+    std::getline(std::ifstream(path), first_line);
+    fs::path& rival = by_first_line_[first_line.empty() ? path.string() : first_line];
+    if (files_.contains(rival) && files_[rival] >= size) return;
+    files_.erase(rival);
+    files_[rival = path] = size;
+  }
+
   absl::Status FindFiles() try {
     for (const std::string& path : options_.paths) {
       if (!fs::is_directory(path)) {
-        files_.emplace(fs::canonical(path), fs::file_size(path));
+        AddFile(path);
         continue;
       }
       for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-        if (entry.path().extension() == ".jsonl")
-          files_.emplace(fs::canonical(entry), entry.file_size());
+        if (entry.path().extension() == ".jsonl") AddFile(entry);
       }
     }
     return absl::OkStatus();
@@ -148,7 +167,9 @@ class LogRows final : public RowSource {
 
   const LogOptions options_;
   std::string experiment_;
+  Millis created_ = 0;
   std::map<fs::path, uintmax_t> files_;
+  std::map<std::string, fs::path> by_first_line_;
   Survey survey_;
   size_t parts_ = 1;
   absl::flat_hash_map<uint64_t, Held> held_;

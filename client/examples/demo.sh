@@ -28,3 +28,10 @@ cd "$examples"
 step create -f experiments/click-models.yaml
 step load --experiment click-models --scenario scenarios/click-models.yaml
 step report click-models
+
+cat <<TEXT
+
+To watch it live, run these in two terminals and open http://127.0.0.1:8080
+  $bin/banditd --http 127.0.0.1:8080
+  $bin/banditctl load --scenario $examples/scenarios/click-models.yaml --rate 2000
+TEXT

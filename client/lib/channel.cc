@@ -23,6 +23,22 @@ std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint) {
   return grpc::CreateCustomChannel(endpoint.server, credentials, arguments);
 }
 
+std::shared_ptr<grpc::Channel> ConnectAndWait(const Endpoint& endpoint) {
+  std::shared_ptr<grpc::Channel> channel = Connect(endpoint);
+  const auto deadline = std::chrono::system_clock::now() + std::chrono::seconds(1);
+  for (auto state = channel->GetState(true); state != GRPC_CHANNEL_READY &&
+                                             state != GRPC_CHANNEL_TRANSIENT_FAILURE &&
+                                             channel->WaitForStateChange(state, deadline);) {
+    state = channel->GetState(true);
+  }
+  return channel;
+}
+
+bool IsWorthRetrying(grpc::StatusCode code) {
+  return code == grpc::UNAVAILABLE || code == grpc::RESOURCE_EXHAUSTED ||
+         code == grpc::DEADLINE_EXCEEDED || code == grpc::CANCELLED;
+}
+
 void Prepare(const Endpoint& endpoint, std::chrono::milliseconds timeout,
              grpc::ClientContext& context) {
   context.set_deadline(std::chrono::system_clock::now() + timeout);

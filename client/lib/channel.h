@@ -25,6 +25,12 @@ struct Endpoint {
 // A channel with connections of its own. It avoids replicas that are draining or not ready.
 std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint);
 
+// The same, once it is connected, has failed to, or a second has passed.
+std::shared_ptr<grpc::Channel> ConnectAndWait(const Endpoint& endpoint);
+
+// Whether an impression or a reward that failed so should be sent again.
+bool IsWorthRetrying(grpc::StatusCode code);
+
 // Gives a call its deadline and the endpoint's token.
 void Prepare(const Endpoint& endpoint, std::chrono::milliseconds timeout,
              grpc::ClientContext& context);

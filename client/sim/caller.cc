@@ -8,27 +8,14 @@
 namespace banditd {
 namespace {
 
-constexpr auto kTimeout = std::chrono::seconds(15);
-constexpr auto kConnectPatience = std::chrono::seconds(2);
-
 using Stub = v1::Allocator::StubInterface::async_interface;
-
-template <typename Response>
-void Fail(const grpc::Status& status, Response& response) {
-  response.mutable_error()->set_code(status.error_code());
-  response.mutable_error()->set_message(status.error_message());
-}
 
 class GrpcCaller final : public Caller {
  public:
   GrpcCaller(Endpoint endpoint, int connections, bool batched)
       : endpoint_(std::move(endpoint)), batched_(batched) {
-    const auto deadline = std::chrono::system_clock::now() + kConnectPatience;
-    for (int i = 0; i < connections; ++i) {
-      const auto channel = Connect(endpoint_);
-      channel->WaitForConnected(deadline);
-      stubs_.push_back(v1::Allocator::NewStub(channel));
-    }
+    for (int i = 0; i < connections; ++i)
+      stubs_.push_back(v1::Allocator::NewStub(ConnectAndWait(endpoint_)));
   }
 
   void Choose(v1::BatchChooseArmRequest requests, Chosen done) override {
@@ -36,7 +23,7 @@ class GrpcCaller final : public Caller {
     Call<v1::ChooseArmRequest, v1::ChooseArmResponse>(
         &Stub::ChooseArm, std::move(*requests.mutable_requests(0)),
         [done = std::move(done)](const grpc::Status& status, v1::ChooseArmResponse& response) {
-          if (!status.ok()) Fail(status, response);
+          NoteFailure(status, response);
           v1::BatchChooseArmResponse batch;
           *batch.add_responses() = std::move(response);
           done(batch);
@@ -86,7 +73,7 @@ class GrpcCaller final : public Caller {
     Call(method, std::move(request),
          [size, done = std::move(done)](const grpc::Status& status, Response& response) {
            while (!status.ok() && response.responses_size() < size)
-             Fail(status, *response.add_responses());
+             NoteFailure(status, *response.add_responses());
            done(response);
          });
   }
@@ -113,7 +100,7 @@ class GrpcCaller final : public Caller {
         };
     if (batched_) return CallBatch(many, std::move(batch), finish);
     Call(one, batch.requests(0), [finish](const grpc::Status& status, Response& response) {
-      if (!status.ok()) Fail(status, response);
+      NoteFailure(status, response);
       BatchResponse answers;
       *answers.add_responses() = response;
       finish(answers);
@@ -128,7 +115,7 @@ class GrpcCaller final : public Caller {
 
 }  // namespace
 
-std::unique_ptr<Caller> Caller::Make(const Endpoint& endpoint, int connections, bool batched) {
+std::unique_ptr<Caller> Caller::OnStubs(const Endpoint& endpoint, int connections, bool batched) {
   return std::make_unique<GrpcCaller>(endpoint, connections, batched);
 }
 

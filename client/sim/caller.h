@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <span>
@@ -20,13 +21,24 @@ class Caller {
   using Chosen = std::function<void(const v1::BatchChooseArmResponse&)>;
   using Recorded = std::function<void(const std::vector<v1::RecordRewardResponse>&)>;
 
-  static std::unique_ptr<Caller> Make(const Endpoint& endpoint, int connections, bool batched);
+  static std::unique_ptr<Caller> OnLibrary(const Endpoint& endpoint, int connections);
+  static std::unique_ptr<Caller> OnStubs(const Endpoint& endpoint, int connections, bool batched);
   virtual ~Caller() = default;
 
   // Unless batched, each call takes exactly one item.
   virtual void Choose(v1::BatchChooseArmRequest requests, Chosen done) = 0;
   // The items are all impressions or all rewards.
   virtual void Record(std::span<const Feedback> items, Recorded done) = 0;
+
+ protected:
+  static constexpr auto kTimeout = std::chrono::seconds(15);
+
+  template <typename Status, typename Response>
+  static void NoteFailure(const Status& status, Response& response) {
+    if (status.ok()) return;
+    response.mutable_error()->set_code(status.error_code());
+    response.mutable_error()->set_message(status.error_message());
+  }
 };
 
 }  // namespace banditd

@@ -60,15 +60,17 @@ absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
     return absl::InvalidArgumentError("is not a regular file");
   }
 
+  std::vector<std::string> fewest_missing = columns;
   while (number_ < kMostLinesAboveHeader && ReadLine(line_)) {
     for (const char separator : {',', ';', '\t', '|'}) {
       separator_ = separator;
       Split();
       names_.clear();
       for (size_t i = 0; i < cells_.size(); ++i) names_.push_back(FoldKey(Cell(i)));
-      if (!std::ranges::all_of(columns,
-                               [&](const std::string& name) { return Column(name).has_value(); }))
-        continue;
+      std::vector<std::string> missing = columns;
+      std::erase_if(missing, [&](const std::string& name) { return Column(name).has_value(); });
+      if (missing.size() < fewest_missing.size()) fewest_missing = missing;
+      if (!missing.empty()) continue;
       for (const std::string& name : columns) {
         if (std::ranges::count(names_, FoldKey(name)) > 1)
           return Invalid(place(), "two columns are named ", Quote(name));
@@ -77,7 +79,7 @@ absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
     }
   }
   return absl::InvalidArgumentError("has no header with the columns " +
-                                    absl::StrJoin(columns, ", "));
+                                    absl::StrJoin(fewest_missing, ", "));
 }
 
 std::optional<size_t> CsvReader::Column(absl::string_view name) const {

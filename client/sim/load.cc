@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/status/status.h"
+#include "client/lib/channel.h"
 #include "client/sim/latency.h"
 #include "server/engine/limits.h"
 #include "server/engine/mutex.h"
@@ -20,11 +21,6 @@ constexpr auto kPauseAfterFailure = milliseconds(20);
 constexpr auto kProgressInterval = milliseconds(100);
 // An open loop waits beyond this many calls in flight. The wait counts as latency.
 constexpr int kMostOpenCalls = 4096;
-
-bool IsWorthRetrying(absl::StatusCode code) {
-  return code == absl::StatusCode::kUnavailable || code == absl::StatusCode::kResourceExhausted ||
-         code == absl::StatusCode::kDeadlineExceeded || code == absl::StatusCode::kCancelled;
-}
 
 // Calls are started without the lock, since their callbacks take it.
 class Load {
@@ -100,7 +96,7 @@ class Load {
   Batch NextBatch(Steady::time_point now) {
     const Lock lock(mutex_);
     const double progress = Progress(now);
-    if (progress >= 1 || (failing_since_ && now > *failing_since_ + kPatience)) return {};
+    if (progress >= 1 || (failing_since_ && Steady::now() > *failing_since_ + kPatience)) return {};
     const auto size =
         static_cast<int>(std::min<int64_t>(options_.batch, options_.decisions - asked_));
     asked_ += size;
@@ -162,7 +158,7 @@ class Load {
         if (responses[i].has_error()) {
           const int code = responses[i].error().code();
           const bool retry =
-              IsWorthRetrying(static_cast<absl::StatusCode>(code)) && now < first_try + kPatience;
+              IsWorthRetrying(static_cast<grpc::StatusCode>(code)) && now < first_try + kPatience;
           CountError(code, !retry);
           if (retry) again.push_back((*sent)[i]);
         } else if (responses[i].outcome() != v1::EXPIRED) {

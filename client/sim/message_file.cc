@@ -1,6 +1,6 @@
 #include "client/sim/message_file.h"
 
-#include <yaml-cpp/emitfromevents.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -17,7 +17,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "client/sim/scalars.h"
-#include "google/protobuf/util/json_util.h"
 #include "google/protobuf/util/time_util.h"
 #include "server/engine/read_file.h"
 #include "server/engine/status_macros.h"
@@ -108,17 +107,32 @@ absl::Status SetScalar(const YAML::Node& node, const Field& field, Message& mess
   }
 }
 
+// Notes whether a document holds any value.
+struct ValueFinder final : YAML::EventHandler {
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                const std::string&) override {
+    found = true;
+  }
+  void OnDocumentStart(const YAML::Mark&) override { found = false; }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  bool found = false;
+};
+
 // YAML::LoadAll() would say, but a stray comma makes it find empty documents without end.
 bool HasSecondDocument(const std::string& text) {
   std::istringstream input(text);
   YAML::Parser parser(input);
-  std::array<YAML::Emitter, 2> documents;
-  for (YAML::Emitter& document : documents) {
-    YAML::EmitFromEvents events(document);
-    parser.HandleNextDocument(events);
-  }
-  const std::string second = documents[1].c_str();
-  return second.find_first_not_of("-~ \n") != std::string::npos;
+  ValueFinder finder;
+  return parser.HandleNextDocument(finder) && parser.HandleNextDocument(finder) && finder.found;
 }
 
 // Mends the two things that yaml-cpp cannot read: lines that end in CR alone, and the escaped
@@ -276,19 +290,6 @@ absl::Status ReadMessage(const std::string& path, Message& message) {
   const absl::Status status = ParseMessage(text, message);
   return status.ok() ? status
                      : absl::InvalidArgumentError(absl::StrCat(path, ": ", status.message()));
-}
-
-std::string ToJson(const Message& message, bool indent) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = indent;
-#if GOOGLE_PROTOBUF_VERSION < 5026000
-  options.always_print_primitive_fields = true;
-#else
-  options.always_print_fields_with_no_presence = true;
-#endif
-  std::string json;
-  if (!google::protobuf::util::MessageToJsonString(message, &json, options).ok()) std::abort();
-  return indent ? json : json + "\n";
 }
 
 }  // namespace banditd

@@ -16,7 +16,4 @@ absl::Status ParseMessage(const std::string& given, google::protobuf::Message& m
 // The same for a file, or "-" for standard input. An error also names the file.
 absl::Status ReadMessage(const std::string& path, google::protobuf::Message& message);
 
-// Proto3 JSON, with fields that hold their defaults too.
-std::string ToJson(const google::protobuf::Message& message, bool indent);
-
 }  // namespace banditd

@@ -41,6 +41,7 @@ services:
     image: prom/prometheus:v3.5.0
     volumes:
       - ./prometheus.yaml:/etc/prometheus/prometheus.yml:ro
+      - ../monitoring/alerts.yaml:/etc/prometheus/alerts.yaml:ro
     ports:
       - 127.0.0.1:9090:9090
 

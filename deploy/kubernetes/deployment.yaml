@@ -29,6 +29,7 @@ spec:
           args:
             - --listen=0.0.0.0:50051
             - --health-listen=0.0.0.0:50052
+            - --http=0.0.0.0:8080
             - --tls-cert=/etc/banditd/tls/tls.crt
             - --tls-key=/etc/banditd/tls/tls.key
             - --tokens=/etc/banditd/access/tokens
@@ -42,6 +43,7 @@ spec:
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: health, containerPort: 50052}
+            - {name: https, containerPort: 8080}
           # The kubelet's gRPC probe cannot use TLS, so it has a port of its own. Liveness asks only
           # for a connection: a pod that is waiting for its database gains nothing from a restart.
           readinessProbe:

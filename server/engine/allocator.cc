@@ -1,8 +1,10 @@
 #include "server/engine/allocator.h"
 
 #include <cmath>
+#include <thread>
 
 #include "server/engine/limits.h"
+#include "server/engine/query_builder.h"
 #include "server/engine/status_macros.h"
 #include "server/engine/text.h"
 #include "server/engine/validation.h"
@@ -12,6 +14,7 @@ namespace {
 
 // The room kept for each item of a batch: enough for any error, or for an id with its other fields.
 constexpr size_t kItemBytes = 224;
+constexpr size_t kMostWorkAtOnce = 100'000;
 constexpr double kLargestBid = 1e18;
 
 absl::Status CheckRequest(const v1::ChooseArmRequest& request) {
@@ -73,8 +76,11 @@ absl::Status Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requ
       ++end;
     }
     while (next < end) {
-      if (experiment->Decide({requests.subspan(next, end - next), now, random, room}, respond) >
+      if (experiment->Decide(
+              {requests.subspan(next, end - next), now, random, room, kMostWorkAtOnce}, respond) >
           0) {
+        // The commit thread may be waiting for the shard.
+        if (next < end && !QueryBuilder::IsPlain(*requests[next])) std::this_thread::yield();
         continue;
       }
       const absl::Status full = absl::ResourceExhaustedError(
@@ -100,6 +106,7 @@ absl::Status Allocator::Submit(std::span<const Request* const> requests,
   for (size_t i = 0; i < claims.size(); ++i) {
     Claim& claim = claims[i];
     claim.received = now;
+    claim.weight += requests[i]->decision_id().size() / 1024;
     if constexpr (std::is_same_v<Request, v1::RecordRewardRequest>) {
       if (requests[i]->has_reward()) claim.reward = requests[i]->reward();
     } else {
@@ -119,7 +126,8 @@ absl::Status Allocator::Submit(std::span<const Request* const> requests,
   if (journal_ != nullptr) {
     std::vector<std::string> ids;
     ids.reserve(requests.size());
-    for (const Request* request : requests) ids.push_back(request->decision_id());
+    for (size_t i = 0; i < claims.size(); ++i)
+      ids.push_back(claims[i].result.ok() ? requests[i]->decision_id() : "");
     done = [journal = journal_, ids = std::move(ids),
             answer = std::move(done)](std::vector<Claim>& settled) {
       journal->NoteClaims(settled, ids);

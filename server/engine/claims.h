@@ -19,6 +19,8 @@ struct Claim {
   Decision decision;
   std::optional<double> reward;
   Millis received = 0;
+  // How many ordinary claims it counts as while it waits, since its request stays in memory.
+  size_t weight = 1;
   // A claim that has an error here already is passed over.
   absl::StatusOr<v1::Outcome> result = v1::OUTCOME_UNSPECIFIED;
 };

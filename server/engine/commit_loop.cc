@@ -23,6 +23,12 @@ absl::Status StoreDown() {
 
 absl::Status ShuttingDown() { return absl::UnavailableError("the server is shutting down"); }
 
+size_t WeightOf(const std::vector<Claim>& claims) {
+  size_t weight = 0;
+  for (const Claim& claim : claims) weight += claim.weight;
+  return weight;
+}
+
 void FailAll(std::vector<Claim>& claims, const absl::Status& status) {
   for (Claim& claim : claims) {
     // A fault in the claim itself stands, whatever became of the commit.
@@ -86,10 +92,11 @@ absl::Status CommitLoop::Admit(const std::vector<Claim>& claims) {
   if (stopping_) return ShuttingDown();
   RETURN_IF_ERROR(CheckReachable());
   const bool rewards = claims.front().kind == Claim::Kind::kReward;
-  if (meters_.waiting_claims + claims.size() > options_.most_waiting_claims / (rewards ? 1 : 2)) {
+  if (meters_.waiting_claims + WeightOf(claims) >
+      options_.most_waiting_claims / (rewards ? 1 : 2)) {
     return absl::ResourceExhaustedError("too much is waiting for the store; try again later");
   }
-  meters_.waiting_claims += claims.size();
+  meters_.waiting_claims += WeightOf(claims);
   return absl::OkStatus();
 }
 
@@ -145,7 +152,7 @@ void CommitLoop::Loop() {
       }
       for (size_t taken = 0; !submissions_.empty() && taken < kMostClaimsPerCommit;) {
         taken += submissions_.front().claims.size();
-        meters_.waiting_claims -= submissions_.front().claims.size();
+        meters_.waiting_claims -= WeightOf(submissions_.front().claims);
         submissions.push_back(std::move(submissions_.front()));
         submissions_.pop_front();
       }
@@ -178,6 +185,12 @@ void CommitLoop::Commit(std::vector<Submission> submissions) {
   }
   absl::Status status = CheckReachable();
   if (status.ok()) {
+    // Waking a large experiment takes too long to do under the store's lock.
+    uint64_t last = 0;
+    for (const Claim* claim : claims) {
+      if (claim->result.ok() && std::exchange(last, claim->decision.uid) != claim->decision.uid)
+        registry().FindByUid(last).IgnoreError();
+    }
     const auto settle = [&](Transaction& transaction) { return SettleClaims(transaction, claims); };
     const auto start = Steady::now();
     status = NoteHealth(Transaction::Run(*store_, mirror_, Now(), settle), true);

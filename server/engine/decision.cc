@@ -1,6 +1,7 @@
 #include "server/engine/decision.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "server/engine/status_macros.h"
 #include "server/engine/validation.h"
@@ -29,7 +30,8 @@ absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double>
                    " needs a value");
   }
   RETURN_IF_ERROR(CheckRange("reward", *reward, rule.min(), rule.max()));
-  return *reward;
+  // The square of anything smaller is 0, and estimates divide by such squares.
+  return std::abs(*reward) < 1e-100 ? 0 : *reward;
 }
 
 void CountContext(const Definition& definition, const Decision& decision, Context context,

@@ -12,7 +12,7 @@ void DecisionCounter::SetTime(Millis now, Millis grain, int arms) {
   counts_.resize(std::max(counts_.size(), 2 * static_cast<size_t>(arms)));
 
   const uint64_t width = std::bit_floor<uint64_t>(std::max(grain, (now - waiting_since_) / 4));
-  if (static_cast<uint64_t>(first_ ^ now) >= width) ClosePeriod();
+  if (static_cast<uint64_t>(first_ ^ now) >= width || first_ / kHour != now / kHour) ClosePeriod();
   first_ = touched_.empty() ? now : std::min(first_, now);
   last_ = touched_.empty() ? now : std::max(last_, now);
 }
@@ -22,7 +22,10 @@ void DecisionCounter::ClosePeriod() {
   std::ranges::sort(touched_);
   ArmSums running;
   running.reserve(touched_.size());
+  ArmSums& hour = closed_.hours[first_ / kHour];
+  hour.reserve(touched_.size());
   for (const int slot : touched_) {
+    hour[slot / 2].selections += counts_[slot];
     (slot % 2 == 1 ? running : closed_.unlearned)[slot / 2].selections +=
         std::exchange(counts_[slot], 0);
   }

@@ -1,9 +1,11 @@
 #include "server/engine/definition.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "google/protobuf/util/time_util.h"
 #include "server/engine/limits.h"
+#include "server/policy/feature_space.h"
 
 namespace banditd {
 
@@ -32,6 +34,7 @@ Definition::Definition(stored::Definition record)
     largest_arm_bytes_ = std::max(largest_arm_bytes_, arm.name().size() + arm.payload().size());
   }
   std::ranges::sort(active_);
+  plans_slowly_ = arms() * std::pow(CountDimensions(experiment()), 3) > 1e7;
   largest_arm_bytes_ += kIdBytesPerFeature * experiment().features_size();
 }
 

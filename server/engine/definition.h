@@ -24,6 +24,8 @@ class Definition {
   const v1::Experiment& experiment() const { return record_.experiment(); }
   uint64_t uid() const { return record_.uid(); }
   Millis window() const { return window_; }
+  // Whether a plan takes more than a few milliseconds to make.
+  bool plans_slowly() const { return plans_slowly_; }
   bool contextual() const { return !experiment().features().empty(); }
 
   // Arm numbers are below this.
@@ -48,6 +50,7 @@ class Definition {
   std::vector<const v1::Arm*> arms_;
   std::vector<int> active_;
   absl::flat_hash_map<absl::string_view, int> active_by_name_;
+  bool plans_slowly_ = false;
   int fallback_ = kNoArm;
   size_t largest_arm_bytes_ = 0;
 };

@@ -34,7 +34,8 @@ size_t Experiment::Decide(const Batch& batch, Sink sink) {
   const Definition& definition = snapshot.definition();
   const v1::Experiment& experiment = definition.experiment();
   const auto requests = batch.requests.first(
-      std::min(batch.requests.size(), batch.arm_bytes / (definition.largest_arm_bytes() + 1)));
+      std::min({batch.requests.size(), batch.arm_bytes / (definition.largest_arm_bytes() + 1),
+                batch.work / (definition.active().size() + 1)}));
 
   if (shard.counter == nullptr) shard.counter = std::make_unique<DecisionCounter>();
   DecisionCounter& counter = *shard.counter;
@@ -172,6 +173,7 @@ void Experiment::CommitInMemory(const Statistics& news) {
     if (shard.counter != nullptr) committed_ += shard.counter->Take();
   }
   Add(news);
+  committed_.hours = {};
 }
 
 void Experiment::Apply(const Statistics& delta, bool own) {
@@ -181,6 +183,10 @@ void Experiment::Apply(const Statistics& delta, bool own) {
     n_ += delta.running_decisions;
     return;
   }
+  ForgetDrained();
+}
+
+void Experiment::ForgetDrained() {
   drained_ = {};
   has_uncommitted_ = false;
   for (Shard& shard : shards_) {
@@ -189,9 +195,15 @@ void Experiment::Apply(const Statistics& delta, bool own) {
   }
 }
 
+void Experiment::ForgetHours() {
+  const Lock lock(mutex_);
+  committed_.hours = {};
+}
+
 void Experiment::Restore(Statistics statistics, bool forget_drained) {
   const Lock lock(mutex_);
-  const int64_t forgotten = forget_drained ? std::exchange(drained_, {}).running_decisions : 0;
+  const int64_t forgotten = forget_drained ? drained_.running_decisions : 0;
+  if (forget_drained) ForgetDrained();
   n_ += statistics.running_decisions - committed_.running_decisions - forgotten;
   committed_ = std::move(statistics);
   NoteStatistics();

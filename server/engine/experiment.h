@@ -29,6 +29,8 @@ class Experiment {
     Random& random;
     // No decision is made whose arm's name and payload might not fit in what is left of this.
     size_t arm_bytes = std::numeric_limits<size_t>::max();
+    // Requests times active arms are kept to this, which bounds how long the shard is locked.
+    size_t work = std::numeric_limits<size_t>::max();
   };
 
   // Takes each request's result in turn. The decision lacks its process and counter.
@@ -65,6 +67,9 @@ class Experiment {
   // For running with no store: commits the uncommitted decisions, and `news` of what followed them.
   void CommitInMemory(const Statistics& news);
 
+  // Says that a checkpoint has moved the committed hourly totals into the store.
+  void ForgetHours();
+
   // Replaces the committed statistics, after the log could not be followed. With `forget_drained`,
   // decisions whose commit had an unknown result are dropped, as they may be in there.
   void Restore(Statistics statistics, bool forget_drained);
@@ -96,6 +101,7 @@ class Experiment {
   std::pair<int64_t, int64_t> Advance(const v1::Experiment& experiment, int64_t count, Millis now);
   void NoteStart(Millis time);
   void Add(const Statistics& delta) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void ForgetDrained() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void NoteStatistics() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Publish() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

@@ -18,6 +18,7 @@ inline constexpr size_t kMostNameBytes = 128;
 inline constexpr size_t kMostPayloadBytes = size_t{64} << 10;
 inline constexpr size_t kMostMessageBytes = size_t{4} << 20;
 inline constexpr Millis kLongestWindow = 30 * kDay;
+inline constexpr Millis kTotalsRetention = 400 * kDay;
 inline constexpr double kLargestReward = 1e12;
 
 }  // namespace banditd

@@ -80,7 +80,11 @@ absl::Status Mirror::Apply(const Store::LogEntry& entry, Millis now) {
   ASSIGN_OR_RETURN(const stored::Record record, DecodeRecord(entry.record));
   const bool own = record.process() == process_;
   if (own) commit_unknown_ = false;
-  for (const uint64_t uid : record.checkpointed()) ClearLag(uid);
+  for (const uint64_t uid : record.checkpointed()) {
+    ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry_.FindByUid(uid));
+    experiment->ForgetHours();
+    ClearLag(uid);
+  }
   for (const stored::Record::Change& change : record.changes()) {
     RETURN_IF_ERROR(ApplyChange(change, own));
     if (!change.delta().empty()) NoteLag({entry.position, now, change.uid()});

@@ -9,6 +9,7 @@
 #include "server/engine/status_macros.h"
 #include "server/engine/stopping.h"
 #include "server/engine/text.h"
+#include "server/engine/totals.h"
 #include "server/engine/validation.h"
 
 namespace banditd {
@@ -56,7 +57,8 @@ absl::StatusOr<v1::ListExperimentsResponse> Operations::List(
   std::string last = request.page_token();
   size_t bytes = 2 * kMostNameBytes;
   while (true) {
-    ASSIGN_OR_RETURN(const DefinitionPtr next, loop_.registry().Next(last, loop_.Now()));
+    ASSIGN_OR_RETURN(const DefinitionPtr next,
+                     loop_.registry().Next(last, request.name_contains(), loop_.Now()));
     if (next == nullptr) return response;
     bytes += next->experiment().ByteSizeLong() + 8;
     if (response.experiments_size() == size ||
@@ -73,6 +75,19 @@ absl::StatusOr<v1::Report> Operations::GetReport(const v1::GetReportRequest& req
   const Millis now = loop_.Now();
   const Experiment::View view = experiment->Observe(now);
   return MakeReport(*view.definition, view.statistics, now);
+}
+
+absl::StatusOr<v1::ListTotalsResponse> Operations::ListTotals(
+    const v1::ListTotalsRequest& request) {
+  v1::ListTotalsResponse response;
+  RETURN_IF_ERROR(loop_.Run([&](Transaction& transaction) -> absl::Status {
+    ASSIGN_OR_RETURN(const ExperimentPtr experiment, transaction.registry().Find(request.name()));
+    ASSIGN_OR_RETURN(
+        response, banditd::ListTotals(transaction.store(), experiment->Observe(transaction.now()),
+                                      request, transaction.now()));
+    return absl::OkStatus();
+  }));
+  return response;
 }
 
 absl::StatusOr<v1::ListChangesResponse> Operations::ListChanges(

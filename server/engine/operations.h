@@ -18,6 +18,7 @@ class Operations {
   absl::StatusOr<v1::Experiment> Get(const v1::GetExperimentRequest& request);
   absl::StatusOr<v1::ListExperimentsResponse> List(const v1::ListExperimentsRequest& request);
   absl::StatusOr<v1::Report> GetReport(const v1::GetReportRequest& request);
+  absl::StatusOr<v1::ListTotalsResponse> ListTotals(const v1::ListTotalsRequest& request);
   absl::StatusOr<v1::ListChangesResponse> ListChanges(const v1::ListChangesRequest& request);
 
   // `caller` is who the change is recorded against.

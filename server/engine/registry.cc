@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "server/engine/statistics_codec.h"
 #include "server/engine/status_macros.h"
@@ -13,6 +14,7 @@ namespace banditd {
 namespace {
 
 constexpr int kMostSleepsAtOnce = 500;
+constexpr int kGraceSweeps = 30;
 
 int ShardsPerExperiment() {
   static const int shards =
@@ -44,32 +46,41 @@ absl::StatusOr<ExperimentPtr> Registry::Find(absl::string_view name) {
     const ReaderLock lock(shard.mutex);
     if (const auto found = shard.awake.find(name); found != shard.awake.end()) return found->second;
   }
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
   const auto entry = entries_.find(name);
-  if (entry != entries_.end()) return Wake(entry);
-  return absl::NotFoundError(absl::StrCat("no experiment is named ", Quote(name)));
+  if (entry == entries_.end())
+    return absl::NotFoundError(absl::StrCat("no experiment is named ", Quote(name)));
+  const uint64_t uid = entry->second.uid;
+  lock.unlock();
+  return FindByUid(uid);
 }
 
 absl::StatusOr<ExperimentPtr> Registry::FindByUid(uint64_t uid) {
-  const Lock lock(mutex_);
-  const auto found = by_uid_.find(uid);
-  if (found != by_uid_.end()) return Wake(found->second);
-  return absl::NotFoundError("the decision's experiment has been deleted");
+  // Waking makes a plan, which may be slow, so it is done unlocked and then checked to be current.
+  std::shared_ptr<const Packed> packed;
+  for (ExperimentPtr woken;;) {
+    {
+      const Lock lock(mutex_);
+      const auto found = by_uid_.find(uid);
+      if (found == by_uid_.end()) return absl::NotFoundError("the experiment has been deleted");
+      const Entry& entry = found->second->second;
+      if (entry.awake == nullptr && entry.packed == packed) Install(found->second, woken);
+      if (entry.awake != nullptr) return entry.awake;
+      packed = entry.packed;
+    }
+    ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(packed->definition));
+    ASSIGN_OR_RETURN(Statistics statistics, DecodeStatistics(packed->statistics));
+    woken = std::make_shared<Experiment>(std::move(definition), std::move(statistics),
+                                         ShardsPerExperiment());
+  }
 }
 
-absl::StatusOr<ExperimentPtr> Registry::Wake(Entries::iterator entry) {
-  auto& [uid, packed, awake] = entry->second;
-  if (awake != nullptr) return awake;
-  ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(packed.definition));
-  ASSIGN_OR_RETURN(Statistics statistics, DecodeStatistics(packed.statistics));
-  awake = std::make_shared<Experiment>(std::move(definition), std::move(statistics),
-                                       ShardsPerExperiment());
-  const Packed freed = std::exchange(packed, {});
-  awake_.emplace(uid, entry);
+void Registry::Install(Entries::iterator entry, ExperimentPtr experiment) {
+  entry->second = {entry->second.uid, nullptr, std::move(experiment), kGraceSweeps};
+  awake_.emplace(entry->second.uid, entry);
   Shard& shard = ShardOf(entry->first);
   const WriterLock lock(shard.mutex);
-  shard.awake.emplace(entry->first, awake);
-  return awake;
+  shard.awake.emplace(entry->first, entry->second.awake);
 }
 
 bool Registry::Contains(absl::string_view name) const {
@@ -95,16 +106,26 @@ std::vector<ExperimentPtr> Registry::Awake() const {
   return experiments;
 }
 
-absl::StatusOr<DefinitionPtr> Registry::Next(absl::string_view after, Millis now) {
-  const Lock lock(mutex_);
-  const auto entry = entries_.upper_bound(after);
-  if (entry == entries_.end()) return nullptr;
-  if (entry->second.awake == nullptr) {
-    ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(entry->second.packed.definition));
-    if (!WaitsOnTime(definition->experiment())) return definition;
+absl::StatusOr<DefinitionPtr> Registry::Next(absl::string_view after, absl::string_view part,
+                                             Millis now) {
+  Entry entry{};
+  {
+    const Lock lock(mutex_);
+    const auto found =
+        std::find_if(entries_.upper_bound(after), entries_.end(), [&](const auto& named) {
+          return !std::ranges::search(named.first, part, {}, absl::ascii_tolower,
+                                      absl::ascii_tolower)
+                      .empty() ||
+                 part.empty();
+        });
+    if (found == entries_.end()) return nullptr;
+    entry = found->second;
   }
-  ASSIGN_OR_RETURN(const ExperimentPtr experiment, Wake(entry));
-  return experiment->Settled(now);
+  if (entry.awake != nullptr) return entry.awake->Settled(now);
+  ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(entry.packed->definition));
+  if (!WaitsOnTime(definition->experiment())) return definition;
+  const absl::StatusOr<ExperimentPtr> experiment = FindByUid(entry.uid);
+  return experiment.ok() ? (*experiment)->Settled(now) : definition;
 }
 
 absl::Status Registry::Add(Packed packed) {
@@ -116,7 +137,8 @@ absl::Status Registry::AddLocked(Packed packed) {
   stored::Definition record;
   if (!record.ParseFromString(packed.definition)) return Damaged();
   const auto [entry, fresh] =
-      entries_.emplace(record.experiment().name(), Entry{record.uid(), std::move(packed)});
+      entries_.emplace(record.experiment().name(),
+                       Entry{record.uid(), std::make_shared<const Packed>(std::move(packed))});
   if (!fresh) return Damaged();
   by_uid_.emplace(record.uid(), entry);
   return absl::OkStatus();
@@ -168,8 +190,9 @@ void Registry::Sleep(Millis idle_since) {
   for (auto next = awake_.begin(); next != awake_.end() && left > 0;) {
     const auto place = next++;
     const std::string& name = place->second->first;
-    auto& [uid, packed, awake] = place->second->second;
-    if (!awake->IsIdleSince(idle_since)) continue;
+    auto& [uid, packed, awake, grace] = place->second->second;
+    grace = std::max(grace - 1, 0);
+    if (grace > 0 || !awake->IsIdleSince(idle_since)) continue;
     {
       // With both locks held nobody can take a new reference, beyond the entry's and the shard's.
       Shard& shard = ShardOf(name);
@@ -177,8 +200,8 @@ void Registry::Sleep(Millis idle_since) {
       if (awake.use_count() > 2 || !awake->IsIdleSince(idle_since)) continue;
       shard.awake.erase(name);
     }
-    packed = {awake->definition()->record().SerializeAsString(),
-              EncodeStatistics(awake->committed())};
+    packed = std::make_shared<const Packed>(Packed{
+        awake->definition()->record().SerializeAsString(), EncodeStatistics(awake->committed())});
     awake = nullptr;
     awake_.erase(place);
     --left;

@@ -36,9 +36,9 @@ class Registry {
   size_t size() const;
   std::vector<ExperimentPtr> Awake() const;
 
-  // The settled definition of the first experiment whose name follows `after`, or null. It wakes
-  // only one that time alone may have changed.
-  absl::StatusOr<DefinitionPtr> Next(absl::string_view after, Millis now);
+  // The settled definition of the first experiment whose name follows `after` and contains `part`,
+  // or null. It wakes only one that time alone may have changed.
+  absl::StatusOr<DefinitionPtr> Next(absl::string_view after, absl::string_view part, Millis now);
 
   absl::Status Add(Packed packed);
   void Remove(uint64_t uid);
@@ -54,8 +54,10 @@ class Registry {
   struct Entry {
     uint64_t uid;
     // Only one of these holds the experiment.
-    Packed packed;
+    std::shared_ptr<const Packed> packed;
     ExperimentPtr awake;
+    // Calls of Sleep() for which it stays awake with no traffic, since somebody wanted it.
+    int grace = 0;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -66,7 +68,8 @@ class Registry {
   };
 
   Shard& ShardOf(absl::string_view name);
-  absl::StatusOr<ExperimentPtr> Wake(Entries::iterator entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Install(Entries::iterator entry, ExperimentPtr experiment)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status AddLocked(Packed packed) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RemoveLocked(Entries::iterator entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

@@ -161,6 +161,7 @@ std::string EncodeStatistics(const Statistics& statistics) {
   if (!statistics.delays.empty()) Encode(statistics.delays, *out.mutable_delays());
   if (statistics.evidence.round != 0) Encode(statistics.evidence, *out.mutable_evidence());
   if (statistics.context != ContextSums()) Encode(statistics.context, *out.mutable_context());
+  for (const auto& [hour, arms] : statistics.hours) Encode(arms, (*out.mutable_hours())[hour]);
   for (const Period& period : statistics.history.periods()) {
     stored::Period& entry = *out.add_periods();
     entry.set_first(period.first);
@@ -178,11 +179,15 @@ absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes) {
     return Decode(period.arms(),
                   statistics.history.At(period.first(), period.first() + period.length()));
   };
+  const auto decode_hour = [&](const auto& entry) {
+    return Decode(entry.second, statistics.hours[entry.first]);
+  };
   if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       !Decode(in.learned(), statistics.learned) || !Decode(in.unlearned(), statistics.unlearned) ||
       !Decode(in.delays(), statistics.delays) || !Decode(in.evidence(), statistics.evidence) ||
       !Decode(in.context(), statistics.context) ||
-      !std::ranges::all_of(in.periods(), decode_period)) {
+      !std::ranges::all_of(in.periods(), decode_period) ||
+      !std::all_of(in.hours().begin(), in.hours().end(), decode_hour)) {
     return absl::DataLossError("the store holds damaged statistics");
   }
   statistics.running_decisions = in.running_decisions();

@@ -96,6 +96,13 @@ class Store {
   virtual absl::Status WriteCheckpoints(std::span<const StoredExperiment> checkpoints) = 0;
   virtual absl::Status EraseExperiment(uint64_t uid) = 0;
 
+  // Visits the stored totals of up to `most` hours from `first` to before `end`, in order.
+  virtual absl::Status ReadHours(uint64_t uid, int64_t first, int64_t end, int most,
+                                 absl::FunctionRef<absl::Status(absl::string_view)> visit) = 0;
+  virtual absl::Status WriteHour(uint64_t uid, int64_t hour, absl::string_view totals) = 0;
+  // Erases the oldest two hours, if they are before `hour`.
+  virtual absl::Status EraseHours(uint64_t uid, int64_t hour) = 0;
+
   // Fills in the bits of those that are stored. The keys are ascending.
   virtual absl::Status ReadMarks(std::span<Marks> marks) = 0;
   virtual absl::Status WriteMarks(std::span<const Marks> marks) = 0;

@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "server/engine/statistics_codec.h"
 #include "server/engine/status_macros.h"
+#include "server/engine/totals.h"
 
 namespace banditd {
 namespace {
@@ -57,7 +58,9 @@ absl::Status Transaction::Checkpoint(const std::vector<uint64_t>& uids) {
   for (const uint64_t uid : uids) {
     if (bytes > kMostCheckpointBytes) break;
     ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry().FindByUid(uid));
-    bytes += encoded.emplace_back(EncodeStatistics(experiment->committed())).size();
+    Statistics statistics = experiment->committed();
+    RETURN_IF_ERROR(StoreHours(store_, uid, std::exchange(statistics.hours, {}), now_));
+    bytes += encoded.emplace_back(EncodeStatistics(statistics)).size();
     checkpoints.push_back({uid, {}, mirror_.position(), encoded.back()});
     record_.add_checkpointed(uid);
   }
@@ -85,7 +88,9 @@ absl::Status Transaction::Commit() {
   RETURN_IF_ERROR(store_.Commit());
   if (!is_empty) RETURN_IF_ERROR(mirror_.Apply(entry, now_));
   for (const auto& [experiment, delta] : deltas_) {
-    if (delta.learned.Total().rewards > 0) experiment->ReplanIfDue();
+    // A slow plan is left to the ticks, which keep to a budget.
+    if (delta.learned.Total().rewards > 0 && !experiment->definition()->plans_slowly())
+      experiment->ReplanIfDue();
   }
   return mirror_.ApplyKeys(head_.keys);
 }

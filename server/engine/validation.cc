@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
+#include "absl/time/time.h"
 #include "server/engine/definition.h"
 #include "server/engine/limits.h"
 #include "server/engine/status_macros.h"
@@ -33,8 +34,8 @@ absl::Status CheckDuration(absl::string_view field, const google::protobuf::Dura
       millis >= static_cast<double>(shortest) && millis <= static_cast<double>(longest)) {
     return absl::OkStatus();
   }
-  return Invalid(field, "is ", millis / 1e3, "s; give from ", FormatMillis(shortest), " to ",
-                 longest / kDay, " days");
+  return Invalid(field, "is ", absl::FormatDuration(absl::Milliseconds(millis)), "; give from ",
+                 FormatMillis(shortest), " to ", longest / kDay, " days");
 }
 
 absl::Status CheckName(absl::string_view field, const std::string& name) {

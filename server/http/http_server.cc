@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "server/engine/status_macros.h"
+#include "server/http/assets.h"
+#include "server/http/dashboard.h"
 #include "server/http/metrics.h"
 
 namespace banditd {
@@ -27,6 +29,24 @@ bool NamesLoopback(const std::string& host) {
   static const std::regex loopback(R"((localhost|127(\.\d+){3}|\[::1\])(:\d+)?)",
                                    std::regex::icase);
   return host.size() < 32 && std::regex_match(host, loopback);
+}
+
+void Answer(const absl::StatusOr<std::string>& json, httplib::Response& response) {
+  if (json.ok()) return response.set_content(*json, "application/json");
+  const absl::Status& status = json.status();
+  response.status = absl::IsUnauthenticated(status)    ? 401
+                    : absl::IsPermissionDenied(status) ? 403
+                    : absl::IsNotFound(status)         ? 404
+                                                       : 503;
+  if (absl::IsUnauthenticated(status)) response.set_header("WWW-Authenticate", "Bearer");
+  response.set_content(std::string(status.message()) + "\n", "text/plain");
+}
+
+// The page's own files hold no data, and it needs them to ask for a token.
+bool IsPageFile(const std::string& path) {
+  return path == "/" || std::ranges::any_of(Assets(), [&](const Asset& asset) {
+           return path == std::string("/") + asset.name;
+         });
 }
 
 class Listener final : public HttpServer {
@@ -60,6 +80,7 @@ class Listener final : public HttpServer {
           return Admit(request, response) ? httplib::Server::HandlerResponse::Unhandled
                                           : httplib::Server::HandlerResponse::Handled;
         });
+    ServeDashboard(loop);
     server_->Get("/metrics", [&loop](const httplib::Request&, httplib::Response& response) {
       response.set_content(RenderMetrics(loop), "text/plain; version=0.0.4; charset=utf-8");
     });
@@ -75,6 +96,36 @@ class Listener final : public HttpServer {
   }
 
  private:
+  void ServeDashboard(CommitLoop& loop) {
+    // An open page polls, and would otherwise hold one of the few threads for good.
+    server_->set_keep_alive_max_count(1);
+    server_->set_default_headers(
+        {{"Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'"},
+         {"Cross-Origin-Resource-Policy", "same-origin"},
+         {"X-Content-Type-Options", "nosniff"},
+         {"Cache-Control", "no-store"}});
+    for (const Asset& asset : Assets()) {
+      const std::string name = asset.name;
+      const char* type = name.ends_with(".js")    ? "text/javascript"
+                         : name.ends_with(".css") ? "text/css"
+                                                  : "text/html";
+      server_->Get(name == "index.html" ? "/" : "/" + name,
+                   [&asset, type](const httplib::Request&, httplib::Response& response) {
+                     response.set_content(asset.bytes.data(), asset.bytes.size(), type);
+                   });
+    }
+    server_->Get("/api/experiments",
+                 [&loop](const httplib::Request& request, httplib::Response& response) {
+                   Answer(ListForDashboard(loop, request.get_param_value("search"),
+                                           request.get_param_value("after")),
+                          response);
+                 });
+    server_->Get("/api/experiment",
+                 [&loop](const httplib::Request& request, httplib::Response& response) {
+                   Answer(ShowForDashboard(loop, request.get_param_value("name")), response);
+                 });
+  }
+
   bool SetUpTls(SSL_CTX* context) {
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
@@ -87,16 +138,15 @@ class Listener final : public HttpServer {
 
   bool Admit(const httplib::Request& request, httplib::Response& response) const {
     absl::Status status =
-        access_.Check(Role::kViewer, request.get_header_value("Authorization")).status();
+        IsPageFile(request.path)
+            ? absl::OkStatus()
+            : access_.Check(Role::kViewer, request.get_header_value("Authorization")).status();
     if (address_.loopback && tls_.certificate.empty() &&
         !NamesLoopback(request.get_header_value("Host"))) {
       status = absl::PermissionDeniedError("ask for this server as localhost or 127.0.0.1");
     }
-    if (status.ok()) return true;
-    response.status = absl::IsUnauthenticated(status) ? 401 : 403;
-    if (absl::IsUnauthenticated(status)) response.set_header("WWW-Authenticate", "Bearer");
-    response.set_content(std::string(status.message()) + "\n", "text/plain");
-    return false;
+    if (!status.ok()) Answer(status, response);
+    return status.ok();
   }
 
   Address address_;

@@ -9,7 +9,7 @@
 
 namespace banditd {
 
-// Serves /metrics, under the same TLS and tokens as gRPC, until it is destroyed.
+// Serves the dashboard and /metrics, under the same TLS and tokens as gRPC, until it is destroyed.
 class HttpServer {
  public:
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Address& address,

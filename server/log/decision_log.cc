@@ -62,6 +62,7 @@ class DecisionLog final : public Journal {
     JsonWriter& json = Begin("decision", decision.time);
     json.Field("decision_id", response.decision_id())
         .Field("experiment", request.experiment())
+        .Field("created", ToMillis(definition.experiment().create_time()))
         .Field("arm", response.arm())
         .Field("probability", answer.probability)
         .Field("reason", v1::ChooseArmResponse::Reason_Name(answer.reason))

@@ -10,10 +10,10 @@ namespace {
 using Eigen::ArrayXd;
 using Eigen::ArrayXXd;
 
-// The standard deviations that are tried. The first is next to nothing, and has the prior
-// kNoInteraction; the others share the rest.
+// The standard deviations that are tried. The first is next to nothing.
 constexpr std::array kSpreads{0.002, 0.04, 0.08, 0.16, 0.32, 0.64, 1.3};
-constexpr double kNoInteraction = 0.95;
+// How many of an experiment's features are expected to matter, before any data.
+constexpr double kFeaturesThatMatter = 0.5;
 constexpr int kSweeps = 6;
 
 // Minus twice the log likelihood of the table's departures from arm + category, given their
@@ -35,30 +35,31 @@ double Deviance(const ArrayXXd& counts, const ArrayXXd& means, double noise, dou
 
 // The variance among each arm's categories, beyond what chance could well give. It is the same
 // whether the arms share the effect or not.
-double VisibleEffect(const ArrayXXd& counts, const ArrayXXd& means, double noise) {
+double VisibleEffect(const ArrayXXd& counts, const ArrayXXd& means, double noise, int features) {
   const ArrayXd arm_means = (counts * means).rowwise().sum() / counts.rowwise().sum().max(1e-9);
   const double scatter = (counts * (means.colwise() - arm_means).square()).sum();
   const auto freedom = static_cast<double>(((counts > 0).rowwise().count() - 1).max(0).sum());
-  const double chance = freedom + 4 * std::sqrt(2 * freedom) + 4;
+  const double chance = freedom + 3 * std::sqrt(2 * freedom) + 3 * std::log(features);
   return std::max(0.0, scatter - chance * noise) / std::max(counts.sum(), 1.0);
 }
 
 }  // namespace
 
-double LearnInteraction(const ArrayXXd& counts, const ArrayXXd& sums, double noise) {
+double LearnInteraction(const ArrayXXd& counts, const ArrayXXd& sums, double noise, int features) {
+  const double matters = kFeaturesThatMatter / features;
   const ArrayXXd means = sums / counts.max(1e-9);
   ArrayXd log_posteriors(kSpreads.size());
   const ArrayXd variances = Eigen::Map<const ArrayXd>(kSpreads.data(), kSpreads.size()).square();
   for (Eigen::Index i = 0; i < variances.size(); ++i) {
     // Among real interactions, small ones are the more common.
-    const double prior =
-        i == 0 ? kNoInteraction : (1 - kNoInteraction) * std::exp2(-static_cast<double>(i));
+    const double prior = i == 0 ? 1 - matters : matters * std::exp2(-static_cast<double>(i));
     log_posteriors[i] = std::log(prior) - Deviance(counts, means, noise, variances[i]) / 2;
   }
   const ArrayXd weights = (log_posteriors - log_posteriors.maxCoeff()).exp();
   // When one arm has nearly all the traffic, the table cannot tell its own effect from a shared
   // one. Only exploration can, so a feature that visibly matters is never shrunk away.
-  return std::max((weights * variances).sum() / weights.sum(), VisibleEffect(counts, means, noise));
+  return std::max((weights * variances).sum() / weights.sum(),
+                  VisibleEffect(counts, means, noise, features));
 }
 
 }  // namespace banditd

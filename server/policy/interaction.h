@@ -8,8 +8,9 @@ namespace banditd {
 // its categories, in units of the mean reward squared. The tables have a row for each arm and a
 // column for each category, and `noise` is the variance of one reward.
 //
-// It is the posterior mean under a prior that most features do not matter at all, so one with no
-// signal is shrunk away and costs almost no exploration.
-double LearnInteraction(const Eigen::ArrayXXd& counts, const Eigen::ArrayXXd& sums, double noise);
+// It is the posterior mean under a prior that most of the `features` do not matter at all, so one
+// with no signal is shrunk away and costs almost no exploration.
+double LearnInteraction(const Eigen::ArrayXXd& counts, const Eigen::ArrayXXd& sums, double noise,
+                        int features);
 
 }  // namespace banditd

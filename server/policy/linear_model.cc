@@ -159,7 +159,8 @@ class LinearModel::Fitter {
       const MatrixXd shape = Shape(block, traffic / traffic.sum());
       shared_precision_.block(block.first, block.first, block.size, block.size) = shape;
       own_precision_.block(block.first, block.first, block.size, block.size) =
-          shape / LearnInteraction(seen, sums.middleCols(block.first, block.size), noise_);
+          shape / LearnInteraction(seen, sums.middleCols(block.first, block.size), noise_,
+                                   situation_.experiment.features_size());
     }
   }
 

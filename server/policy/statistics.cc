@@ -22,7 +22,9 @@ EvidenceSums& EvidenceSums::operator+=(const EvidenceSums& other) {
 void Statistics::Add(Millis time, int arm, bool running, const Sums& sums) {
   (running ? learned : unlearned)[arm] += sums;
   // Only the totals keep squares.
-  if (running) history.At(time, time)[arm] += Sums{sums.selections, sums.rewards, sums.sum};
+  const Sums plain{sums.selections, sums.rewards, sums.sum};
+  if (running) history.At(time, time)[arm] += plain;
+  hours[time / kHour][arm] += plain;
 }
 
 Statistics& Statistics::operator+=(const Statistics& other) {
@@ -34,6 +36,7 @@ Statistics& Statistics::operator+=(const Statistics& other) {
   context += other.context;
   other_decisions += other.other_decisions;
   unlearned += other.unlearned;
+  hours += other.hours;
   expired_rewards += other.expired_rewards;
   skipped_names += other.skipped_names;
   as_of = std::max(as_of, other.as_of);

@@ -32,6 +32,9 @@ struct EvidenceSums {
   bool operator==(const EvidenceSums&) const = default;
 };
 
+// By hours since the epoch.
+using HourlySums = SumMap<int64_t, ArmSums>;
+
 // All that is known of an experiment's traffic, or a change to that: statistics are sums that
 // merge. Not thread-safe.
 struct Statistics {
@@ -46,6 +49,9 @@ struct Statistics {
   // From the decisions made while paused or stopped.
   int64_t other_decisions = 0;
   ArmSums unlearned;
+
+  // From all decisions, until a checkpoint moves them into the store.
+  HourlySums hours;
 
   int64_t expired_rewards = 0;
   int64_t skipped_names = 0;

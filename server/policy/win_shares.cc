@@ -42,7 +42,8 @@ struct Runner {
   double drop;
 
   double HazardAt(double x, const double* table) const {
-    const double place = std::clamp(x * slope + offset, 0.0, static_cast<double>(kEntries));
+    const double place = std::max(
+        0.0, std::min(static_cast<double>(kEntries), x * slope + offset));  // Even for NaN.
     const auto i = static_cast<int>(place);
     return table[i] + (table[i + 1] - table[i]) * (place - i);
   }

@@ -20,6 +20,7 @@ std::optional<Role> RoleFor(const google::protobuf::Descriptor* request) {
       {"GetExperimentRequest", Role::kViewer},
       {"ListExperimentsRequest", Role::kViewer},
       {"GetReportRequest", Role::kViewer},
+      {"ListTotalsRequest", Role::kViewer},
       {"ListChangesRequest", Role::kViewer},
       {"CreateExperimentRequest", Role::kOperator},
       {"UpdateExperimentRequest", Role::kOperator},

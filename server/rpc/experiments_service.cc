@@ -39,6 +39,10 @@ class ExperimentsService final : public v1::Experiments::Service {
                          v1::Report* response) override {
     return Handle(context, request, response, &Operations::GetReport);
   }
+  grpc::Status ListTotals(Context* context, const v1::ListTotalsRequest* request,
+                          v1::ListTotalsResponse* response) override {
+    return Handle(context, request, response, &Operations::ListTotals);
+  }
   grpc::Status ListChanges(Context* context, const v1::ListChangesRequest* request,
                            v1::ListChangesResponse* response) override {
     return Handle(context, request, response, &Operations::ListChanges);

@@ -231,6 +231,8 @@ class PostgresConnection final : public Connection {
 
 // A '@' or '/' left unescaped in a password spills the rest of it into a field that errors repeat.
 bool IsWellFormed(const std::string& uri) {
+  const absl::string_view rest = absl::string_view(uri).substr(uri.find("://") + 3);
+  if (rest.find('?') < rest.find('@') && rest.find('@') < rest.find('/')) return false;
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
       PQconninfoParse(uri.c_str(), nullptr), PQconninfoFree);
   if (options == nullptr) return false;

@@ -21,6 +21,8 @@ constexpr std::array kMigrations{R"sql(
   CREATE TABLE banditd_definitions (uid {integer_key}, definition BYTEA NOT NULL);
   CREATE TABLE banditd_checkpoints (
     uid {integer_key}, position BIGINT NOT NULL, statistics BYTEA NOT NULL);
+  CREATE TABLE banditd_hours (
+    uid BIGINT, hour BIGINT, totals BYTEA NOT NULL, PRIMARY KEY (uid, hour));
   CREATE TABLE banditd_marks (
     closes BIGINT, process BIGINT, run BIGINT, bits BYTEA NOT NULL,
     PRIMARY KEY (closes, process, run)) {clustered};
@@ -34,10 +36,11 @@ struct Table {
   const char* name;
   absl::string_view columns;
 };
-constexpr std::array<Table, 6> kTables{{{"banditd_head", "iib"},
+constexpr std::array<Table, 7> kTables{{{"banditd_head", "iib"},
                                         {"banditd_log", "iib"},
                                         {"banditd_definitions", "ib"},
                                         {"banditd_checkpoints", "iib"},
+                                        {"banditd_hours", "iib"},
                                         {"banditd_marks", "iiib"},
                                         {"banditd_audit", "ibb"}}};
 

@@ -95,7 +95,31 @@ class SqlStore final : public Store {
 
   absl::Status EraseExperiment(uint64_t uid) override {
     RETURN_IF_ERROR(db_->Execute("DELETE FROM banditd_definitions WHERE uid = $1", {Signed(uid)}));
+    RETURN_IF_ERROR(db_->Execute("DELETE FROM banditd_hours WHERE uid = $1", {Signed(uid)}));
     return db_->Execute("DELETE FROM banditd_checkpoints WHERE uid = $1", {Signed(uid)});
+  }
+
+  absl::Status ReadHours(uint64_t uid, int64_t first, int64_t end, int most,
+                         absl::FunctionRef<absl::Status(absl::string_view)> visit) override {
+    return db_->Query(
+        "SELECT totals FROM banditd_hours WHERE uid = $1 AND hour >= $2 AND hour < $3 ORDER BY "
+        "hour LIMIT $4",
+        {Signed(uid), first, end, int64_t{most}},
+        [&](const Row& row) { return visit(row.Bytes(0)); });
+  }
+
+  absl::Status WriteHour(uint64_t uid, int64_t hour, absl::string_view totals) override {
+    return db_->Execute(
+        "INSERT INTO banditd_hours VALUES ($1, $2, $3) ON CONFLICT (uid, hour) DO UPDATE SET "
+        "totals = excluded.totals",
+        {Signed(uid), hour, totals});
+  }
+
+  absl::Status EraseHours(uint64_t uid, int64_t hour) override {
+    return db_->Execute(
+        "DELETE FROM banditd_hours WHERE uid = $1 AND hour IN (SELECT hour FROM banditd_hours "
+        "WHERE uid = $1 AND hour < $2 ORDER BY hour LIMIT 2)",
+        {Signed(uid), hour});
   }
 
   absl::Status ReadMarks(std::span<Marks> marks) override {

@@ -20,3 +20,6 @@ target_link_libraries(replicas_bench PRIVATE banditd_test_server)
 
 add_executable(contextual_bench contextual_bench.cc)
 target_link_libraries(contextual_bench PRIVATE banditd_test_support)
+
+add_executable(library_bench library_bench.cc)
+target_link_libraries(library_bench PRIVATE banditd_test_server)

@@ -29,16 +29,16 @@ class Fleet {
       clients_.emplace_back(Endpoint{servers_.emplace_back(store_.flags()).address()});
   }
 
-  const Client& operator[](size_t i) const { return clients_[i % clients_.size()]; }
+  const PlainClient& operator[](size_t i) const { return clients_[i % clients_.size()]; }
 
   void AwaitExperiment(const std::string& name) const {
-    for (const Client& client : clients_) Eventually([&] { return client.Report(name).ok(); });
+    for (const PlainClient& client : clients_) Eventually([&] { return client.Report(name).ok(); });
   }
 
  private:
   TestStore store_{Database::kPostgres};
   std::deque<Server> servers_;
-  std::deque<Client> clients_;
+  std::deque<PlainClient> clients_;
 };
 
 void AddRuns(int replicas, const std::string& policy, uint64_t seed,

@@ -79,7 +79,7 @@ Speed Hammer(const Process& process, const std::string& address,
 // As Hammer(), and checks that the server really made the decisions.
 Speed Decide(Server& server, const v1::ChooseArmRequest& request, int items, int calls,
              int connections = 8, int depth = 1) {
-  const Client client({server.address()});
+  const PlainClient client({server.address()});
   const int64_t before = Must(client.Report(request.experiment())).decisions();
   v1::BatchChooseArmRequest batch;
   while (batch.requests_size() < items) *batch.add_requests() = request;
@@ -186,7 +186,7 @@ template <typename Request, typename Response>
 Speed Record(Server& server,
              grpc::Status (Allocator::*method)(grpc::ClientContext*, const Request&, Response*),
              int stride, int count) {
-  const Client client({server.address()});
+  const PlainClient client({server.address()});
   v1::BatchChooseArmRequest chooses;
   while (chooses.requests_size() < 4096) chooses.add_requests()->set_experiment("e");
   std::vector<std::string> ids;
@@ -222,7 +222,7 @@ Speed Record(Server& server,
 void MeasureRecording(Database database, const std::string& name) {
   const TestStore store(database);
   Server server(store.flags(), "127.0.0.1:0", OnServerCore());
-  Client({server.address()})
+  PlainClient({server.address()})
       .Create("{name: e, arms: [A, B, C], reward: {confirm_impressions: true}}");
   Print(name + ": impressions, in order",
         Record(server, &Allocator::BatchRecordImpression, 1, 1'000'000));

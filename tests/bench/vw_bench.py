@@ -117,9 +117,9 @@ def our_regret(world: World) -> float:
 def main() -> None:
     viewing = "{decisions: 1400, world: {viewing_time: {arms: 30, bits: 4, noise: 0.1}}}"
     worlds = [
-        World("viewing time", viewing, viewing_time, 8, 5),
-        segments(0.03, 0.04, 100_000, 4),
-        segments(0.005, 0.007, 500_000, 2),
+        World("viewing time", viewing, viewing_time, 6, 5),
+        segments(0.03, 0.04, 100_000, 16),
+        segments(0.005, 0.007, 500_000, 4),
         *(labelled_rows(Path(path)) for path in sys.argv[2:]),
     ]
     print("Vowpal Wabbit", vowpalwabbit.__version__)

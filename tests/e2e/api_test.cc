@@ -19,7 +19,7 @@ class Api : public testing::Test {
   TempDir folder;
   Words flags{"--data", folder / "data", "--log-format", "json"};
   Server server{flags};
-  Client client{{server.address()}};
+  PlainClient client{{server.address()}};
 };
 
 TEST_F(Api, OneBadItemFailsNoOther) {
@@ -81,7 +81,7 @@ TEST_F(Api, ABackupOfALiveServerServesItsPendingIds) {
   const std::string id = Must(client.Choose()).decision_id();
   MustRun({BANDITD, "backup", "--data", folder / "data", "--to", folder / "copy"});
   const Server copy({"--data", folder / "copy"});
-  EXPECT_EQ(Must(Client({copy.address()}).Reward(id)), v1::APPLIED);
+  EXPECT_EQ(Must(PlainClient({copy.address()}).Reward(id)), v1::APPLIED);
   EXPECT_THAT(RunCommand({BANDITD, "backup", "--data", folder / "typo", "--to", folder / "x"}).err,
               HasSubstr("holds no banditd store"));
 }
@@ -103,7 +103,7 @@ TEST(Shutdown, HealthTurnsFirstAndNothingIsLost) {
   std::string id;
   {
     Server server({"--data", folder / "data", "--drain", "2"});
-    const Client client({server.address()});
+    const PlainClient client({server.address()});
     client.Create("{name: e, arms: [A]}");
     EXPECT_TRUE(Must(IsServing(server.address())));
     id = Must(client.Choose()).decision_id();
@@ -112,7 +112,7 @@ TEST(Shutdown, HealthTurnsFirstAndNothingIsLost) {
     EXPECT_EQ(server.process().Wait(), 0);
   }
   const Server server({"--data", folder / "data"});
-  const Client client({server.address()});
+  const PlainClient client({server.address()});
   EXPECT_EQ(Must(client.Reward(id)), v1::APPLIED);
   EXPECT_EQ(TotalOf(Must(client.Report())), (Sums{1, 1, 1}));
 }

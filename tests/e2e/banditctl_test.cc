@@ -77,6 +77,16 @@ TEST_F(Banditctl, FailuresHaveTheirOwnExitCodes) {
   EXPECT_THAT(nobody.err, HasSubstr("Start one with `banditd`"));
 }
 
+TEST_F(Banditctl, HourlyTotalsKeepNamesAsText) {
+  Ok({"create", "e", "--arms", "=cmd()"});
+  Ok({"choose", "e"});
+  EXPECT_THAT(Ok({"report", "e", "--from", "2020-01-01", "--csv"}),
+              testing::EndsWith(":00:00Z,'=cmd(),1,0,0,open\n"));
+  EXPECT_EQ(Json<v1::ListTotalsResponse>({"report", "e", "--to", "2020-01-01T10:30"}).totals_size(),
+            0);
+  ExpectFailure({"report", "e", "--from", "01/02/2027"}, 2, "is not a time like");
+}
+
 TEST_F(Banditctl, ApplyNeverUndoesAPauseAndPrunesOnlyWhenTold) {
   Ok({"apply", "-f", folder.Write("e.yaml", "{name: e, arms: [A, B, C]}")});
   const std::string exported = folder.Write("e.json", Ok({"get", "e", "--json"}));
@@ -106,6 +116,7 @@ TEST_F(Banditctl, LoadAgreesWithTheServerInEveryMode) {
             "--connections", "3", "--concurrency", "6"},
            {"-f", EXAMPLES "/scenarios/revenue.yaml", "--decisions", "1000", "--rate", "4000"},
            {"-f", shown, "--duration", "300ms"},
+           {"-f", shown, "--decisions", "500", "--plain"},
            {"-f", shown, "--decisions", "2000", "--batch", "50"}}) {
     const auto result = Json<sim::LoadResult>(Words{"load"} + mode);
     EXPECT_TRUE(result.tally_matches());

@@ -100,7 +100,7 @@ TEST(Metrics, NeedAViewerAndCountWhatHappened) {
   const TempDir folder;
   const Server server({"--data", folder / "data", "--http", "127.0.0.1:0", "--tokens",
                        folder.Write("tokens", kTokens)});
-  const Client client({server.address(), "operator-0123456789"});
+  const PlainClient client({server.address(), "operator-0123456789"});
   client.Create("{name: e, arms: [A]}");
   const std::string id = Must(client.Choose()).decision_id();
   for (int i = 0; i < 3; ++i) Must(client.Reward(id));
@@ -147,7 +147,7 @@ TEST_F(Tls, ANewCertificateIsServedWithoutARestartAndProbesNeedNone) {
   EXPECT_EQ(server.Ctl({"list"}).code, 5);
   const std::string probe = server.LoggedAddress("health checks on ");
   EXPECT_TRUE(Must(IsServing(probe)));
-  EXPECT_THAT(Client({probe}).Report(), FailsWith(absl::StatusCode::kUnimplemented, ""));
+  EXPECT_THAT(PlainClient({probe}).Report(), FailsWith(absl::StatusCode::kUnimplemented, ""));
 
   for (const std::string suffix : {".pem", ".key"})
     folder.Write("server" + suffix, Must(ReadFile(folder / ("next" + suffix))));

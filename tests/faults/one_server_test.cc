@@ -41,7 +41,7 @@ TEST_P(FailingDisk, AcknowledgesNothingAndRecoversWithNoRestart) {
   traffic.AwaitRefusals();
   const int64_t applied = traffic.applied();
   traffic.AwaitRefusals();
-  EXPECT_THAT(Client({address}).Reward(Must(Client({address}).Choose()).decision_id()),
+  EXPECT_THAT(PlainClient({address}).Reward(Must(PlainClient({address}).Choose()).decision_id()),
               FailsWith(absl::StatusCode::kUnavailable, "store"));
   EXPECT_EQ(traffic.applied(), applied);
   EXPECT_TRUE(Must(IsServing(address)));

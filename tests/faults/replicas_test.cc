@@ -150,7 +150,7 @@ TEST_F(ClusterFaults, AStoreMovesFromSqliteAndThenThroughPgDump) {
   const Server second({"--store", uri}, first.address());
   traffic.AwaitApplied();
   const std::string restored = postgres.Uri(postgres.NewDatabase());
-  const std::string pending = Must(Client({second.address()}).Choose()).decision_id();
+  const std::string pending = Must(PlainClient({second.address()}).Choose()).decision_id();
   traffic.Verify(second.address(), false);
   MustRun({PostgresServer::Program("pg_dump"), "--format=custom", "--table=banditd_*", "--file",
            folder / "dump", uri});

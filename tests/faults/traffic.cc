@@ -15,14 +15,14 @@ constexpr auto kDecisionDeadline = std::chrono::seconds(4);
 }  // namespace
 
 Traffic::Traffic(const std::string& target) {
-  const Client client({target});
+  const PlainClient client({target});
   client.Create("{name: e, arms: [A, B, C], reward: {kind: REVENUE}}");
   // Other replicas take a moment to learn of it.
   int found = 0;
   EXPECT_TRUE(Eventually([&] { return (found = client.Report().ok() ? found + 1 : 0) == 20; }));
   for (std::vector<Sent>& history : histories_)
-    threads_.emplace_back([this, target, &history] { Drive(Client({target}), history); });
-  threads_.emplace_back([this, target] { Probe(Client({target}, kDecisionDeadline)); });
+    threads_.emplace_back([this, target, &history] { Drive(PlainClient({target}), history); });
+  threads_.emplace_back([this, target] { Probe(PlainClient({target}, kDecisionDeadline)); });
 }
 
 Traffic::~Traffic() { Stop(); }
@@ -32,12 +32,12 @@ void Traffic::Stop() {
   threads_.clear();
 }
 
-void Traffic::Probe(const Client& client) {
+void Traffic::Probe(const PlainClient& client) {
   for (; !stopping_; std::this_thread::sleep_for(kPause))
     ++(client.Choose().ok() ? decisions_ : failed_decisions_);
 }
 
-void Traffic::Drive(const Client& client, std::vector<Sent>& history) {
+void Traffic::Drive(const PlainClient& client, std::vector<Sent>& history) {
   v1::BatchChooseArmRequest chooses;
   while (chooses.requests_size() < kBatch) chooses.add_requests()->set_experiment("e");
   for (; !stopping_; std::this_thread::sleep_for(kPause)) {
@@ -79,7 +79,7 @@ void Traffic::AwaitRefusals() const {
 
 void Traffic::Verify(const std::string& target, bool selections_too) {
   Stop();
-  const Client client({target});
+  const PlainClient client({target});
   Sums expected;
   for (const std::span<const Sent> history : histories_) {
     for (size_t first = 0; first < history.size(); first += 1000) {

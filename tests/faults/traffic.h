@@ -37,9 +37,9 @@ class Traffic {
     bool acknowledged;
   };
 
-  void Drive(const Client& client, std::vector<Sent>& history);
+  void Drive(const PlainClient& client, std::vector<Sent>& history);
   // Chooses alone, so that it goes on while rewards wait for the store.
-  void Probe(const Client& client);
+  void Probe(const PlainClient& client);
   void Stop();
 
   std::atomic<bool> stopping_ = false;

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/sim/message_file.h"
+#include "server/engine/to_json.h"
 #include "server/policy/basics.h"
 
 namespace banditd {

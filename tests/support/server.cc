@@ -8,28 +8,28 @@
 
 namespace banditd {
 
-Client::Client(Endpoint endpoint, std::chrono::milliseconds timeout)
+PlainClient::PlainClient(Endpoint endpoint, std::chrono::milliseconds timeout)
     : endpoint_(std::move(endpoint)), timeout_(timeout) {
   const auto channel = Connect(endpoint_);
   stubs_ = {v1::Allocator::NewStub(channel), v1::Experiments::NewStub(channel)};
 }
 
-void Client::Create(const std::string& yaml) const {
+void PlainClient::Create(const std::string& yaml) const {
   Must(Call(&v1::Experiments::Stub::CreateExperiment,
             Yaml<v1::CreateExperimentRequest>("experiment: " + yaml)));
 }
 
-absl::StatusOr<v1::Report> Client::Report(const std::string& name) const {
+absl::StatusOr<v1::Report> PlainClient::Report(const std::string& name) const {
   return Call(&v1::Experiments::Stub::GetReport, Yaml<v1::GetReportRequest>("name: " + name));
 }
 
-absl::StatusOr<v1::ChooseArmResponse> Client::Choose(const std::string& name) const {
+absl::StatusOr<v1::ChooseArmResponse> PlainClient::Choose(const std::string& name) const {
   v1::ChooseArmRequest request;
   request.set_experiment(name);
   return Call(&v1::Allocator::Stub::ChooseArm, request);
 }
 
-absl::StatusOr<v1::Outcome> Client::Reward(const std::string& id) const {
+absl::StatusOr<v1::Outcome> PlainClient::Reward(const std::string& id) const {
   v1::RecordRewardRequest request;
   request.set_decision_id(id);
   const auto response = Call(&v1::Allocator::Stub::RecordReward, request);

@@ -15,9 +15,10 @@ inline absl::Status StatusOf(const grpc::Status& status) {
 }
 
 // Blocking calls on a server. Thread-safe.
-class Client {
+class PlainClient {
  public:
-  explicit Client(Endpoint endpoint, std::chrono::milliseconds timeout = std::chrono::seconds(30));
+  explicit PlainClient(Endpoint endpoint,
+                       std::chrono::milliseconds timeout = std::chrono::seconds(30));
 
   template <typename Stub, typename Request, typename Response>
   absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,

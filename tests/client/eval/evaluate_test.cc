@@ -108,6 +108,10 @@ TEST(LogRows, JoinAcrossReplicasAlikeInOnePartOrMany) {
   const TempDir folder;
   folder.Write("one.jsonl", rewards + R"({"type":"dropped","decisions":3,"feedback":0})" + "\n");
   folder.Write("two.jsonl", decisions + R"({"type":"deci)");
+  folder.Write("copy.jsonl", decisions);
+  folder.Write(
+      "deleted.jsonl",
+      R"({"type":"decision","experiment":"e","created":-1,"arm":"Z","probability":1,"eligible":["Z"]})");
   for (const size_t most_held : {1000, 7}) {
     const auto rows = Must(OpenLogRows({{folder / "", folder / "two.jsonl"}, "", most_held}));
     EXPECT_THAT(rows->survey().warnings, Contains(HasSubstr("dropped 3 decisions")));

@@ -69,6 +69,22 @@ TEST_P(ContextTest, AnArmDoesNotWinByBeingEligibleOnlyOnTheGoodPlacement) {
   EXPECT_TRUE(Prefers("everywhere", On("top")));
 }
 
+TEST_P(ContextTest, RewardsOfAnySizeLeaveThePlanSound) {
+  for (const char* features : {kFeatures, ""}) {
+    engine->Create(
+        absl::StrCat("{name: e, arms: [A, B], reward: {kind: REVENUE}, ", features, "}"));
+    for (const double reward : {5e-324, 1e-200, 1e-99, 1e12, 0.0}) {
+      Must(engine->Reward(engine->ChooseMany(40)[0].decision_id(), reward));
+      Must(engine->loop->registry().Find("e"))->Replan();
+      EXPECT_THAT(engine->Choose().probability(),
+                  testing::AllOf(testing::Gt(0), testing::Le(1 + 1e-9)))
+          << reward;
+      EXPECT_THAT(ToJson(engine->Report(), false), Not(HasSubstr("NaN"))) << reward;
+    }
+    Must(engine->operations.Delete(TestEngine::Named<v1::DeleteExperimentRequest>(), "test"));
+  }
+}
+
 TEST_P(ContextTest, AMistakeIsNamedAndIsNoDecision) {
   engine->Create(absl::StrCat("{name: e, arms: [A], ", kFeatures, "}"));
   const auto error_with = [&](const std::string& name, const std::string& yaml) {

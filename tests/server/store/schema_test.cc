@@ -76,7 +76,8 @@ TEST(Sqlite, ADamagedFileIsRefused) {
 
 TEST(Postgres, ABadUriIsNotRepeated) {
   for (const char* uri : {"postgresql://u:hunter2%zz@h/d", "postgresql://u:a@hunter2@h/d",
-                          "postgresql://u:hunter2/x@h/d", "mysql://u:hunter2@h"}) {
+                          "postgresql://u:hunter2/x@h/d", "postgresql://h?password=a@hunter2",
+                          "mysql://u:hunter2@h"}) {
     const absl::Status status = OpenPostgres(uri).status();
     EXPECT_THAT(status, IsInvalid("percent-encode")) << uri;
     EXPECT_THAT(status.ToString(), Not(HasSubstr("hunter2")));

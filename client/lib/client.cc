@@ -1,0 +1,88 @@
+#include "client/lib/client.h"
+
+#include <future>
+
+#include "client/lib/recorder.h"
+
+namespace banditd {
+namespace {
+
+namespace v1 = ::bandit::v1;
+
+Client::Choice MakeChoice(const grpc::Status& status, v1::ChooseArmResponse& response,
+                          const std::string& fallback_arm) {
+  if (!status.ok()) {
+    response.Clear();
+    response.set_arm(fallback_arm);
+  }
+  return {std::move(response), status};
+}
+
+// Starts a call, and waits for what its callback is given.
+template <typename Result, typename Start>
+Result Await(Start start) {
+  const auto promise = std::make_shared<std::promise<Result>>();
+  start([promise](Result result) { promise->set_value(std::move(result)); });
+  return promise->get_future().get();
+}
+
+}  // namespace
+
+class Client::Parts {
+ public:
+  explicit Parts(Options given)
+      : options(std::move(given)), stub(v1::Allocator::NewStub(ConnectAndWait(options.endpoint))) {}
+
+  const Options options;
+  const std::unique_ptr<v1::Allocator::StubInterface> stub;
+  // Decisions end first, since their callbacks may record.
+  Recorder recorder{*stub->async(), options};
+  Batcher<v1::BatchChooseArmRequest, v1::BatchChooseArmResponse> decisions{
+      *stub->async(), &Recorder::Stub::BatchChooseArm, options.endpoint, options.deadline};
+};
+
+Client::Client(Options options) : parts_(std::make_unique<Parts>(std::move(options))) {}
+
+Client::~Client() = default;
+
+Client::Choice Client::Choose(const v1::ChooseArmRequest& request,
+                              const std::string& fallback_arm) {
+  // Alone, a plain blocking call is the quickest, as it changes no threads.
+  v1::ChooseArmResponse response;
+  grpc::Status status;
+  const bool was_alone = parts_->decisions.RunAlone([&] {
+    grpc::ClientContext context;
+    Prepare(parts_->options.endpoint, parts_->options.deadline, context);
+    status = parts_->stub->ChooseArm(&context, request, &response);
+  });
+  if (was_alone) return MakeChoice(status, response, fallback_arm);
+  return Await<Choice>([&](auto done) { Choose(request, fallback_arm, done); });
+}
+
+void Client::Choose(v1::ChooseArmRequest request, std::string fallback_arm,
+                    std::function<void(Choice)> done) {
+  parts_->decisions.Submit(std::move(request),
+                           [fallback_arm = std::move(fallback_arm), done = std::move(done)](
+                               const grpc::Status& status, v1::ChooseArmResponse& response) {
+                             done(MakeChoice(status, response, fallback_arm));
+                           });
+}
+
+Client::Receipt Client::Reward(std::string decision_id, std::optional<double> reward) {
+  return Await<Receipt>([&](auto done) { Reward(std::move(decision_id), reward, done); });
+}
+
+Client::Receipt Client::Impression(std::string decision_id) {
+  return Await<Receipt>([&](auto done) { Impression(std::move(decision_id), done); });
+}
+
+void Client::Reward(std::string decision_id, std::optional<double> reward,
+                    std::function<void(Receipt)> done) {
+  parts_->recorder.Record({std::move(decision_id), false, reward}, std::move(done));
+}
+
+void Client::Impression(std::string decision_id, std::function<void(Receipt)> done) {
+  parts_->recorder.Record({std::move(decision_id), true}, std::move(done));
+}
+
+}  // namespace banditd

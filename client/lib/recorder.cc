@@ -1,0 +1,114 @@
+#include "client/lib/recorder.h"
+
+#include <algorithm>
+#include <iostream>
+#include <random>
+
+namespace banditd {
+namespace {
+
+namespace v1 = ::bandit::v1;
+
+// Longer than a server waits for a silent store.
+constexpr auto kCallTimeout = std::chrono::seconds(7);
+constexpr std::chrono::nanoseconds kShortestPause = std::chrono::milliseconds(20);
+constexpr std::chrono::nanoseconds kLongestPause = std::chrono::seconds(2);
+
+}  // namespace
+
+Recorder::Recorder(Stub& stub, const Client::Options& options)
+    : options_(options),
+      rewards_(stub, &Stub::BatchRecordReward, options.endpoint, kCallTimeout),
+      impressions_(stub, &Stub::BatchRecordImpression, options.endpoint, kCallTimeout),
+      thread_([this] { RetryLoop(); }) {}
+
+Recorder::~Recorder() {
+  {
+    const std::lock_guard lock(mutex_);
+    give_up_at_ = Steady::now() + options_.flush_for;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void Recorder::Record(Client::Feedback feedback, Done done) {
+  // An id comes from a click URL. One that is not even text would make the server refuse its whole
+  // batch.
+  const auto is_odd = [](char byte) { return static_cast<unsigned char>(byte) > '~'; };
+  std::ranges::replace_if(feedback.decision_id, is_odd, '?');
+  const auto job = std::make_shared<Job>(Job{std::move(feedback), std::move(done)});
+  std::unique_lock lock(mutex_);
+  // Impressions leave half of the room to rewards.
+  const bool has_room =
+      unanswered_ * (job->feedback.is_impression ? 2 : 1) < options_.most_unanswered;
+  if (has_room) ++unanswered_;
+  lock.unlock();
+  has_room
+      ? Send(job)
+      : Report(*job, {.status = {grpc::RESOURCE_EXHAUSTED, "too much feedback is unanswered"}});
+}
+
+void Recorder::Send(const JobPtr& job) {
+  const auto done = [this, job](const grpc::Status& status, const auto& response) {
+    Answered(job, status, response.outcome());
+  };
+  if (job->feedback.is_impression) {
+    v1::RecordImpressionRequest request;
+    request.set_decision_id(job->feedback.decision_id);
+    return impressions_.Submit(std::move(request), done);
+  }
+  v1::RecordRewardRequest request;
+  request.set_decision_id(job->feedback.decision_id);
+  if (job->feedback.reward) request.set_reward(*job->feedback.reward);
+  rewards_.Submit(std::move(request), done);
+}
+
+void Recorder::Answered(const JobPtr& job, const grpc::Status& status, v1::Outcome outcome) {
+  const auto now = Steady::now();
+  if (IsWorthRetrying(status.error_code()) && now < job->start + options_.retry_for) {
+    // Pauses grow with the time so far, and vary so that clients do not all return together.
+    thread_local std::minstd_rand random(std::random_device{}());
+    const auto pause = std::clamp((now - job->start) / 2, kShortestPause, kLongestPause);
+    const std::lock_guard lock(mutex_);
+    if (!give_up_at_ || now < *give_up_at_) {
+      retries_.emplace(now + pause * (50 + static_cast<int>(random() % 50)) / 100, job);
+      changed_.notify_one();
+      return;
+    }
+  }
+  Report(*job, {outcome, status});
+  const std::lock_guard lock(mutex_);
+  if (--unanswered_ == 0 && give_up_at_) changed_.notify_one();
+}
+
+void Recorder::Report(const Job& job, const Client::Receipt& receipt) const {
+  if (job.done) return job.done(receipt);
+  if (receipt.status.ok()) return;
+  if (options_.on_given_up) return options_.on_given_up(job.feedback, receipt.status);
+  std::cerr << std::string("banditd: gave up on ") +
+                   (job.feedback.is_impression ? "an impression: " : "a reward: ") +
+                   receipt.status.error_message() + "\n";
+}
+
+void Recorder::RetryLoop() {
+  std::unique_lock lock(mutex_);
+  while (!give_up_at_ || unanswered_ > 0) {
+    if (retries_.empty()) {
+      changed_.wait(lock);
+      continue;
+    }
+    // When the flush runs out, each gets one last try.
+    const auto due =
+        std::min(retries_.begin()->first, give_up_at_.value_or(Steady::time_point::max()));
+    if (Steady::now() < due) {
+      changed_.wait_until(lock, due);
+      continue;
+    }
+    const JobPtr job = std::move(retries_.extract(retries_.begin()).mapped());
+    lock.unlock();
+    Send(job);
+    lock.lock();
+  }
+}
+
+}  // namespace banditd

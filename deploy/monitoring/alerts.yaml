@@ -1,0 +1,35 @@
+groups:
+  - name: banditd
+    rules:
+      - alert: BanditdDown
+        expr: up{job="banditd"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is not answering."
+      - alert: BanditdStoreUnreachable
+        expr: banditd_refresh_age_seconds > 10
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is serving from a stale plan. Mend the store; do not restart it."
+      - alert: BanditdRefusingRewards
+        expr: |
+          sum(rate(banditd_rewards_total{outcome=~"UNAVAILABLE|RESOURCE_EXHAUSTED"}[5m]))
+            > 0.01 * sum(rate(banditd_rewards_total[5m]))
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Over 1% of rewards are refused, as the store is down, full or overloaded.
+      - alert: BanditdNoRewards
+        expr: |
+          sum(increase(banditd_decisions_total[30m])) > 100000
+            and sum(increase(banditd_rewards_total{outcome="APPLIED"}[30m])) == 0
+        labels: {severity: warning}
+        annotations:
+          summary: Decisions flow, and no reward has been counted for half an hour.
+      - alert: BanditdDecisionLogDropping
+        expr: sum by (instance) (increase(banditd_decision_log_dropped_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The decision log of {{ $labels.instance }} is dropping lines."

@@ -1,0 +1,102 @@
+#include "client/lib/client.h"
+
+#include <csignal>
+#include <latch>
+#include <thread>
+
+#include "tests/support/reports.h"
+#include "tests/support/server.h"
+
+namespace banditd {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::seconds;
+
+class Library : public testing::Test {
+ protected:
+  Library() {
+    probe.Create("{name: e, arms: [{name: A, payload: " + std::string(30'000, 'x') + "}]}");
+  }
+
+  TempDir folder;
+  Words flags{"--data", folder / "data", "--http", "127.0.0.1:0"};
+  std::optional<Server> server{std::in_place, flags};
+  std::string address = server->address();
+  PlainClient probe{{address}};
+  Client::Options options{.endpoint = {address}, .deadline = seconds(30)};
+  v1::ChooseArmRequest request = Yaml<v1::ChooseArmRequest>("experiment: e");
+};
+
+TEST_F(Library, MergesCallsFromManyThreadsAndFlushesAtTheEnd) {
+  {
+    Client client(options);
+    std::vector<std::jthread> threads(4);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int i = 0; i < 250; ++i) {
+          client.Choose(request, "Z", [&](const Client::Choice& choice) {
+            client.Reward(choice.response.decision_id(), {}, nullptr);
+          });
+        }
+        EXPECT_EQ(client.Reward(client.Choose(request, "Z").response.decision_id()).outcome,
+                  v1::APPLIED);
+      });
+    }
+  }
+  // Their payloads fill several responses, so some were sent again; none was decided twice.
+  EXPECT_EQ(TotalOf(Must(probe.Report())), (Sums{1004, 1004, 1004}));
+}
+
+TEST_F(Library, AFrozenServerGivesTheFallbackAndNoSecondDecision) {
+  options.deadline = milliseconds(200);
+  Client client(options);
+  server->process().Signal(SIGSTOP);
+  std::latch answered(50);
+  for (int i = 0; i < 50; ++i) {
+    client.Choose(request, "Z", [&](const Client::Choice& choice) {
+      EXPECT_TRUE(choice.is_fallback());
+      answered.count_down();
+    });
+  }
+  const Client::Choice choice = client.Choose(request, "Z");
+  answered.wait();
+  EXPECT_EQ(choice.status.error_code(), grpc::DEADLINE_EXCEEDED);
+  EXPECT_EQ(choice.response.arm(), "Z");
+  EXPECT_EQ(choice.response.decision_id(), "");
+  server->process().Signal(SIGCONT);
+  EXPECT_LE(Must(probe.Report()).decisions(), 51);
+}
+
+TEST_F(Library, ARewardIsRetriedThroughARestart) {
+  Client client(options);
+  const std::string id = client.Choose(request, "Z").response.decision_id();
+  server.reset();
+  std::atomic<v1::Outcome> outcome = v1::OUTCOME_UNSPECIFIED;
+  client.Reward(id, {}, [&](const Client::Receipt& receipt) { outcome = receipt.outcome; });
+  server.emplace(flags, address);
+  EXPECT_TRUE(Eventually([&] { return outcome == v1::APPLIED; }));
+  EXPECT_EQ(client.Impression("not \xff text").status.error_code(), grpc::INVALID_ARGUMENT);
+}
+
+TEST_F(Library, WhatIsGivenUpReachesTheCaller) {
+  server.reset();
+  std::atomic<int> full = 0;
+  std::atomic<int> unavailable = 0;
+  options.most_unanswered = 10;
+  options.flush_for = milliseconds(100);
+  options.on_given_up = [&](const Client::Feedback&, const grpc::Status& status) {
+    ++(status.error_code() == grpc::RESOURCE_EXHAUSTED ? full : unavailable);
+  };
+  {
+    Client client(options);
+    EXPECT_TRUE(client.Choose(request, "Z").is_fallback());
+    for (int i = 0; i < 8; ++i) client.Impression("id", nullptr);
+    for (int i = 0; i < 8; ++i) client.Reward("id", {}, nullptr);
+  }
+  EXPECT_EQ(full, 6);
+  EXPECT_EQ(unavailable, 10);
+}
+
+}  // namespace
+}  // namespace banditd

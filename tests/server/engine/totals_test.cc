@@ -1,0 +1,67 @@
+#include "tests/support/test_engine.h"
+
+namespace banditd {
+namespace {
+
+class TotalsTest : public testing::TestWithParam<Database> {
+ protected:
+  static constexpr Millis kFirstHour = TestEngine::kStart / kHour * kHour;
+
+  // One line for each: hours since the first, arm, selections, reward sum, and whether it is open.
+  std::string Totals(v1::ListTotalsRequest request = {}) {
+    request.set_name("e");
+    std::ostringstream text;
+    const v1::ListTotalsResponse response = Must(engine->operations.ListTotals(request));
+    for (const v1::HourlyTotal& total : response.totals()) {
+      text << (ToMillis(total.hour()) - kFirstHour) / kHour << total.arm() << " "
+           << total.selections() << " " << total.reward_sum() << (total.open() ? " open;" : ";");
+    }
+    return text.str();
+  }
+
+  TestStore store{GetParam()};
+  std::optional<TestEngine> engine{std::in_place, store, kFirstHour + kHour - 1};
+};
+ON_BOTH_DATABASES(TotalsTest);
+
+TEST_P(TotalsTest, FollowDecisionTimeThroughCheckpointsAndRestarts) {
+  engine->Create("{name: e, arms: [A, B], reward: {kind: REVENUE, window: 1h}}");
+  const auto early = engine->ChooseMany(3, "A");
+  engine->now += 1;
+  Must(engine->operations.Pause(TestEngine::Named<v1::PauseExperimentRequest>(), "test"));
+  engine->ChooseMany(2, "B");
+  Must(engine->Reward(early[0].decision_id(), 2.5));
+  EXPECT_EQ(Totals(), "0A 3 2.5 open;1B 2 0 open;");
+
+  engine->now += 20 * kSecond;
+  ASSERT_TRUE(Eventually([&] { return store.CountRows("hours") == 2; }));
+  Must(engine->Reward(early[1].decision_id(), 1));
+  EXPECT_EQ(Totals(), "0A 3 3.5 open;1B 2 0 open;");
+  engine.emplace(store, kFirstHour + 2 * kHour + 1);
+  EXPECT_EQ(Totals(), "0A 3 3.5;1B 2 0 open;");
+
+  v1::ListTotalsRequest until;
+  until.mutable_end_time()->set_seconds((kFirstHour + kHour) / kSecond);
+  EXPECT_EQ(Totals(until), "0A 3 3.5;");
+}
+
+TEST_P(TotalsTest, GoOnlyAfterTheRetention) {
+  engine->Create("{name: e, arms: [A]}");
+  const auto serve_after = [&](Millis gap, int64_t rows) {
+    engine->now += gap;
+    engine->Choose();
+    EXPECT_TRUE(Eventually([&] {
+      engine->now += kSecond;
+      return !engine->loop->registry().Find("e").value()->HasUncommitted() &&
+             store.CountRows("hours") == rows &&
+             engine->loop->registry().Find("e").value()->committed().hours.empty();
+    }));
+  };
+  serve_after(0, 1);
+  serve_after(399 * kDay, 2);
+  serve_after(2 * kDay, 2);
+  EXPECT_THAT(Totals(), Not(testing::StartsWith("0A")));
+}
+
+}  // namespace
+}  // namespace banditd
