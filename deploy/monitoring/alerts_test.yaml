@@ -1,7 +1,8 @@
 # Each alert is quiet at first, and then fires.
 rule_files: [alerts.yaml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'up{job="banditd", instance="a"}', values: '1x5 0x10'}
     alert_rule_test:
       - {alertname: BanditdDown, eval_time: 5m}
@@ -10,7 +11,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: banditd, instance: a}
             exp_annotations: {summary: 'a is not answering.'}
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'banditd_refresh_age_seconds{instance="a"}', values: '0x5 60+60x5'}
     alert_rule_test:
       - {alertname: BanditdStoreUnreachable, eval_time: 5m}
@@ -19,7 +21,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations: {summary: 'a is serving from a stale plan. Mend the store; do not restart it.'}
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'banditd_rewards_total{outcome="APPLIED"}', values: '0+1000x30'}
       - {series: 'banditd_rewards_total{outcome="UNAVAILABLE"}', values: '0+1x10 100+100x20'}
     alert_rule_test:
@@ -29,7 +32,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: 'Over 1% of rewards are refused, as the store is down, full or overloaded.'}
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'banditd_decisions_total', values: '0+10000x70'}
       - {series: 'banditd_rewards_total{outcome="APPLIED"}', values: '0+50x20 1000x50'}
     alert_rule_test:
@@ -39,7 +43,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: 'Decisions flow, and no reward has been counted for half an hour.'}
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'banditd_decision_log_dropped_total{instance="a", kind="decisions"}', values: '0x10 5x10'}
     alert_rule_test:
       - {alertname: BanditdDecisionLogDropping, eval_time: 10m}

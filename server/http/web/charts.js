@@ -13,6 +13,20 @@ export const colourOf = (details, arm) => COLOURS[details.drawn.indexOf(arm)] ??
 const charts = new Map();
 
 /**
+ * Spells times, in the reader's zone, as finely as the step between them needs.
+ * @param {number[]} ticks
+ */
+function showTimes(ticks) {
+  const step = ticks.length > 1 ? ticks[1] - ticks[0] : 1;
+  /** @type {Intl.DateTimeFormatOptions} */
+  let parts = {hour: "2-digit", minute: "2-digit", second: step < 60 ? "2-digit" : undefined};
+  if (step < 1) parts = {minute: "2-digit", second: "2-digit", fractionalSecondDigits: 2};
+  if (step >= 6 * 3600) parts = {weekday: "short", hour: "2-digit", minute: "2-digit"};
+  if (step >= 24 * 3600) parts = {month: "short", day: "numeric"};
+  return ticks.map((seconds) => new Date(1000 * seconds).toLocaleString("en-GB", parts));
+}
+
+/**
  * Draws a chart, or gives new data to the one that is there.
  * @param {string} id
  * @param {number[]} xs
@@ -38,7 +52,7 @@ function draw(id, xs, lines, format, time) {
     cursor: {show: false},
     scales: {x: {time}, y: {range: (_, low, high) => [Math.min(low, 0), high > 0 ? high * 1.05 : 1]}},
     axes: [
-      time ? {...axis, space: 80} : {...axis, values: (_, ticks) => ticks.map(compact.format)},
+      {...axis, size: 30, space: time ? 64 : 50, values: (_, ticks) => (time ? showTimes(ticks) : ticks.map(compact.format))},
       {...axis, size: 58, values: (_, ticks) => ticks.map(format)},
     ],
     series: [{}, ...lines.map(({label, colour, dots}) => (

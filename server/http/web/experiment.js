@@ -29,7 +29,8 @@ function intervalCell(estimate, colour, place) {
   const point = make("span", "point");
   Object.assign(range.style, {left: `${place(estimate.low)}%`, right: `${100 - place(estimate.high)}%`, background: colour});
   Object.assign(point.style, {left: `${place(estimate.mean)}%`, background: colour});
-  cell.append(make("div", "track", range, point), make("div", "quiet", `${figure(estimate.low)} to ${figure(estimate.high)}`));
+  const text = make("div", "quiet", `${figure(estimate.low)} to ${figure(estimate.high)}`);
+  cell.append(make("div", "interval", text, make("div", "track", range, point)));
   return cell;
 }
 
@@ -67,7 +68,7 @@ export function showExperiment(details) {
   byId("state").replaceChildren(badge(report.state));
   byId("verdict").textContent = report.verdict;
   byId("warnings").replaceChildren(...report.warnings.map((warning) => make("li", "", warning)));
-  byId("settings").textContent = `Policy: ${details.policy}. Reward: ${details.reward}. Stops ${details.stops}.`;
+  byId("settings").textContent = `Policy: ${details.policy}. Reward: ${details.reward}. Stops: ${details.stops}.`;
   byId("segments-card").hidden = report.segments.length === 0;
   byId("segments").replaceChildren(...report.segments.map((segment) => make("tr", "",
     ...[segment.feature, segment.value, segment.leader].map((text) => make("td", "", text)),

@@ -1,6 +1,4 @@
 // What server/http/dashboard.cc sends. Counts in a report are proto3 JSON's strings.
-declare const uPlot: typeof import("uplot");
-
 interface Listing {
   next: string;
   experiments: {name: string; state: string; arms: number; policy: string}[];
