@@ -1,11 +1,10 @@
 #include "client/eval/log_line.h"
 
-#include <rapidjson/reader.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "absl/strings/numbers.h"
+#include "server/engine/rapidjson.h"
 
 namespace banditd {
 namespace {

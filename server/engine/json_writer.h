@@ -1,9 +1,7 @@
 #pragma once
 
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
-
 #include "absl/strings/string_view.h"
+#include "server/engine/rapidjson.h"
 
 namespace banditd {
 

@@ -1,5 +1,6 @@
 // Clicks lost by three replicas beside one server on the same traffic, and how soon replicas agree.
 // Many experiments run at once, each one a run.
+#include <deque>
 #include <iostream>
 #include <thread>
 

@@ -1,5 +1,7 @@
 #include "tests/faults/traffic.h"
 
+#include <span>
+
 #include "tests/support/reports.h"
 
 namespace banditd {

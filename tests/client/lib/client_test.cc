@@ -1,5 +1,7 @@
 #include "client/lib/client.h"
 
+#include <sys/wait.h>
+
 #include <csignal>
 #include <latch>
 #include <thread>
@@ -52,6 +54,8 @@ TEST_F(Library, AFrozenServerGivesTheFallbackAndNoSecondDecision) {
   options.deadline = milliseconds(200);
   Client client(options);
   server->process().Signal(SIGSTOP);
+  siginfo_t stopped{};
+  waitid(P_PID, server->process().pid(), &stopped, WSTOPPED);
   std::latch answered(50);
   for (int i = 0; i < 50; ++i) {
     client.Choose(request, "Z", [&](const Client::Choice& choice) {
