@@ -1,5 +1,5 @@
-// RapidJSON. Its last release adds an offset to a null pointer to find that an empty buffer must grow,
-// which is harmless, so that one check of the sanitizer is lifted inside it.
+// RapidJSON. Its last release adds an offset to a null pointer to find that an empty buffer must
+// grow, which is harmless, so that one check of the sanitizer is lifted inside it.
 #pragma once
 
 #ifdef __clang__
