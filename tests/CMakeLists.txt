@@ -26,7 +26,9 @@ function(add_suite name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} banditd_test_support GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 1200)
+  # Without the second, gRPC 1.51 takes half a minute to find a restarted server.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1500
+    ENVIRONMENT "RC_PARAMS=seed=1;GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS=50")
 endfunction()
 
 add_subdirectory(bench)

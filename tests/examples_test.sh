@@ -29,6 +29,7 @@ PYTHONPATH=$scratch /usr/bin/python3 "$examples/selectors/selector.py" "$BANDITD
 banditctl report headlines | grep 'Stopped with urgent'
 
 if command -v grpcurl >/dev/null; then
+  # shellcheck disable=SC2016  # These are Markdown's backticks.
   sed -n '/^```sh/,/^```$/p' "$root/docs/api.md" | grep -v '```' |
     sed "s/127.0.0.1:50051/$BANDITD_SERVER/" | bash -e | grep APPLIED
 fi

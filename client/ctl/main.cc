@@ -4,6 +4,8 @@
 
 int main(int argc, char** argv) {
   // Failures are explained in banditctl's words, unless the user asks for gRPC's too.
-  setenv("GRPC_VERBOSITY", "NONE", 0);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  setenv("GRPC_VERBOSITY", "NONE", 0);
+  // Without this, gRPC 1.51 takes half a minute to find a restarted server.
+  setenv("GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS", "100", 0);
   return banditd::RunCommandLine(argc, argv);
 }
