@@ -171,8 +171,9 @@ class Reader {
  public:
   absl::Status ReadMessage(const YAML::Node& node, const std::string& path, Message& message) {
     if (node.IsNull()) return absl::OkStatus();
-    if (node.IsScalar() && !path.empty()) return ReadWord(node, path, message);
     const Descriptor& type = *message.GetDescriptor();
+    const bool is_duration = &type == google::protobuf::Duration::descriptor();
+    if (is_duration || (node.IsScalar() && !path.empty())) return ReadWord(node, path, message);
     // `steps: [...]` stands for `steps: {steps: [...]}`.
     if (node.IsSequence() && type.field_count() == 1)
       return ReadField(node, path, *type.field(0), message);

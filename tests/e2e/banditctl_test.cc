@@ -10,6 +10,8 @@ namespace {
 
 using ::testing::AllOf;
 
+std::string Example(const std::string& name) { return EXAMPLES "/" + name; }
+
 class Banditctl : public testing::Test {
  protected:
   std::string Ok(const Words& arguments) {
@@ -40,7 +42,7 @@ class Banditctl : public testing::Test {
 
 TEST_F(Banditctl, RunsAnExperimentByHand) {
   EXPECT_THAT(
-      Ok({"create", "-f", EXAMPLES "/experiments/click-models.yaml"}),
+      Ok({"create", "-f", Example("experiments/click-models.yaml")}),
       AllOf(HasSubstr("decay"), HasSubstr("window 24h"), HasSubstr("after 100,000 decisions")));
   const std::string id =
       Json<v1::ChooseArmResponse>({"choose", "click-models", "--eligible", "B"}).decision_id();
@@ -111,10 +113,10 @@ TEST_F(Banditctl, LoadAgreesWithTheServerInEveryMode) {
       "{experiment: {reward: {confirm_impressions: true}}, "
       "world: {arms: [{name: A, ctr: 0.2, shown: 0.5}, {name: B, ctr: 0.1, eligible: 0.5}]}}");
   for (const Words& mode : std::vector<Words>{
-           {"-f", EXAMPLES "/scenarios/jalebi.yaml"},
-           {"-f", EXAMPLES "/scenarios/late-clicks.yaml", "--decisions", "20000", "--batch", "64",
+           {"-f", Example("scenarios/jalebi.yaml")},
+           {"-f", Example("scenarios/late-clicks.yaml"), "--decisions", "20000", "--batch", "64",
             "--connections", "3", "--concurrency", "6"},
-           {"-f", EXAMPLES "/scenarios/revenue.yaml", "--decisions", "1000", "--rate", "4000"},
+           {"-f", Example("scenarios/revenue.yaml"), "--decisions", "1000", "--rate", "4000"},
            {"-f", shown, "--duration", "300ms"},
            {"-f", shown, "--decisions", "500", "--plain"},
            {"-f", shown, "--decisions", "2000", "--batch", "50"}}) {
@@ -137,12 +139,12 @@ TEST_F(Banditctl, LoadEntersAnExistingExperimentOnlyByName) {
 }
 
 TEST_F(Banditctl, AContextualRunIsLoggedExportedAndEvaluated) {
-  Ok({"create", "-f", EXAMPLES "/experiments/by-device.yaml", "--epsilon", "1"});
+  Ok({"create", "-f", Example("experiments/by-device.yaml"), "--epsilon", "1"});
   ExpectFailure({"choose", "by-device", "--context", "devcie=phone"}, 2,
                 "\"devcie\" is not a feature");
   Ok({"choose", "by-device", "--context", "device=phone,age=30"});
   const auto load =
-      Json<sim::LoadResult>({"load", "-f", EXAMPLES "/scenarios/segments.yaml", "--experiment",
+      Json<sim::LoadResult>({"load", "-f", Example("scenarios/segments.yaml"), "--experiment",
                              "by-device", "--decisions", "5000", "--batch", "50"});
   EXPECT_THAT(Ok({"report", "by-device"}), HasSubstr("desktop"));
   EXPECT_EQ(server.Stop(), 0);
@@ -164,7 +166,7 @@ TEST_F(Banditctl, AContextualRunIsLoggedExportedAndEvaluated) {
 }
 
 TEST_F(Banditctl, SimulateRunsEveryExampleAndDrawsASweep) {
-  for (const auto& file : std::filesystem::directory_iterator(EXAMPLES "/scenarios")) {
+  for (const auto& file : std::filesystem::directory_iterator(Example("scenarios"))) {
     if (file.path().extension() != ".yaml") continue;
     EXPECT_EQ(Json<sim::Simulation>(
                   {"simulate", "--scenario", file.path(), "--runs", "2", "--decisions", "300"})
