@@ -8,15 +8,18 @@ TREE := build/$(DEPS)
 ifeq ($(DEPS),conda)
 export PATH := $(CURDIR)/build/env/bin:$(PATH)
 deps: build/env/.installed
+peers: build/peers/.installed
 else ifeq ($(DEPS),system)
 deps:
 	@deploy/install-debian.sh deploy/debian.txt
+peers:
+	@deploy/install-debian.sh <(echo redis-server)
 else
 $(error DEPS is "$(DEPS)"; use conda or system)
 endif
 
 .DEFAULT_GOAL := all
-.PHONY: all deps configure demo test package bench clean
+.PHONY: all deps peers configure demo test package bench clean
 
 all: configure
 	cmake --build $(TREE) -j $(JOBS) --target banditd banditctl
@@ -41,17 +44,25 @@ package: all
 	cpack --config $(TREE)/CPackConfig.cmake -B $(TREE)/package
 	mv $(TREE)/package/*.tar.gz build/
 
-bench: all
-	cmake --build $(TREE) -j $(JOBS) --target serving_bench library_bench
+# SECTIONS picks some of it, such as "batches unary", or "soak", which is left out otherwise.
+bench: all peers
 	@command -v h2load >/dev/null || deploy/install-debian.sh <(echo nghttp2-client)
-	build/bin/serving_bench
-	taskset -c 1 build/bin/library_bench
+	cmake --build $(TREE) -j $(JOBS) --target speed_bench
+	PATH="$(CURDIR)/build/peers/bin:$$PATH" build/bin/speed_bench $(SECTIONS)
 
 clean:
 	rm -rf build node_modules
 
-build/env/.installed: deploy/conda.yml
+define create_environment
 	$(if $(CONDA),,$(error DEPS=conda needs micromamba, mamba or conda on PATH))
-	rm -rf build/env build/conda
-	$(CONDA) env create --quiet --yes --prefix "$(CURDIR)/build/env" --file $<
+	rm -rf $(@D)
+	$(CONDA) env create --quiet --yes --prefix "$(CURDIR)/$(@D)" --file $<
 	@touch $@
+endef
+
+build/env/.installed: deploy/conda.yml
+	rm -rf build/conda
+	$(create_environment)
+
+build/peers/.installed: tests/bench/speed/peers.yml
+	$(create_environment)

@@ -7,19 +7,10 @@ target_link_libraries(regret_bench PRIVATE banditd_baselines)
 add_executable(evidence_bench evidence_bench.cc)
 target_link_libraries(evidence_bench PRIVATE banditd_test_support)
 
-add_executable(empty_server empty_server.cc)
-target_link_libraries(empty_server PRIVATE banditd_services)
-
-add_executable(serving_bench serving_bench.cc)
-target_link_libraries(serving_bench PRIVATE banditd_test_server)
-target_compile_definitions(serving_bench PRIVATE EMPTY_SERVER="$<TARGET_FILE:empty_server>")
-add_dependencies(serving_bench empty_server)
-
 add_executable(replicas_bench replicas_bench.cc)
 target_link_libraries(replicas_bench PRIVATE banditd_test_server)
 
 add_executable(contextual_bench contextual_bench.cc)
 target_link_libraries(contextual_bench PRIVATE banditd_test_support)
 
-add_executable(library_bench library_bench.cc)
-target_link_libraries(library_bench PRIVATE banditd_test_server)
+add_subdirectory(speed)

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/engine/read_file.h"
 #include "server/rpc/access.h"
+#include "tests/support/certificate.h"
 #include "tests/support/server.h"
 
 namespace banditd {
@@ -121,13 +122,6 @@ TEST(Metrics, NeedAViewerAndCountWhatHappened) {
 
 class Tls : public testing::Test {
  protected:
-  // Writes NAME.pem and NAME.key. The certificate signs itself.
-  void Certify(const std::string& name) {
-    MustRun({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-             "-nodes", "-subj", "/CN=" + name, "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
-             folder / (name + ".key"), "-out", folder / (name + ".pem")});
-  }
-
   Words Shows(const std::string& name) {
     return {"--tls-cert", folder / (name + ".pem"), "--tls-key", folder / (name + ".key")};
   }
@@ -138,8 +132,8 @@ class Tls : public testing::Test {
 };
 
 TEST_F(Tls, ANewCertificateIsServedWithoutARestartAndProbesNeedNone) {
-  Certify("server");
-  Certify("next");
+  Certify(folder, "server");
+  Certify(folder, "next");
   Server server(data + Shows("server") +
                 Words{"--health-listen", "127.0.0.1:0", "--http", "127.0.0.1:0"});
   EXPECT_EQ(server.Ctl(Trusts("server") + Words{"list"}).code, 0);
@@ -156,7 +150,7 @@ TEST_F(Tls, ANewCertificateIsServedWithoutARestartAndProbesNeedNone) {
 }
 
 TEST_F(Tls, MutualTlsAdmitsOnlySignedClientsAndNamesThem) {
-  for (const char* name : {"server", "deployer", "stranger"}) Certify(name);
+  for (const char* name : {"server", "deployer", "stranger"}) Certify(folder, name);
   const Server server(data + Shows("server") +
                       Words{"--tls-client-ca", folder / "deployer.pem", "--http", "127.0.0.1:0"});
   const auto scrape_as = [&](const std::string& name) {
@@ -175,8 +169,8 @@ TEST_F(Tls, MutualTlsAdmitsOnlySignedClientsAndNamesThem) {
 }
 
 TEST_F(Tls, BadSettingsStopTheStart) {
-  Certify("server");
-  Certify("other");
+  Certify(folder, "server");
+  Certify(folder, "other");
   const auto start = [&](const Words& flags) {
     return RunCommand(Words{BANDITD} + data + flags).err;
   };

@@ -1,5 +1,4 @@
-// The floor under any gRPC service: the Allocator's calls, answered with nothing, on gRPC's
-// defaults.
+// The floor under any gRPC service: ChooseArm, answered with nothing, on gRPC's defaults.
 #include <grpcpp/grpcpp.h>
 
 #include <iostream>
@@ -11,23 +10,17 @@ namespace {
 namespace v1 = bandit::v1;
 
 class EmptyService final : public v1::Allocator::CallbackService {
-  static grpc::ServerUnaryReactor* Answer(grpc::CallbackServerContext* context) {
+  
+
+  grpc::ServerUnaryReactor* ChooseArm(grpc::CallbackServerContext* context,
+                                      const v1::ChooseArmRequest* /*request*/,
+                                      v1::ChooseArmResponse* /*response*/) override {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     reactor->Finish(grpc::Status::OK);
     return reactor;
   }
 
-  grpc::ServerUnaryReactor* ChooseArm(grpc::CallbackServerContext* context,
-                                      const v1::ChooseArmRequest* /*request*/,
-                                      v1::ChooseArmResponse* /*response*/) override {
-    return Answer(context);
-  }
-
-  grpc::ServerUnaryReactor* BatchChooseArm(grpc::CallbackServerContext* context,
-                                           const v1::BatchChooseArmRequest* /*request*/,
-                                           v1::BatchChooseArmResponse* /*response*/) override {
-    return Answer(context);
-  }
+  
 };
 
 }  // namespace

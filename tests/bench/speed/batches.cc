@@ -1,0 +1,56 @@
+#include "absl/strings/str_format.h"
+#include "tests/bench/speed/h2load.h"
+#include "tests/bench/speed/sections.h"
+#include "tests/bench/speed/subject.h"
+#include "tests/bench/speed/valkey.h"
+
+namespace banditd::bench {
+namespace {
+
+// The sizes are checked against the limit, 10,000 arms, too.
+void MeasureArms(Subject& subject, const v1::ChooseArmRequest& ten, const std::string& policy) {
+  const auto thousand = subject.Teach(ten.experiment() + "-1000", 1000, policy);
+  const auto most = subject.Teach(ten.experiment() + "-10000", 10'000, policy);
+  const auto speeds = Alternate(
+      1, {[&] { return subject.Batches(ten); }, [&] { return subject.Batches(thousand); },
+          [&] { return subject.Batches(most); }});
+  Print(policy + ", 1,000 arms", speeds[1], "10 arms", speeds[0]);
+  Print(policy + ", 10,000 arms", speeds[2], "10 arms", speeds[0]);
+}
+
+void MeasureMemory(Subject& subject, const v1::ChooseArmRequest& request) {
+  const v1::BatchChooseArmRequest batch = BatchOf(request);
+  const double before = ResidentBytes(subject.pid());
+  constexpr int kCalls = 200'000;
+  subject.Batches({&batch, 1}, kCalls, Shape(8, 1));
+  const double after = ResidentBytes(subject.pid());
+  Print("memory around 51 million unrewarded decisions",
+        absl::StrFormat("%.1f MB, then %.1f MB: %.3f bytes each", before / 1e6, after / 1e6,
+                        (after - before) / kCalls / kBatch));
+}
+
+}  // namespace
+
+void Batches() {
+  Valkey valkey("everysec");
+  Subject subject;
+  Heading("Decisions in batches of 256, from 8 connections, beside " + valkey.Version());
+  const auto greedy = subject.Teach("greedy", 10, "epsilon=0.1");
+  const auto thompson = subject.Teach("thompson", 10, "thompson");
+  const Words load{"--batch", "256", "--concurrency", "8"};
+  const auto speeds = Alternate(3, {[&] { return valkey.Choose(1024 * kBatch, 8, kBatch); },
+                                    [&] { return subject.Batches(greedy); },
+                                    [&] { return subject.Batches(thompson); },
+                                    [&] { return subject.Load("greedy", 2'000'000, load); },
+                                    [&] { return subject.Load("thompson", 2'000'000, load); }});
+  Print("the Valkey script, pipelined as deep", speeds[0]);
+  Print("epsilon=0.1, 10 arms, h2load", speeds[1], "Valkey", speeds[0]);
+  Print("thompson, 10 arms, h2load", speeds[2], "Valkey", speeds[0]);
+  Print("epsilon=0.1, banditctl load, with its clicks", speeds[3], "Valkey", speeds[0]);
+  Print("thompson, banditctl load, with its clicks", speeds[4], "Valkey", speeds[0]);
+  MeasureMemory(subject, thompson);
+  MeasureArms(subject, greedy, "epsilon=0.1");
+  MeasureArms(subject, thompson, "thompson");
+}
+
+}  // namespace banditd::bench

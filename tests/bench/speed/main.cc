@@ -1,0 +1,34 @@
+// Every path that users call, beside its peer. Servers run on core 0, and the load on core 1.
+//
+// Usage: speed_bench [SECTION...]
+#include <algorithm>
+#include <iostream>
+
+#include "tests/bench/speed/figures.h"
+#include "tests/bench/speed/sections.h"
+
+int main(int argc, char** argv) try {
+  namespace bench = banditd::bench;
+  const std::vector<std::pair<std::string, void (*)()>> sections{
+      {"batches", bench::Batches},   {"library", bench::Library}, {"unary", bench::Unary},
+      {"rewards", bench::Rewards},   {"engine", bench::Engine},   {"scale", bench::Scale},
+      {"features", bench::Features}, {"reports", bench::Reports}, {"offline", bench::Offline},
+      {"soak", bench::Soak}};
+  std::vector<void (*)()> chosen;
+  std::string names;
+  for (const auto& [name, run] : sections) {
+    names += " " + name;
+    if (argc == 1 ? name != "soak" : std::count(argv + 1, argv + argc, name) > 0)
+      chosen.push_back(run);
+  }
+  bench::Require(std::ssize(chosen) >= argc - 1, "each argument is one of" + names);
+
+  bench::PinThisThread(1);  // Its threads and children inherit this.
+  const double seconds = bench::Seconds([&] {
+    for (const auto run : chosen) run();
+  });
+  std::cout << "\nThat took " << static_cast<int>(seconds) << " s.\n";
+} catch (const std::exception& error) {
+  std::cerr << "speed_bench: " << error.what() << "\n";
+  return 1;
+}

@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include "server/engine/limits.h"
+#include "tests/bench/speed/sections.h"
+#include "tests/bench/speed/subject.h"
+#include "tests/bench/speed/valkey.h"
+#include "tests/support/test_store.h"
+
+namespace banditd::bench {
+namespace {
+
+using Allocator = v1::Allocator::Stub;
+
+constexpr int kCallers = 16;
+
+// The ids of one in `stride` of some new decisions. Unless that is all, they are shuffled.
+std::vector<std::string> Ids(const Subject& subject, int stride, int count) {
+  const v1::BatchChooseArmRequest chooses = BatchOver(1, 0, 0, kMostBatchItems);
+  std::vector<std::string> ids;
+  while (std::ssize(ids) < count) {
+    const auto chosen = Must(subject.client().Call(&Allocator::BatchChooseArm, chooses));
+    for (int i = 0; i < chosen.responses_size(); i += stride)
+      ids.push_back(chosen.responses(i).decision_id());
+  }
+  if (stride > 1) std::ranges::shuffle(ids, Random(1));
+  return ids;
+}
+
+template <typename Request, typename Response>
+Speed Record(Subject& subject,
+             grpc::Status (Allocator::*method)(grpc::ClientContext*, const Request&, Response*),
+             const std::vector<std::string>& ids) {
+  std::vector<Request> batches(ids.size() / kBatch);
+  for (size_t i = 0; i < batches.size() * kBatch; ++i)
+    batches[i / kBatch].add_requests()->set_decision_id(ids[i]);
+  return Time(subject.pid(), [&] {
+    InParallel(kCallers, batches.size(), [&](size_t i) {
+      const Response answers = Must(subject.client().Call(method, batches[i]));
+      Require(std::ranges::all_of(answers.responses(),
+                                  [](const auto& item) { return item.outcome() == v1::APPLIED; }),
+              "each is applied");
+    });
+    return static_cast<double>(batches.size() * kBatch);
+  });
+}
+
+void Measure(Database database, const std::string& name, Speed valkey) {
+  const TestStore store(database);
+  Subject subject(store.flags());
+  subject.TeachMany(1, "reward: {confirm_impressions: true}", 0);
+  const auto speeds = Alternate(
+      3, {[&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 1, 1'000'000)); },
+          [&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 128, 100'000)); },
+          [&] {
+            return Record(subject, &Allocator::BatchRecordImpression, Ids(subject, 1, 1'000'000));
+          }});
+  Print(name + ", every decision, in order", speeds[0], "Valkey", valkey);
+  Print(name + ", one decision in 128, shuffled", speeds[1], "Valkey", valkey);
+  Print(name + ", impressions, in order", speeds[2]);
+}
+
+}  // namespace
+
+void Rewards() {
+  Heading("Synced rewards in batches of 256, from 16 callers; PostgreSQL shares the load's core");
+  const Speed valkey = [] {
+    Valkey peer("always");
+    peer.Choose(8192 * kBatch, kCallers, kBatch);
+    return Alternate(3, {[&] { return peer.Reward(768 * kBatch, kCallers, kBatch); }})[0];
+  }();
+  Print("the Valkey script, synced always, shuffled", valkey);
+  Measure(Database::kSqlite, "SQLite", valkey);
+  Measure(Database::kPostgres, "PostgreSQL", valkey);
+}
+
+}  // namespace banditd::bench

@@ -1,0 +1,17 @@
+#pragma once
+
+// The parts of the benchmark. Each is in the file of its name.
+namespace banditd::bench {
+
+void Batches();
+void Engine();
+void Features();
+void Library();
+void Offline();
+void Reports();
+void Rewards();
+void Scale();
+void Soak();
+void Unary();
+
+}  // namespace banditd::bench

@@ -1,0 +1,171 @@
+#include "tests/bench/speed/subject.h"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "absl/strings/str_format.h"
+#include "server/engine/limits.h"
+#include "server/engine/read_file.h"
+#include "tests/bench/speed/h2load.h"
+
+namespace banditd::bench {
+namespace {
+
+using Allocator = v1::Allocator::Stub;
+
+std::string World(int arms, const std::string& more = "") {
+  return absl::StrFormat("world: {random_arms: {count: %d, ctr: 0.005, spread: 0.3}, %s}", arms,
+                         more);
+}
+
+}  // namespace
+
+Subject::Subject(const Words& flags) : flags_(flags + Words{"--http", "127.0.0.1:0"}) {
+  if (std::ranges::count(flags, "--store") + std::ranges::count(flags, "--data") == 0)
+    flags_ = flags_ + Words{"--data", data()};
+  if (const auto flag = std::ranges::find(flags, "--tls-cert"); flag != flags.end())
+    authority_ = flag[1];
+  Start();
+}
+
+void Subject::Start() {
+  server_.emplace(flags_, "127.0.0.1:0", OnServerCore());
+  client_.emplace(Endpoint{.server = server_->address(),
+                           .ca_pem = authority_.empty() ? "" : Must(ReadFile(authority_))});
+}
+
+double Subject::Restart() {
+  Require(server_->Stop() == 0, "the server stops cleanly");
+  return Seconds([&] {
+    Start();
+    Must(client_->Report("e0"));
+  });
+}
+
+v1::ChooseArmRequest Subject::Teach(const std::string& name, int arms, const std::string& policy,
+                                    const std::string& world) const {
+  const Finished load = server_->Ctl(
+      Words{"load", "-f", folder_.Write("world.yaml", World(arms, world)), "--experiment", name,
+            "--policy", policy, "--batch", "256", "--decisions", "200000"} +
+      (authority_.empty() ? Words() : Words{"--tls-ca", authority_}));
+  Require(load.code == 0, "the load succeeds: " + load.err);
+  return Yaml<v1::ChooseArmRequest>("experiment: " + name);
+}
+
+void Subject::TeachMany(int count, const std::string& settings, int lessons) const {
+  const auto pattern = Yaml<v1::CreateExperimentRequest>(
+      "experiment: {arms: [A, B, C, D, E, F, G, H, I, J], " + settings + "}");
+  InParallel(16, count, [&](size_t i) {
+    v1::CreateExperimentRequest request = pattern;
+    request.mutable_experiment()->set_name(absl::StrFormat("e%d", i));
+    Must(client_->Call(&v1::Experiments::Stub::CreateExperiment, request));
+  });
+  const int batches = (count * lessons + kMostBatchItems - 1) / kMostBatchItems;
+  InParallel(4, batches, [&](size_t i) {
+    const auto chosen = Must(client_->Call(
+        &Allocator::BatchChooseArm,
+        BatchOver(count, static_cast<int>(i) * kMostBatchItems, 1, kMostBatchItems)));
+    Random random(i);
+    v1::BatchRecordRewardRequest clicks;
+    for (const v1::ChooseArmResponse& response : chosen.responses()) {
+      if (Uniform(random) >= 0.05 + 0.005 * (response.arm().at(0) - 'A')) continue;
+      v1::RecordRewardRequest& click = *clicks.add_requests();
+      click.set_decision_id(response.decision_id());
+      click.set_reward(1);
+    }
+    Must(client_->Call(&Allocator::BatchRecordReward, clicks));
+  });
+}
+
+Speed Subject::Decide(const std::vector<const google::protobuf::Message*>& requests, int calls,
+                      double decisions, const Words& flags) {
+  const double before = Metric("banditd_decisions_total");
+  const Speed speed = Time(pid(), [&] {
+    H2load((authority_.empty() ? "http://" : "https://") + server_->address(), requests, calls,
+           flags);
+    return decisions;
+  });
+  Require(Metric("banditd_decisions_total") - before == decisions, "every decision is made");
+  return speed;
+}
+
+Speed Subject::Unary(const v1::ChooseArmRequest& request, int calls, const Words& h2load_flags) {
+  return Decide({&request}, calls, calls, h2load_flags);
+}
+
+Speed Subject::Batches(std::span<const v1::BatchChooseArmRequest> batches, int calls_of_each,
+                       const Words& h2load_flags) {
+  std::vector<const google::protobuf::Message*> requests;
+  double decisions = 0;
+  for (const v1::BatchChooseArmRequest& batch : batches) {
+    requests.push_back(&batch);
+    decisions += 1.0 * batch.requests_size() * calls_of_each;
+  }
+  return Decide(requests, calls_of_each, decisions, h2load_flags);
+}
+
+Speed Subject::Batches(const v1::BatchChooseArmRequest& batch) {
+  Speed speed = Batches({&batch, 1}, 16, Shape(8, 1));
+  for (const double seconds : {0.2, 1.0}) {
+    speed = Batches({&batch, 1}, std::max(16, static_cast<int>(seconds * speed.per_second / kBatch)),
+                    Shape(8, 1));
+  }
+  return speed;
+}
+
+Speed Subject::Load(const std::string& experiment, int decisions, const Words& flags) {
+  double seconds = 0;
+  Speed speed = Time(pid(), [&] {
+    const Finished load =
+        server_->Ctl(Words{"load", "-f", folder_.Write("world.yaml", World(10)), "--experiment",
+                           experiment, "--decisions", std::to_string(decisions), "--json"} +
+                     flags);
+    Require(load.code == 0, "the load's tally is the server's: " + load.err);
+    seconds = NumberIn(load.out, R"("seconds": ([\d.]+))");
+    return decisions;
+  });
+  speed.per_second = decisions / seconds;
+  return speed;
+}
+
+std::string Subject::Curl(const std::string& path, const Words& flags) const {
+  const std::string place = server_->LoggedAddress("metrics on ") + path;
+  return MustRun(Words{"curl", "--silent", "--fail", "--noproxy", "*"} + flags +
+                 (authority_.empty() ? Words{"http://" + place}
+                                     : Words{"--cacert", authority_, "https://" + place}));
+}
+
+double Subject::Metric(const std::string& name) const {
+  const std::string metrics = Curl("/metrics", {});
+  return std::stod(metrics.substr(metrics.find("\n" + name + " ") + name.size() + 2));
+}
+
+double Subject::Fetch(const std::string& path) const {
+  return std::stod(Curl(path, {"--output", "/dev/null", "--write-out", "%{time_total}"}));
+}
+
+v1::BatchChooseArmRequest BatchOf(const v1::ChooseArmRequest& request) {
+  v1::BatchChooseArmRequest batch;
+  while (batch.requests_size() < kBatch) *batch.add_requests() = request;
+  return batch;
+}
+
+v1::BatchChooseArmRequest BatchOver(int count, int first, int step, int size) {
+  v1::BatchChooseArmRequest batch;
+  for (int64_t i = 0; i < size; ++i)
+    batch.add_requests()->set_experiment(absl::StrFormat("e%d", (first + i * step) % count));
+  return batch;
+}
+
+void InParallel(int threads, size_t count, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next = 0;
+  std::vector<std::jthread> workers(threads);
+  for (std::jthread& worker : workers) {
+    worker = std::jthread([&] {
+      for (size_t i = next++; i < count; i = next++) work(i);
+    });
+  }
+}
+
+}  // namespace banditd::bench

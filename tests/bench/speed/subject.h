@@ -1,0 +1,73 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tests/bench/speed/figures.h"
+#include "tests/support/server.h"
+
+namespace banditd::bench {
+
+inline constexpr int kBatch = 256;
+
+v1::BatchChooseArmRequest BatchOf(const v1::ChooseArmRequest& request);
+
+// What is measured: a real banditd on the server's core, with its store on.
+class Subject {
+ public:
+  // With no store among the flags, it gets a folder of its own.
+  explicit Subject(const Words& flags = {});
+
+  pid_t pid() { return server_->process().pid(); }
+  Server& server() { return *server_; }
+  const PlainClient& client() const { return *client_; }
+  std::string data() const { return folder_ / "data"; }
+  // Returns the seconds that the new server took to give the report of e0.
+  double Restart();
+
+  // Makes an experiment that has learned from simulated users, and returns a request for it.
+  // `world` is added to the scenario's.
+  v1::ChooseArmRequest Teach(const std::string& name, int arms, const std::string& policy,
+                             const std::string& world = "") const;
+  // Makes experiments e0, e1... of ten arms, with `settings` in YAML, and gives each `lessons`
+  // decisions, of which some are clicked.
+  void TeachMany(int count, const std::string& settings, int lessons) const;
+
+  // Each checks that the server made all of the decisions.
+  Speed Unary(const v1::ChooseArmRequest& request, int calls, const Words& h2load_flags);
+  Speed Batches(std::span<const v1::BatchChooseArmRequest> batches, int calls_of_each,
+                const Words& h2load_flags);
+  // From 8 connections, for about a second.
+  Speed Batches(const v1::BatchChooseArmRequest& batch);
+  Speed Batches(const v1::ChooseArmRequest& request) { return Batches(BatchOf(request)); }
+  // `banditctl load` on the experiment that Teach() made with ten arms.
+  Speed Load(const std::string& experiment, int decisions, const Words& flags);
+
+  // The value of one of its metrics.
+  double Metric(const std::string& name) const;
+  // The seconds that a path of its HTTP server takes.
+  double Fetch(const std::string& path) const;
+
+ private:
+  void Start();
+  std::string Curl(const std::string& path, const Words& flags) const;
+  Speed Decide(const std::vector<const google::protobuf::Message*>& requests, int calls,
+               double decisions, const Words& flags);
+
+  TempDir folder_;
+  Words flags_;
+  // The certificate that callers must trust, or "".
+  std::string authority_;
+  std::optional<Server> server_;
+  std::optional<PlainClient> client_;
+};
+
+// Requests for `size` experiments of TeachMany(), from the one numbered `first` on, in steps of
+// `step`, among `count`.
+v1::BatchChooseArmRequest BatchOver(int count, int first, int step, int size = kBatch);
+
+// Calls `work` with each number below `count`, on that many threads.
+void InParallel(int threads, size_t count, const std::function<void(size_t)>& work);
+
+}  // namespace banditd::bench
