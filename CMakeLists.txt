@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(banditd VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests and benchmarks" OFF)
+option(BANDITD_JEMALLOC "Link the programs with jemalloc; sanitizers need their own allocator" ON)
 option(BANDITD_FUZZ "With the tests, build the libFuzzer programs" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,7 +19,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(absl REQUIRED)
 include(proto/find-grpc.cmake)
-find_path(BOOST_INCLUDE_DIR boost/tokenizer.hpp REQUIRED)  # Its headers come with no CMake package.
+find_path(BOOST_INCLUDE_DIR boost/locale/utf.hpp REQUIRED)  # Its headers come with no CMake package.
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
@@ -35,6 +36,12 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+
+add_library(banditd_malloc INTERFACE)
+if(BANDITD_JEMALLOC)
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(banditd_malloc INTERFACE PkgConfig::jemalloc)
+endif()
 
 include(proto/generate.cmake)
 include_directories(${PROJECT_SOURCE_DIR})

@@ -17,6 +17,7 @@ dependencies:
   - libsodium=1.0
   - openssl=3
   - zlib
+  - jemalloc=5.3
   - libboost-headers=1.91
   - libsqlite=3
   - eigen=5

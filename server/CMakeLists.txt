@@ -6,5 +6,6 @@ add_subdirectory(rpc)
 add_subdirectory(http)
 
 add_executable(banditd logging.cc main.cc serve.cc)
-target_link_libraries(banditd PRIVATE banditd_http banditd_log banditd_rpc banditd_store CLI11::CLI11)
+target_link_libraries(banditd
+  PRIVATE banditd_malloc banditd_http banditd_log banditd_rpc banditd_store CLI11::CLI11)
 target_compile_definitions(banditd PRIVATE BANDITD_VERSION="${PROJECT_VERSION}")

@@ -125,4 +125,7 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace banditd
 
+// jemalloc reads this. Without the thread, a server that goes quiet keeps the memory that it freed.
+const char* malloc_conf = "background_thread:true";
+
 int main(int argc, char** argv) { return banditd::Main(argc, argv); }

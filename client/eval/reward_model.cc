@@ -14,8 +14,7 @@ RewardModel::RewardModel(const Survey& survey) : arms_(static_cast<int>(survey.a
     feature.set_name(name);
     for (const std::string& category : categories) feature.add_categories(category);
   }
-  const int64_t dimensions = CountDimensions(experiment_);
-  ignores_features_ = arms_ * dimensions * dimensions > kMostModelSize;
+  ignores_features_ = ModelSize(experiment_, arms_) > kMostModelSize;
   if (ignores_features_) experiment_.clear_features();
 }
 
@@ -34,12 +33,12 @@ void RewardModel::PredictAndLearn(const Row& row, int chosen, std::span<const in
     const std::optional<int> feature = space_->Find(name);
     if (!feature || space_->blocks()[*feature].is_number != std::holds_alternative<double>(value))
       continue;
-    if (const auto dimension =
-            std::visit([&](auto given) { return space_->Dimension(*feature, given); }, value)) {
-      context_.push_back(*dimension);
-    } else if (const double* number = std::get_if<double>(&value)) {
-      statistics_.context.samples[*feature].Add(*number);
-    }
+    const double* number = std::get_if<double>(&value);
+    const std::optional<uint16_t> dimension =
+        number != nullptr
+            ? space_->Dimension(*feature, *number, [&]() -> auto& { return statistics_.context; })
+            : space_->Dimension(*feature, std::get<absl::string_view>(value));
+    if (dimension) context_.push_back(*dimension);
   }
   std::ranges::sort(context_);
   // Before any reward the model has only a guess at their size, which would add to the noise.

@@ -1,12 +1,11 @@
 #include "client/sim/csv_reader.h"
 
 #include <algorithm>
-#include <boost/tokenizer.hpp>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "client/sim/scalars.h"
 #include "server/engine/text.h"
 #include "server/engine/validation.h"
@@ -24,29 +23,37 @@ bool CsvReader::ReadLine(std::string& line) {
   return static_cast<bool>(std::getline(input_, line, line_end_));
 }
 
+// No CSV library is packaged by both Debian and conda-forge.
 void CsvReader::Split() {
   cells_.clear();
-  // The tokenizer is several times slower, and only quotes need it.
-  if (!absl::StrContains(line_, '"')) {
-    for (const absl::string_view cell : absl::StrSplit(line_, separator_)) cells_.push_back(cell);
-    return;
+  unquoted_.clear();
+  unquoted_.reserve(line_.size());  // So the cells that point into it stay good.
+  for (absl::string_view rest = line_;; rest.remove_prefix(1)) {
+    absl::string_view cell = rest.substr(0, rest.find(separator_));
+    if (absl::StrContains(cell, '"')) {
+      cell = Unquote(rest);
+    } else {
+      rest.remove_prefix(cell.size());
+    }
+    cells_.push_back(cell);
+    if (rest.empty()) return;
   }
-  // It would drop a doubled quote, so one inside a cell is hidden from it as a NUL.
-  std::string text;
-  bool quoted = false;
-  for (size_t i = 0; i < line_.size(); ++i) {
-    const bool doubled = quoted && line_[i] == '"' && line_[i + 1] == '"';
-    quoted ^= line_[i] == '"' && !doubled;
-    text += doubled ? '\0' : line_[i];
-    i += doubled ? 1 : 0;
+}
+
+absl::string_view CsvReader::Unquote(absl::string_view& rest) {
+  const size_t begin = unquoted_.size();
+  for (bool quoted = false; !rest.empty() && (quoted || rest[0] != separator_);) {
+    if (absl::ConsumePrefix(&rest, "\"")) {
+      const bool doubled = quoted && absl::ConsumePrefix(&rest, "\"");
+      if (doubled) unquoted_ += '"';
+      quoted ^= !doubled;
+      continue;
+    }
+    const size_t size = quoted ? std::min(rest.find('"'), rest.size()) : 1;
+    unquoted_.append(rest.data(), size);
+    rest.remove_prefix(size);
   }
-  using Separator = boost::escaped_list_separator<char>;
-  const boost::tokenizer<Separator> cells(text, Separator("", std::string(1, separator_), "\""));
-  unquoted_.assign(cells.begin(), cells.end());
-  for (std::string& cell : unquoted_) {
-    std::ranges::replace(cell, '\0', '"');
-    cells_.emplace_back(cell);
-  }
+  return absl::string_view(unquoted_).substr(begin);
 }
 
 absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {

@@ -30,6 +30,8 @@ class CsvReader {
  private:
   bool ReadLine(std::string& line);
   void Split();
+  // Takes a cell that has quotes off the front of `rest`.
+  absl::string_view Unquote(absl::string_view& rest);
 
   std::istream& input_;
   char line_end_ = '\n';
@@ -37,7 +39,7 @@ class CsvReader {
   int64_t number_ = 0;
   std::string line_;
   std::vector<std::string> names_;
-  std::vector<std::string> unquoted_;
+  std::string unquoted_;
   std::vector<absl::string_view> cells_;
 };
 

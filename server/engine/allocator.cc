@@ -3,6 +3,7 @@
 #include <cmath>
 #include <thread>
 
+#include "absl/container/inlined_vector.h"
 #include "server/engine/limits.h"
 #include "server/engine/query_builder.h"
 #include "server/engine/status_macros.h"
@@ -15,15 +16,32 @@ namespace {
 // The room kept for each item of a batch: enough for any error, or for an id with its other fields.
 constexpr size_t kItemBytes = 224;
 constexpr size_t kMostWorkAtOnce = 100'000;
-constexpr double kLargestBid = 1e18;
+// As many experiments as the first cache holds.
+constexpr size_t kMostRunsAtOnce = 16;
 
-absl::Status CheckRequest(const v1::ChooseArmRequest& request) {
-  if (request.experiment().empty()) return Invalid("experiment", "is empty; give its name");
-  for (const auto& [arm, bid] : request.bids()) {
-    if (bid >= 0 && bid <= kLargestBid) continue;
-    return CheckRange(absl::StrCat("bids[", Quote(arm), "]"), bid, 0, kLargestBid);
+// Neighbouring requests for one experiment.
+struct Run {
+  size_t end;
+  absl::StatusOr<ExperimentPtr> experiment;
+};
+using Runs = absl::InlinedVector<Run, kMostRunsAtOnce>;
+
+// The next few runs from `next` on.
+Runs FindRuns(Registry& registry, std::span<const v1::ChooseArmRequest* const> requests,
+              size_t next) {
+  Runs runs;
+  while (next < requests.size() && runs.size() < kMostRunsAtOnce) {
+    const std::string& name = requests[next++]->experiment();
+    while (next < requests.size() && requests[next]->experiment() == name) ++next;
+    runs.push_back({next, name.empty() ? Invalid("experiment", "is empty; give its name")
+                                       : registry.Find(name)});
   }
-  return absl::OkStatus();
+  for (const auto prefetch : {&Experiment::PrefetchObjects, &Experiment::PrefetchTables}) {
+    for (const Run& run : runs) {
+      if (runs.size() > 1 && run.experiment.ok()) std::invoke(prefetch, *run.experiment);
+    }
+  }
+  return runs;
 }
 
 }  // namespace
@@ -55,43 +73,36 @@ absl::Status Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requ
     if (answer.refusal != nullptr) return SetError(*answer.refusal, *response.mutable_error());
     response.set_reason(answer.reason);
     if (answer.arm == kNoArm) return;
-    const v1::Arm& arm = definition.arm(answer.arm);
-    response.set_arm(arm.name());
-    if (!arm.payload().empty()) response.set_payload(arm.payload());
+    const Definition::Label& arm = definition.label(answer.arm);
+    response.set_arm(arm.name);
+    if (!arm.payload.empty()) response.set_payload(arm.payload.data(), arm.payload.size());
     response.set_probability(answer.probability);
     decision.process = loop_.process();
     decision.counter = counter++;
     response.set_decision_id(keyring->Seal(decision));
-    room -= arm.name().size() + arm.payload().size() + kIdBytesPerFeature * request.context_size();
+    room -= arm.name.size() + arm.payload.size() + kIdBytesPerFeature * request.context_size();
     if (journal_ != nullptr)
       journal_->NoteDecision(definition, answer, decision, request, response);
   };
-  const auto decide_run = [&]() -> absl::Status {
-    const std::string& name = requests[next]->experiment();
-    RETURN_IF_ERROR(CheckRequest(*requests[next]));
-    ASSIGN_OR_RETURN(const ExperimentPtr experiment, loop_.registry().Find(name));
-    size_t end = next + 1;
-    while (end < requests.size() && requests[end]->experiment() == name &&
-           (requests[end]->bids().empty() || CheckRequest(*requests[end]).ok())) {
-      ++end;
-    }
+  const auto decide = [&](Experiment& experiment, size_t end) {
     while (next < end) {
-      if (experiment->Decide(
-              {requests.subspan(next, end - next), now, random, room, kMostWorkAtOnce}, respond) >
-          0) {
-        // The commit thread may be waiting for the shard.
-        if (next < end && !QueryBuilder::IsPlain(*requests[next])) std::this_thread::yield();
-        continue;
+      const Experiment::Batch batch{requests.subspan(next, end - next), now, random, room,
+                                    kMostWorkAtOnce};
+      if (experiment.Decide(batch, respond) == 0) {
+        return absl::ResourceExhaustedError(
+            "the response would pass 4 MiB; send fewer requests in a batch");
       }
-      const absl::Status full = absl::ResourceExhaustedError(
-          "the response would pass 4 MiB; send fewer requests in a batch");
-      while (next < end) SetError(full, *responses[next++]->mutable_error());
+      // The commit thread may be waiting for the shard.
+      if (next < end && !QueryBuilder::IsPlain(*requests[next])) std::this_thread::yield();
     }
     return absl::OkStatus();
   };
+
   while (next < requests.size()) {
-    const absl::Status status = decide_run();
-    if (!status.ok()) SetError(status, *responses[next++]->mutable_error());
+    for (const auto& [end, experiment] : FindRuns(loop_.registry(), requests, next)) {
+      const absl::Status status = experiment.ok() ? decide(**experiment, end) : experiment.status();
+      while (next < end) SetError(status, *responses[next++]->mutable_error());
+    }
   }
   loop_.meters().decisions.Add(0, static_cast<int64_t>(counter - first));
   return absl::OkStatus();

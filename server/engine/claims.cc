@@ -1,23 +1,27 @@
 #include "server/engine/claims.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "absl/container/node_hash_map.h"
 #include "server/engine/status_macros.h"
 
 namespace banditd {
 namespace {
 
-using Marks = Store::Marks;
-
-constexpr int kShown = 1;
-constexpr int kRewarded = 2;
+constexpr uint32_t kShown = 1;
+constexpr uint32_t kRewarded = 2;
 
 // Marks outlive their windows by this, so that a replica whose clock is fast closes none early.
 constexpr Millis kClockAllowance = 15 * kSecond;
 
-Marks::Key KeyOf(const Decision& decision) {
-  return {(decision.deadline() | 1023) + 1, static_cast<int64_t>(decision.process),
-          static_cast<int64_t>(decision.counter / Marks::kDecisions)};
+// Deadlines are rounded up to a second or to a 64th of the window, so that runs are long even where
+// traffic is light.
+Store::Run RunOf(const Decision& decision) {
+  const auto width =
+      static_cast<Millis>(std::bit_floor<uint64_t>(std::max<Millis>(1024, decision.window / 64)));
+  return {(decision.deadline() | (width - 1)) + 1, static_cast<int64_t>(decision.process),
+          static_cast<int64_t>(decision.counter / kDecisionsPerRun)};
 }
 
 // An experiment that has claims in this transaction.
@@ -28,7 +32,8 @@ struct Target {
 
 // A claim that is in order, and in time.
 struct Admitted {
-  Marks::Key key;
+  // Its run's place among the transaction's.
+  size_t run;
   Claim* claim;
   const Target* target;
   double value;
@@ -43,23 +48,18 @@ class Settler {
       if (!claim->result.ok()) continue;
       if (absl::Status status = Admit(*claim); !status.ok()) claim->result = std::move(status);
     }
-    std::ranges::stable_sort(admitted_, {}, &Admitted::key);
-    std::vector<Marks> marks;
-    for (const Admitted& entry : admitted_) {
-      if (marks.empty() || marks.back().key != entry.key) marks.push_back({entry.key});
+    RETURN_IF_ERROR(transaction_.FlushMarks(0));  // Only to keep within memory.
+    ASSIGN_OR_RETURN(const Marks* marks, transaction_.LoadMarks(runs_));
+    std::vector<const MarkWords*> known;
+    known.reserve(runs_.size());
+    for (const Store::Run& run : runs_) known.push_back(&marks->Get(run));
+    std::vector<MarkWords> added(runs_.size());
+    for (const Admitted& entry : admitted_)
+      entry.claim->result = Count(entry, *known[entry.run], added[entry.run]);
+    for (size_t i = 0; i < runs_.size(); ++i) {
+      if (!added[i].empty()) transaction_.SetMarks(runs_[i], added[i]);
     }
-    RETURN_IF_ERROR(transaction_.store().ReadMarks(marks));
-
-    std::vector<Marks> changed;
-    auto entry = admitted_.begin();
-    for (Marks& run : marks) {
-      const auto before = run.bits;
-      for (; entry != admitted_.end() && entry->key == run.key; ++entry) {
-        entry->claim->result = Count(*entry, run);
-      }
-      if (run.bits != before) changed.push_back(run);
-    }
-    return transaction_.store().WriteMarks(changed);
+    return absl::OkStatus();
   }
 
  private:
@@ -78,28 +78,31 @@ class Settler {
     if (is_reward) {
       ASSIGN_OR_RETURN(value, RewardValue(target.definition->experiment().reward(), claim.reward));
     }
-    const Marks::Key key = KeyOf(decision);
-    if (claim.received > decision.deadline() || key.closes < transaction_.head().closed_before) {
+    const Store::Run run = RunOf(decision);
+    if (claim.received > decision.deadline() || run.closes < transaction_.head().closed_before) {
       claim.result = v1::EXPIRED;
       if (is_reward) ++transaction_.Delta(target.experiment).expired_rewards;
     } else {
-      admitted_.push_back({key, &claim, &target, value});
+      const auto [place, fresh] = places_.try_emplace(run, runs_.size());
+      if (fresh) runs_.push_back(run);
+      admitted_.push_back({place->second, &claim, &target, value});
     }
     return absl::OkStatus();
   }
 
-  v1::Outcome Count(const Admitted& entry, Marks& run) {
+  v1::Outcome Count(const Admitted& entry, const MarkWords& known, MarkWords& added) {
     const Claim& claim = *entry.claim;
-    const uint64_t place = claim.decision.counter % Marks::kDecisions;
-    uint8_t& byte = run.bits[place / 4];
-    const auto shift = static_cast<int>(place % 4 * 2);
+    const auto place = static_cast<int>(claim.decision.counter % kDecisionsPerRun);
+    const int word = place / MarkWord::kDecisions;
+    const int shift = place % MarkWord::kDecisions * 2;
     // A reward also says that the decision was shown.
-    const int wanted = claim.kind == Claim::Kind::kReward ? kShown | kRewarded : kShown;
-    const int fresh = wanted & ~(byte >> shift);
+    const uint32_t wanted = claim.kind == Claim::Kind::kReward ? kShown | kRewarded : kShown;
+    const uint32_t fresh = wanted & ~((known.Get(word).bits | added.Get(word).bits) >> shift);
     if (fresh == 0) return v1::DUPLICATE;
-    byte |= fresh << shift;
+    added[word] += {fresh << shift};
 
     Statistics& delta = transaction_.Delta(entry.target->experiment);
+    entry.target->experiment->LendPeriod(claim.decision.time, delta);
     if ((fresh & kShown) != 0) CountImpression(*entry.target->definition, claim.decision, delta);
     if ((fresh & kRewarded) != 0) {
       CountReward(*entry.target->definition, claim.decision, entry.value, claim.received, delta);
@@ -110,6 +113,8 @@ class Settler {
   Transaction& transaction_;
   absl::node_hash_map<uint64_t, Target> targets_;
   std::vector<Admitted> admitted_;
+  std::vector<Store::Run> runs_;
+  absl::flat_hash_map<Store::Run, size_t> places_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "absl/container/flat_hash_set.h"
 #include "server/engine/status_macros.h"
 
 namespace banditd {
@@ -27,6 +28,18 @@ size_t WeightOf(const std::vector<Claim>& claims) {
   size_t weight = 0;
   for (const Claim& claim : claims) weight += claim.weight;
   return weight;
+}
+
+// The experiments that the claims are on.
+std::vector<ExperimentPtr> Wake(Registry& registry, std::span<Claim* const> claims) {
+  absl::flat_hash_set<uint64_t> uids;
+  std::vector<ExperimentPtr> experiments;
+  for (const Claim* claim : claims) {
+    if (!claim->result.ok() || !uids.insert(claim->decision.uid).second) continue;
+    if (auto found = registry.FindByUid(claim->decision.uid); found.ok())
+      experiments.push_back(*std::move(found));
+  }
+  return experiments;
 }
 
 void FailAll(std::vector<Claim>& claims, const absl::Status& status) {
@@ -70,7 +83,7 @@ absl::Status CommitLoop::Stop() {
   thread_.join();
 
   const auto give_up = Steady::now() + kLastCommitPatience;
-  while (std::ranges::any_of(registry().Awake(), &Experiment::HasUncommitted)) {
+  while (!registry().Awake(&Experiment::HasUncommitted).empty()) {
     const absl::Status status = upkeep_.Tick(Now());
     if (status.ok()) continue;
     if (Steady::now() >= give_up) return status;
@@ -186,14 +199,11 @@ void CommitLoop::Commit(std::vector<Submission> submissions) {
   absl::Status status = CheckReachable();
   if (status.ok()) {
     // Waking a large experiment takes too long to do under the store's lock.
-    uint64_t last = 0;
-    for (const Claim* claim : claims) {
-      if (claim->result.ok() && std::exchange(last, claim->decision.uid) != claim->decision.uid)
-        registry().FindByUid(last).IgnoreError();
-    }
+    const std::vector<ExperimentPtr> experiments = Wake(registry(), claims);
     const auto settle = [&](Transaction& transaction) { return SettleClaims(transaction, claims); };
     const auto start = Steady::now();
     status = NoteHealth(Transaction::Run(*store_, mirror_, Now(), settle), true);
+    for (const ExperimentPtr& experiment : experiments) planner_.AfterRewards(*experiment);
     meters_.commits.AddSince(start);
   }
   for (Submission& submission : submissions) {

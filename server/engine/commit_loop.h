@@ -14,6 +14,7 @@
 #include "server/engine/meters.h"
 #include "server/engine/mirror.h"
 #include "server/engine/mutex.h"
+#include "server/engine/planner.h"
 #include "server/engine/store.h"
 #include "server/engine/upkeep.h"
 
@@ -33,6 +34,8 @@ class CommitLoop {
     std::chrono::milliseconds tick{100};
     // Rewards are refused beyond this many waiting claims, and impressions beyond half of it.
     size_t most_waiting_claims = 65'536;
+    // For the marks whose rows have yet to be written.
+    size_t most_mark_bytes = size_t{64} << 20;
   };
 
   using ClaimsDone = std::function<void(std::vector<Claim>&)>;
@@ -89,8 +92,9 @@ class CommitLoop {
   const Options options_;
   const std::unique_ptr<Store> store_;
   Meters meters_;
-  Mirror mirror_;
+  Mirror mirror_{options_.most_mark_bytes};
   Upkeep upkeep_;
+  Planner planner_{mirror_.registry(), options_.tick};
   std::atomic<bool> reachable_ = false;
   // For the commit thread alone.
   bool failing_ = false;

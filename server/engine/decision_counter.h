@@ -1,14 +1,39 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
 #include "server/policy/statistics.h"
 
 namespace banditd {
 
+// Decisions by period and arm, in the flat form that stored::Record::Change gives. Every busy
+// experiment commits some ten times a second, and these cost a fraction of what Statistics would.
+using Counts = std::span<const int64_t>;
+
+// DATA_LOSS if they are damaged.
+absl::Status AddCounts(Counts counts, Statistics& statistics);
+
+// What decisions have added to an experiment and is not committed yet.
+struct Uncommitted {
+  std::vector<int64_t> counts;
+  // Whatever else there is, or null.
+  std::unique_ptr<Statistics> notes;
+
+  bool empty() const { return counts.empty() && notes == nullptr; }
+  Statistics& MutableNotes();
+  void AddTo(Statistics& statistics) const;
+  // Moves the counts into the notes, where they take bounded room.
+  void Compact();
+  void clear();
+};
+
 // Counts one shard's decisions until they are committed. A count is an increment in a dense array,
-// which is moved into statistics when time leaves the current period. Not thread-safe.
+// which is closed when time leaves the current period. Not thread-safe.
 class DecisionCounter {
  public:
   // Says when the next decisions are made, among `arms` arms. Periods are at most `grain` wide,
@@ -17,32 +42,32 @@ class DecisionCounter {
 
   // `selected` is false for a decision that awaits its impression.
   void Count(int arm, bool running, bool selected) {
-    ++(running ? closed_.running_decisions : closed_.other_decisions);
-    const int slot = 2 * arm + (running ? 1 : 0);
-    if (selected && counts_[slot]++ == 0) touched_.push_back(slot);
+    if (running != running_) Switch();
+    ++decisions_;
+    selections_[arm] += selected ? 1 : 0;
   }
 
-  // For whatever else is to be committed with the counts.
-  Statistics& notes() { return closed_; }
+  Statistics& notes() { return closed_.MutableNotes(); }
 
-  bool empty() const { return closed_.as_of == 0; }
-
-  // Adds everything that has been counted since Take().
-  void AddTo(Statistics& statistics) const { statistics += DecisionCounter(*this).Take(); }
-
-  Statistics Take();
+  bool empty() const { return !open_ && closed_.empty(); }
+  void AddTo(Statistics& statistics) const;
+  void MoveTo(Uncommitted& uncommitted);
 
  private:
-  void ClosePeriod();
+  void Switch();
+  void AppendPeriod(std::vector<int64_t>& counts) const;
+  void ClosePeriod(std::vector<int64_t>& counts);
 
-  // Two for each arm: not running, and running.
-  std::vector<int64_t> counts_;
-  // Where counts_ is not zero.
-  std::vector<int> touched_;
+  // The current period.
+  bool open_ = false;
+  bool running_ = true;
   Millis first_ = 0;
   Millis last_ = 0;
+  int64_t decisions_ = 0;
   Millis waiting_since_ = 0;
-  Statistics closed_;
+  absl::InlinedVector<int64_t, 12> selections_;
+
+  Uncommitted closed_;
 };
 
 }  // namespace banditd

@@ -1,7 +1,6 @@
 #include "server/engine/definition.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "google/protobuf/util/time_util.h"
 #include "server/engine/limits.h"
@@ -19,28 +18,41 @@ Millis ToMillis(const google::protobuf::Timestamp& time) {
   return TimeUtil::TimestampToMilliseconds(time);
 }
 
-Definition::Definition(stored::Definition record)
-    : record_(std::move(record)),
-      window_(ToMillis(experiment().reward().window())),
-      arms_(experiment().arms_size()) {
-  for (int i = 0; i < experiment().arms_size(); ++i) {
-    const v1::Arm& arm = experiment().arms(i);
+Definition::Definition(stored::Definition record) : record_(std::move(record)) {
+  const v1::Experiment& given = experiment();
+  uid_ = record_.uid();
+  window_ = ToMillis(given.reward().window());
+  stop_after_decisions_ = given.stop_after_decisions();
+  state_ = given.state();
+  confirms_impressions_ = given.reward().confirm_impressions();
+  contextual_ = !given.features().empty();
+  heeds_each_reward_ = given.policy().has_epsilon_greedy() && !contextual_;
+  plans_slowly_ = ModelSize(given, given.arms_size()) * CountDimensions(given) > 1e7;
+
+  arms_.resize(given.arms_size());
+  labels_.resize(given.arms_size());
+  for (int i = 0; i < given.arms_size(); ++i) {
+    const v1::Arm& arm = given.arms(i);
     const int number = record_.numbers(i);
     arms_.at(number) = &arm;
+    labels_[number] = {arm.name(), arm.payload()};
     if (arm.state() != v1::Arm::ACTIVE) continue;
     if (active_.empty()) fallback_ = number;
     active_.push_back(number);
-    active_by_name_.emplace(arm.name(), number);
+    active_by_name_.emplace(labels_[number].name, number);
     largest_arm_bytes_ = std::max(largest_arm_bytes_, arm.name().size() + arm.payload().size());
   }
   std::ranges::sort(active_);
-  plans_slowly_ = arms() * std::pow(CountDimensions(experiment()), 3) > 1e7;
-  largest_arm_bytes_ += kIdBytesPerFeature * experiment().features_size();
+  largest_arm_bytes_ += kIdBytesPerFeature * given.features_size();
 }
 
-int Definition::FindActive(absl::string_view name) const {
-  const auto found = active_by_name_.find(name);
-  return found == active_by_name_.end() ? kNoArm : found->second;
+Millis Definition::WindowsClose(Millis first, Millis last) const {
+  Millis closes = 0;
+  for (const stored::Definition::Era& era : record_.eras()) {
+    if (first <= era.until()) closes = std::max(closes, std::min(last, era.until()) + era.window());
+    if (last < era.until()) return closes;
+  }
+  return std::max(closes, last + window_);
 }
 
 }  // namespace banditd

@@ -92,6 +92,16 @@ absl::StatusOr<FieldMask> ResolveMask(const FieldMask& mask, const v1::Experimen
   return mask;
 }
 
+void EndEra(Millis window, Millis now, stored::Definition& record) {
+  auto& eras = *record.mutable_eras();
+  eras.Add()->set_until(now);
+  eras.rbegin()->set_window(window);
+  constexpr int kMostEras = 32;
+  if (eras.size() <= kMostEras) return;
+  eras[1].set_window(std::max(eras[0].window(), eras[1].window()));
+  eras.erase(eras.begin());
+}
+
 // Arms keep their numbers and, unless told otherwise, their states. Those left out are retired.
 void CarryOverArms(const Definition& current, stored::Definition& record) {
   absl::flat_hash_map<absl::string_view, int> left_out;
@@ -176,10 +186,8 @@ absl::StatusOr<DefinitionPtr> Update(const Definition& current, const v1::Experi
   }
   RETURN_IF_ERROR(ArmStoppingRule(experiment, progress));
 
-  if (ToMillis(experiment.reward().window()) != current.window()) {
-    record.set_earlier_windows_close(
-        std::max(record.earlier_windows_close(), progress.now + current.window()));
-  }
+  if (ToMillis(experiment.reward().window()) != current.window())
+    EndEra(current.window(), progress.now, record);
   // Bets placed at one tolerance say nothing about another.
   if (experiment.stopping().has_evidence() != before.stopping().has_evidence() ||
       experiment.stopping().evidence().tolerance() != before.stopping().evidence().tolerance()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "server/engine/query_builder.h"
+#include "server/engine/status_macros.h"
 #include "server/engine/stopping.h"
 
 namespace banditd {
@@ -18,21 +19,37 @@ Millis Grain(Millis age, int64_t n) {
 }  // namespace
 
 Experiment::Experiment(DefinitionPtr definition, Statistics statistics, int shards)
-    : shards_(shards),
+    : uid_(definition->uid()),
+      shards_(shards),
       n_(statistics.running_decisions),
       definition_(std::move(definition)),
       committed_(std::move(statistics)) {
   const Lock lock(mutex_);
   NoteStatistics();
-  Publish();
+  Plan();
+}
+
+Experiment::Shard& Experiment::OwnShard() const {
+  return shards_[static_cast<size_t>(sched_getcpu()) % shards_.size()];
+}
+
+void Experiment::PrefetchObjects() const {
+  PrefetchBytes(&OwnShard(), sizeof(Shard));
+  for (const auto& object : objects_) PrefetchBytes(object.load(std::memory_order_relaxed), 96);
+}
+
+void Experiment::PrefetchTables() const {
+  Shard& shard = OwnShard();
+  const Lock lock(shard.mutex);
+  if (shard.counter != nullptr) PrefetchBytes(shard.counter.get(), sizeof(DecisionCounter));
+  shard.snapshot->Prefetch();
 }
 
 size_t Experiment::Decide(const Batch& batch, Sink sink) {
-  Shard& shard = shards_[static_cast<size_t>(sched_getcpu()) % shards_.size()];
+  Shard& shard = OwnShard();
   const Lock lock(shard.mutex);
   const Snapshot& snapshot = *shard.snapshot;
   const Definition& definition = snapshot.definition();
-  const v1::Experiment& experiment = definition.experiment();
   const auto requests = batch.requests.first(
       std::min({batch.requests.size(), batch.arm_bytes / (definition.largest_arm_bytes() + 1),
                 batch.work / (definition.active().size() + 1)}));
@@ -46,7 +63,7 @@ size_t Experiment::Decide(const Batch& batch, Sink sink) {
   thread_local QueryBuilder builder;
 
   Decision decision{.uid = definition.uid(),
-                    .awaits_impression = experiment.reward().confirm_impressions(),
+                    .awaits_impression = definition.confirms_impressions(),
                     .time = batch.now,
                     .window = definition.window()};
   for (auto next = requests.begin(); next != requests.end();) {
@@ -56,17 +73,17 @@ size_t Experiment::Decide(const Batch& batch, Sink sink) {
            QueryBuilder::IsPlain(**next)) {
       ++next;
     }
-    const absl::StatusOr<Query> built = builder.Build(snapshot, **run, counter.notes());
+    const absl::StatusOr<Query> built = builder.Build(snapshot, **run, counter);
     if (!built.ok() || built->arms.empty()) {
       const Answer nothing{.refusal = built.ok() ? nullptr : &built.status()};
       for (auto left = next - run; left > 0; --left) sink(definition, nothing, decision);
       continue;
     }
     Query query = *built;
-    const auto [first, end] = Advance(experiment, next - run, batch.now);
+    const auto [first, end] = Advance(definition, next - run, batch.now);
     for (query.n = first; query.n < first + (next - run); ++query.n) {
-      const bool overtaken = experiment.state() == v1::Experiment::RUNNING && query.n >= end;
-      decision.phase = overtaken ? v1::Experiment::STOPPED : experiment.state();
+      const bool overtaken = definition.state() == v1::Experiment::RUNNING && query.n >= end;
+      decision.phase = overtaken ? v1::Experiment::STOPPED : definition.state();
       decision.note.clear();
       Answer answer = snapshot.Choose(query, decision.phase, batch.random, decision.note);
       answer.eligible = query.arms;
@@ -84,12 +101,12 @@ size_t Experiment::Decide(const Batch& batch, Sink sink) {
   return requests.size();
 }
 
-std::pair<int64_t, int64_t> Experiment::Advance(const v1::Experiment& experiment, int64_t count,
+std::pair<int64_t, int64_t> Experiment::Advance(const Definition& definition, int64_t count,
                                                 Millis now) {
-  if (experiment.state() != v1::Experiment::RUNNING) return {0, 0};
+  if (definition.state() != v1::Experiment::RUNNING) return {0, 0};
   NoteStart(now);
-  const int64_t stop = experiment.stop_after_decisions();
-  if (stop == 0 || !progress(now).MayStop(experiment.stopping())) {
+  const int64_t stop = definition.stop_after_decisions();
+  if (stop == 0 || !progress(now).MayStop(definition.experiment().stopping())) {
     const int64_t first = n_.fetch_add(count, std::memory_order_relaxed);
     return {first, first + count};
   }
@@ -119,12 +136,13 @@ Progress Experiment::progress(Millis now) const {
 Experiment::View Experiment::Observe(Millis now) const {
   const Lock lock(mutex_);
   View view{definition_, committed_};
-  view.statistics += drained_;
+  drained_.AddTo(view.statistics);
   for (Shard& shard : shards_) {
     const Lock shard_lock(shard.mutex);
     if (shard.counter != nullptr) shard.counter->AddTo(view.statistics);
   }
-  if (auto next = banditd::Settle(*definition_, view.statistics, progress(now), proven_winner_)) {
+  if (auto next = banditd::Settle(*definition_, view.statistics, progress(now),
+                                  snapshot_->proven_winner())) {
     view.definition = std::move(next);
   }
   return view;
@@ -135,64 +153,72 @@ Statistics Experiment::committed() const {
   return committed_;
 }
 
+bool Experiment::ShardsAreEmpty() const {
+  return std::ranges::all_of(shards_, [](Shard& shard) {
+    const Lock lock(shard.mutex);
+    return shard.counter == nullptr || shard.counter->empty();
+  });
+}
+
 bool Experiment::IsIdleSince(Millis time) const {
   const Lock lock(mutex_);
-  const auto is_empty = [](Shard& shard) {
-    const Lock shard_lock(shard.mutex);
-    return shard.counter == nullptr || shard.counter->empty();
-  };
-  return committed_.as_of < time && drained_.as_of == 0 && std::ranges::all_of(shards_, is_empty);
+  return committed_.as_of < time && drained_.empty() && ShardsAreEmpty();
 }
 
-Statistics Experiment::Drain() {
-  const Lock lock(mutex_);
+void Experiment::DrainShards() {
   for (Shard& shard : shards_) {
-    const Lock shard_lock(shard.mutex);
-    if (shard.counter == nullptr || shard.counter->empty()) continue;
-    if (drained_.as_of == 0) {
-      drained_ = shard.counter->Take();
-    } else {
-      drained_ += shard.counter->Take();
-    }
+    const Lock lock(shard.mutex);
+    if (shard.counter != nullptr) shard.counter->MoveTo(drained_);
   }
-  drained_.history.Fold();
-  return drained_;
 }
 
-void Experiment::Add(const Statistics& delta) {
-  committed_ += delta;
-  committed_.history.Fold();
-  rewarded_ |= delta.learned.Total().rewards > 0;
+void Experiment::Drain(absl::FunctionRef<void(const Uncommitted&)> take) {
+  const Lock lock(mutex_);
+  drained_.Compact();  // What a failed commit left.
+  DrainShards();
+  take(drained_);
+}
+
+void Experiment::LendPeriod(Millis time, Statistics& delta) const {
+  if (delta.history.Find(time) != nullptr) return;
+  const Lock lock(mutex_);
+  if (const Period* period = committed_.history.Find(time))
+    delta.history.At(period->first, period->last);
+}
+
+void Experiment::Add(const Statistics* delta) {
+  if (delta != nullptr) committed_ += *delta;
+  committed_.Fold();
   NoteStatistics();
+  if (delta != nullptr && delta->learned.Total().rewards > 0) version_at_reward_ = version_;
 }
 
 void Experiment::CommitInMemory(const Statistics& news) {
   const Lock lock(mutex_);
-  for (Shard& shard : shards_) {
-    const Lock shard_lock(shard.mutex);
-    if (shard.counter != nullptr) committed_ += shard.counter->Take();
-  }
-  Add(news);
-  committed_.hours = {};
+  DrainShards();
+  drained_.AddTo(committed_);
+  drained_.clear();
+  Add(&news);
+  committed_.hours.clear();
 }
 
-void Experiment::Apply(const Statistics& delta, bool own) {
+absl::Status Experiment::Apply(Counts counts, const Statistics* delta, bool own) {
   const Lock lock(mutex_);
+  const int64_t before = committed_.running_decisions;
+  RETURN_IF_ERROR(AddCounts(counts, committed_));
   Add(delta);
-  if (!own) {
-    n_ += delta.running_decisions;
-    return;
+  if (own) {
+    ForgetDrained();
+  } else {
+    n_ += committed_.running_decisions - before;
   }
-  ForgetDrained();
+  return absl::OkStatus();
 }
 
 void Experiment::ForgetDrained() {
-  drained_ = {};
+  drained_.clear();
   has_uncommitted_ = false;
-  for (Shard& shard : shards_) {
-    const Lock shard_lock(shard.mutex);
-    if (shard.counter != nullptr && !shard.counter->empty()) has_uncommitted_ = true;
-  }
+  if (!ShardsAreEmpty()) has_uncommitted_ = true;
 }
 
 void Experiment::ForgetHours() {
@@ -202,15 +228,18 @@ void Experiment::ForgetHours() {
 
 void Experiment::Restore(Statistics statistics, bool forget_drained) {
   const Lock lock(mutex_);
-  const int64_t forgotten = forget_drained ? drained_.running_decisions : 0;
-  if (forget_drained) ForgetDrained();
-  n_ += statistics.running_decisions - committed_.running_decisions - forgotten;
+  if (forget_drained) {
+    drained_.AddTo(committed_);
+    ForgetDrained();
+  }
+  n_ += statistics.running_decisions - committed_.running_decisions;
   committed_ = std::move(statistics);
   NoteStatistics();
 }
 
 void Experiment::NoteStatistics() {
-  changed_ = true;
+  ++version_;
+  stale_.store(true, std::memory_order_relaxed);
   if (!committed_.history.periods().empty()) NoteStart(committed_.history.periods().front().first);
 }
 
@@ -218,12 +247,13 @@ void Experiment::Redefine(DefinitionPtr definition) {
   const Lock lock(mutex_);
   definition_ = std::move(definition);
   n_at_definition_ = committed_.running_decisions;
-  Publish();
+  ++version_;
+  Plan();
 }
 
 DefinitionPtr Experiment::Settle(Millis now) const {
   const Lock lock(mutex_);
-  return banditd::Settle(*definition_, committed_, progress(now), proven_winner_);
+  return banditd::Settle(*definition_, committed_, progress(now), snapshot_->proven_winner());
 }
 
 DefinitionPtr Experiment::Settled(Millis now) const {
@@ -232,29 +262,47 @@ DefinitionPtr Experiment::Settled(Millis now) const {
 }
 
 void Experiment::Replan() {
+  View view;
+  std::shared_ptr<const Snapshot> previous;
+  int64_t version = 0;
+  {
+    const Lock lock(mutex_);
+    if (!IsStale()) return;
+    view = {definition_, committed_};
+    previous = snapshot_;
+    version = version_;
+  }
+  auto snapshot =
+      std::make_shared<const Snapshot>(view.definition, view.statistics, previous.get());
   const Lock lock(mutex_);
-  if (changed_) Publish();
+  if (version > version_at_plan_)
+    Publish(std::move(snapshot), version, view.statistics.running_decisions);
 }
 
 void Experiment::ReplanIfDue() {
   const Lock lock(mutex_);
+  const bool rewarded = version_at_reward_ > version_at_plan_;
   // Growth is measured from the last edit, because a new arm starts learning from nothing.
   const int64_t grown = committed_.running_decisions - n_at_plan_;
   const int64_t size = committed_.running_decisions - n_at_definition_;
-  bool due = grown * (rewarded_ ? 100 : 20) > size;
-  if (definition_->contextual()) {
-    due = grown * 50 > size;  // These plans cost far more.
-  } else if (definition_->experiment().policy().has_epsilon_greedy()) {
-    due = rewarded_ || grown * 200 > size;
-  }
-  if (changed_ && due) Publish();
+  bool due = grown * (rewarded ? 100 : 20) > size;
+  if (definition_->contextual()) due = grown * 50 > size;  // These plans cost far more.
+  if (definition_->heeds_each_reward()) due = rewarded || grown * 200 > size;
+  if (IsStale() && due) Plan();
 }
 
-void Experiment::Publish() {
-  proven_winner_ = ProvenWinner(*definition_, committed_);
-  snapshot_ = std::make_shared<const Snapshot>(definition_, committed_, snapshot_.get());
-  n_at_plan_ = committed_.running_decisions;
-  changed_ = rewarded_ = false;
+void Experiment::Plan() {
+  Publish(std::make_shared<const Snapshot>(definition_, committed_, snapshot_.get()), version_,
+          committed_.running_decisions);
+}
+
+void Experiment::Publish(std::shared_ptr<const Snapshot> snapshot, int64_t version, int64_t n) {
+  snapshot_ = std::move(snapshot);
+  std::ranges::copy(snapshot_->objects(), objects_.begin());
+  version_at_plan_ = version;
+  n_at_plan_ = n;
+  stale_ = version != version_;
+  may_settle_ = banditd::MaySettle(definition_->experiment());
   for (Shard& shard : shards_) {
     std::shared_ptr<const Snapshot> old = snapshot_;  // Freed outside the lock.
     const Lock lock(shard.mutex);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <limits>
@@ -46,7 +47,12 @@ class Experiment {
 
   // Returns how many of the requests it answered, from the first on.
   size_t Decide(const Batch& batch, Sink sink);
+  // These start to load what Decide() reads: some objects, and then what those point to. Each is
+  // called for many experiments in a row, so that the loads overlap.
+  void PrefetchObjects() const;
+  void PrefetchTables() const;
 
+  uint64_t uid() const { return uid_; }
   DefinitionPtr definition() const;
   Progress progress(Millis now) const;
   View Observe(Millis now) const;
@@ -55,15 +61,21 @@ class Experiment {
   // Whether there are decisions to commit.
   bool HasUncommitted() const { return has_uncommitted_.load(std::memory_order_relaxed); }
 
+  // Whether Settle() can have anything to say.
+  bool MaySettle() const { return may_settle_.load(std::memory_order_relaxed); }
+  // Whether anything has changed since the plan was made.
+  bool IsStale() const { return stale_.load(std::memory_order_relaxed); }
   // Whether all is committed, and there has been no decision or reward since `time`.
   bool IsIdleSince(Millis time) const;
 
-  // All uncommitted decisions. They count as uncommitted until an Apply() of this server's own.
-  Statistics Drain();
-
-  // Adds a committed delta. One that is `own` holds all that Drain() last returned.
-  void Apply(const Statistics& delta, bool own);
-
+  // Shows `take` all uncommitted decisions. They stay so until an Apply() of this server's own.
+  void Drain(absl::FunctionRef<void(const Uncommitted&)> take);
+  // Gives `delta` the committed period that holds `time`, if there is one. Late rewards then share
+  // it there, where each would have had a millisecond of its own.
+  void LendPeriod(Millis time, Statistics& delta) const;
+  // Adds a committed change, whose `delta` may be null. One that is `own` holds all that Drain()
+  // last showed.
+  absl::Status Apply(Counts counts, const Statistics* delta, bool own);
   // For running with no store: commits the uncommitted decisions, and `news` of what followed them.
   void CommitInMemory(const Statistics& news);
 
@@ -82,11 +94,10 @@ class Experiment {
   // The definition that is due next, or else the present one.
   DefinitionPtr Settled(Millis now) const;
 
-  // Makes a new plan if anything has changed since the last.
+  // Makes a new plan if it is stale. Commits go on meanwhile.
   void Replan();
 
-  // Makes one if enough has changed to matter. For epsilon-greedy without features, any reward
-  // does.
+  // Makes one if enough has changed to matter.
   void ReplanIfDue();
 
  private:
@@ -97,19 +108,29 @@ class Experiment {
     std::unique_ptr<DecisionCounter> counter ABSL_GUARDED_BY(mutex);
   };
 
+  Shard& OwnShard() const;
   // Advances n by `count`, or as far as the stop. Returns the values of n that it passed.
-  std::pair<int64_t, int64_t> Advance(const v1::Experiment& experiment, int64_t count, Millis now);
+  std::pair<int64_t, int64_t> Advance(const Definition& definition, int64_t count, Millis now);
   void NoteStart(Millis time);
-  void Add(const Statistics& delta) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Add(const Statistics* delta) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void DrainShards() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool ShardsAreEmpty() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ForgetDrained() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void NoteStatistics() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Publish() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Plan() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Publish(std::shared_ptr<const Snapshot> snapshot, int64_t version, int64_t n)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   static constexpr Millis kNotStarted = std::numeric_limits<Millis>::max();
 
+  const uint64_t uid_;
   mutable std::vector<Shard> shards_;
+  // Only ever prefetched, so they may dangle.
+  std::array<std::atomic<const void*>, 3> objects_{};
   std::atomic<Millis> started_ = kNotStarted;
   std::atomic<bool> has_uncommitted_ = false;
+  std::atomic<bool> may_settle_ = false;
+  std::atomic<bool> stale_ = false;
   // The decisions made while running: all that are committed, and this server's others.
   std::atomic<int64_t> n_ = 0;
 
@@ -117,13 +138,14 @@ class Experiment {
   mutable Mutex mutex_;
   DefinitionPtr definition_ ABSL_GUARDED_BY(mutex_);
   Statistics committed_ ABSL_GUARDED_BY(mutex_);
-  Statistics drained_ ABSL_GUARDED_BY(mutex_);
+  Uncommitted drained_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<const Snapshot> snapshot_ ABSL_GUARDED_BY(mutex_);
-  int proven_winner_ ABSL_GUARDED_BY(mutex_) = kNoArm;
+  // Counts the changes to the statistics and the definition.
+  int64_t version_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t version_at_plan_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t version_at_reward_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t n_at_plan_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t n_at_definition_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool changed_ ABSL_GUARDED_BY(mutex_) = false;
-  bool rewarded_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace banditd

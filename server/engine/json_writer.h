@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "absl/strings/string_view.h"
 #include "server/engine/rapidjson.h"
 
@@ -17,7 +19,14 @@ class JsonWriter : public rapidjson::Writer<rapidjson::StringBuffer> {
   absl::string_view text() const { return {buffer_.GetString(), buffer_.GetSize()}; }
 
   void Value(absl::string_view text) {
-    String(text.empty() ? "" : text.data(), static_cast<rapidjson::SizeType>(text.size()));
+    if (std::ranges::any_of(text, [](uint8_t c) { return c < ' ' || c == '"' || c == '\\'; })) {
+      String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+      return;
+    }
+    // RapidJSON goes byte by byte, several times slower, even when there is nothing to escape.
+    Prefix(rapidjson::kStringType);
+    char* const place = buffer_.Push(text.size() + 2);
+    *place = *std::ranges::copy(text, place + 1).out = '"';
   }
   void Value(double number) { Double(number); }
   void Value(int64_t number) { Int64(number); }

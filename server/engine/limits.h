@@ -20,5 +20,6 @@ inline constexpr size_t kMostMessageBytes = size_t{4} << 20;
 inline constexpr Millis kLongestWindow = 30 * kDay;
 inline constexpr Millis kTotalsRetention = 400 * kDay;
 inline constexpr double kLargestReward = 1e12;
+inline constexpr double kLargestBid = 1e18;
 
 }  // namespace banditd

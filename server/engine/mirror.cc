@@ -1,15 +1,29 @@
 #include "server/engine/mirror.h"
 
+#include <algorithm>
+
 #include "server/engine/statistics_codec.h"
 #include "server/engine/status_macros.h"
 
 namespace banditd {
 namespace {
 
-absl::StatusOr<stored::Record> DecodeRecord(absl::string_view bytes) {
-  stored::Record record;
-  if (record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return record;
+// A record may have a change for each of thousands of experiments, so it is put on an arena.
+absl::Status WithRecord(const Store::LogEntry& entry,
+                        absl::FunctionRef<absl::Status(const stored::Record&)> use) {
+  google::protobuf::Arena arena;
+  stored::Record& record = *stored::Record::default_instance().New(&arena);
+  if (record.ParseFromArray(entry.record.data(), static_cast<int>(entry.record.size())))
+    return use(record);
   return absl::DataLossError("the store holds a damaged log record");
+}
+
+bool HasTraffic(const stored::Record::Change& change) {
+  return !change.counts().empty() || !change.delta().empty();
+}
+
+Counts CountsOf(const stored::Record::Change& change) {
+  return {change.counts().data(), static_cast<size_t>(change.counts_size())};
 }
 
 }  // namespace
@@ -23,7 +37,9 @@ absl::Status Mirror::Follow(Store& store, const Store::Head& head, Millis now) {
   bool joins = false;
   if (loaded_) {
     RETURN_IF_ERROR(store.ReadLog(position_, [&](const Store::LogEntry& entry) {
-      if (joins) return Apply(entry, now);
+      if (joins)
+        return WithRecord(entry,
+                          [&](const stored::Record& record) { return Apply(entry, record, now); });
       joins = entry.position == position_ && entry.stamp == stamp_;
       return absl::OkStatus();
     }));
@@ -34,8 +50,8 @@ absl::Status Mirror::Follow(Store& store, const Store::Head& head, Millis now) {
 
 absl::Status Mirror::Reload(Store& store, Millis now) {
   loaded_ = false;
-  lags_.clear();
-  lag_by_uid_.clear();
+  checkpoints_ = {};
+  marks_.Clear();
   absl::flat_hash_map<uint64_t, Registry::Packed> experiments;
   absl::flat_hash_map<uint64_t, int64_t> checkpointed_at;
   RETURN_IF_ERROR(store.ReadExperiments([&](const Store::StoredExperiment& row) {
@@ -44,28 +60,30 @@ absl::Status Mirror::Reload(Store& store, Millis now) {
     return absl::OkStatus();
   }));
 
-  // The definitions are current already, so only deltas are replayed.
+  // The definitions are current already, so only traffic and marks are replayed.
   absl::flat_hash_map<uint64_t, Statistics> replayed;
-  RETURN_IF_ERROR(store.ReadLog(-1, [&](const Store::LogEntry& entry) -> absl::Status {
-    position_ = entry.position;
-    stamp_ = entry.stamp;
-    ASSIGN_OR_RETURN(const stored::Record record, DecodeRecord(entry.record));
+  const auto replay = [&](const stored::Record& record) -> absl::Status {
     for (const stored::Record::Change& change : record.changes()) {
       const auto checkpoint = checkpointed_at.find(change.uid());
-      if (change.delta().empty() || checkpoint == checkpointed_at.end() ||
-          checkpoint->second >= entry.position) {
+      if (!HasTraffic(change) || checkpoint == checkpointed_at.end() ||
+          checkpoint->second >= position_) {
         continue;
       }
       const auto [place, fresh] = replayed.try_emplace(change.uid());
       if (fresh) {
         ASSIGN_OR_RETURN(place->second, DecodeStatistics(experiments[change.uid()].statistics));
-        NoteLag({entry.position, now, change.uid()});
+        checkpoints_.Add({change.uid(), position_, now});
       }
       ASSIGN_OR_RETURN(const Statistics delta, DecodeStatistics(change.delta()));
-      place->second += delta;
-      place->second.history.Fold();
+      RETURN_IF_ERROR(AddCounts(CountsOf(change), place->second));
+      (place->second += delta).Fold();
     }
-    return absl::OkStatus();
+    return marks_.Apply(record, position_, now);
+  };
+  RETURN_IF_ERROR(store.ReadLog(-1, [&](const Store::LogEntry& entry) {
+    position_ = entry.position;
+    stamp_ = entry.stamp;
+    return WithRecord(entry, replay);
   }));
   for (const auto& [uid, statistics] : replayed) {
     experiments[uid].statistics = EncodeStatistics(statistics);
@@ -75,20 +93,20 @@ absl::Status Mirror::Reload(Store& store, Millis now) {
   return absl::OkStatus();
 }
 
-absl::Status Mirror::Apply(const Store::LogEntry& entry, Millis now) {
+absl::Status Mirror::Apply(const Store::LogEntry& entry, const stored::Record& record, Millis now) {
   loaded_ = false;  // Until the whole record is in.
-  ASSIGN_OR_RETURN(const stored::Record record, DecodeRecord(entry.record));
   const bool own = record.process() == process_;
   if (own) commit_unknown_ = false;
   for (const uint64_t uid : record.checkpointed()) {
     ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry_.FindByUid(uid));
     experiment->ForgetHours();
-    ClearLag(uid);
+    checkpoints_.Remove(uid);
   }
   for (const stored::Record::Change& change : record.changes()) {
     RETURN_IF_ERROR(ApplyChange(change, own));
-    if (!change.delta().empty()) NoteLag({entry.position, now, change.uid()});
+    if (HasTraffic(change)) checkpoints_.Add({change.uid(), entry.position, now});
   }
+  RETURN_IF_ERROR(marks_.Apply(record, entry.position, now));
   position_ = entry.position;
   stamp_ = entry.stamp;
   loaded_ = true;
@@ -98,7 +116,7 @@ absl::Status Mirror::Apply(const Store::LogEntry& entry, Millis now) {
 absl::Status Mirror::ApplyChange(const stored::Record::Change& change, bool own) {
   if (change.deleted()) {
     registry_.Remove(change.uid());
-    ClearLag(change.uid());
+    checkpoints_.Remove(change.uid());
     return absl::OkStatus();
   }
   if (!change.definition().empty() && !registry_.ContainsUid(change.uid())) {
@@ -107,8 +125,9 @@ absl::Status Mirror::ApplyChange(const stored::Record::Change& change, bool own)
   ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry_.FindByUid(change.uid()));
   if (!change.delta().empty()) {
     ASSIGN_OR_RETURN(const Statistics delta, DecodeStatistics(change.delta()));
-    experiment->Apply(delta, own);
-    if (stale_set_.insert(change.uid()).second) stale_.push_back(change.uid());
+    RETURN_IF_ERROR(experiment->Apply(CountsOf(change), &delta, own));
+  } else if (HasTraffic(change)) {
+    RETURN_IF_ERROR(experiment->Apply(CountsOf(change), nullptr, own));
   }
   if (!change.definition().empty()) {
     ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(change.definition()));
@@ -129,36 +148,17 @@ absl::Status Mirror::ApplyKeys(const std::string& keys) {
   return absl::OkStatus();
 }
 
-void Mirror::NoteLag(const Lag& lag) {
-  const auto [place, fresh] = lag_by_uid_.try_emplace(lag.uid);
-  if (fresh) place->second = lags_.insert(lag).first;
-}
-
-void Mirror::ClearLag(uint64_t uid) {
-  if (const auto lag = lag_by_uid_.extract(uid)) lags_.erase(lag.mapped());
-}
-
 std::vector<uint64_t> Mirror::CheckpointsDue(Millis time, size_t most) const {
   std::vector<uint64_t> due;
-  for (auto lag = lags_.begin(); lag != lags_.end() && lag->since < time && due.size() < most;
-       ++lag) {
-    due.push_back(lag->uid);
+  for (const auto& lag : checkpoints_.lags()) {
+    if (lag.since >= time || due.size() == most) break;
+    due.push_back(lag.key);
   }
   return due;
 }
 
-int64_t Mirror::FirstNeeded() const { return lags_.empty() ? position_ : lags_.begin()->position; }
-
-void Mirror::ReplanStale(std::chrono::steady_clock::duration budget) {
-  // One replan may take many budgets, and the calls that follow then make up for it.
-  const auto end = std::chrono::steady_clock::now() + budget - overspent_;
-  while (!stale_.empty() && std::chrono::steady_clock::now() < end) {
-    const uint64_t uid = stale_.front();
-    stale_.pop_front();
-    stale_set_.erase(uid);
-    if (const auto experiment = registry_.FindByUid(uid); experiment.ok()) (*experiment)->Replan();
-  }
-  overspent_ = std::max(std::chrono::steady_clock::now() - end, {});
+int64_t Mirror::FirstNeeded() const {
+  return std::min({position_, checkpoints_.FirstNeeded(), marks_.FirstNeeded()});
 }
 
 }  // namespace banditd

@@ -1,15 +1,12 @@
 #pragma once
 
-#include <chrono>
-#include <deque>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "server/engine/keyring.h"
+#include "server/engine/marks.h"
 #include "server/engine/registry.h"
 #include "server/engine/store.h"
 
@@ -22,6 +19,9 @@ namespace banditd {
 // For the commit thread alone, except where a method says otherwise.
 class Mirror {
  public:
+  explicit Mirror(size_t most_mark_bytes) : marks_(most_mark_bytes) {}
+
+  Marks& marks() { return marks_; }
   // Any thread.
   Registry& registry() { return registry_; }
   uint64_t process() const { return process_; }
@@ -40,8 +40,8 @@ class Mirror {
   // Says that Follow() has been called under the write lock, after which no result is unknown.
   void Resolve() { commit_unknown_ = false; }
 
-  // Applies the entry that follows position().
-  absl::Status Apply(const Store::LogEntry& entry, Millis now);
+  // Applies the entry that follows position(). `record` is what it holds.
+  absl::Status Apply(const Store::LogEntry& entry, const stored::Record& record, Millis now);
   absl::Status ApplyKeys(const std::string& keys);
 
   // Up to `most` experiments whose checkpoints have lacked some record since before `time`.
@@ -49,22 +49,9 @@ class Mirror {
   // The first position that a start-up would need to read.
   int64_t FirstNeeded() const;
 
-  // Replans experiments whose statistics have changed, longest-waiting first, for about `budget`.
-  void ReplanStale(std::chrono::steady_clock::duration budget);
-
  private:
-  // The first record that an experiment's checkpoint lacks.
-  struct Lag {
-    int64_t position;
-    Millis since;
-    uint64_t uid;
-    auto operator<=>(const Lag&) const = default;
-  };
-
   absl::Status Reload(Store& store, Millis now);
   absl::Status ApplyChange(const stored::Record::Change& change, bool own);
-  void NoteLag(const Lag& lag);
-  void ClearLag(uint64_t uid);
 
   const uint64_t process_ = SecureRandom() >> 8;
   Registry registry_;
@@ -78,11 +65,9 @@ class Mirror {
   int64_t position_ = 0;
   int64_t stamp_ = 0;
 
-  std::set<Lag> lags_;
-  absl::flat_hash_map<uint64_t, std::set<Lag>::iterator> lag_by_uid_;
-  std::chrono::steady_clock::duration overspent_{};
-  std::deque<uint64_t> stale_;
-  absl::flat_hash_set<uint64_t> stale_set_;
+  // By uid.
+  Backlog<uint64_t> checkpoints_;
+  Marks marks_;
 };
 
 }  // namespace banditd

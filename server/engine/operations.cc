@@ -7,10 +7,10 @@
 #include "server/engine/limits.h"
 #include "server/engine/report.h"
 #include "server/engine/status_macros.h"
-#include "server/engine/stopping.h"
 #include "server/engine/text.h"
 #include "server/engine/totals.h"
 #include "server/engine/validation.h"
+#include "server/policy/policy.h"
 
 namespace banditd {
 namespace {
@@ -30,7 +30,8 @@ absl::Status CheckNotProven(const Definition& next, const Experiment& experiment
       !experiment.progress(now).MayStop(wanted.stopping())) {
     return absl::OkStatus();
   }
-  const int winner = ProvenWinner(next, experiment.committed());
+  const Statistics statistics = experiment.committed();
+  const int winner = MakePlan(next.Describe(statistics, statistics.as_of))->ProvenWinner();
   if (winner == kNoArm) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("stopping.evidence: would fire at once, as ", Quote(next.arm(winner).name()),
@@ -129,7 +130,7 @@ absl::StatusOr<v1::Experiment> Operations::Change(const Deed& deed, Edit edit) {
     if (next->experiment().etag() == current->experiment().etag()) return std::nullopt;
     RETURN_IF_ERROR(CheckNotProven(*next, *experiment, now));
     if (deed.trial) return std::nullopt;
-    transaction.Delta(experiment);
+    transaction.Drain(experiment);
     RETURN_IF_ERROR(transaction.Define(*next));
     return absl::StrJoin(Differences(current->experiment(), next->experiment()), "; ");
   }));

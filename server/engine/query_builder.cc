@@ -1,17 +1,54 @@
 #include "server/engine/query_builder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
+#include "server/engine/limits.h"
 #include "server/engine/status_macros.h"
 #include "server/engine/text.h"
 #include "server/engine/validation.h"
 
 namespace banditd {
 
-absl::Status QueryBuilder::Encode(const Snapshot& snapshot, const v1::ChooseArmRequest& request,
-                                  ContextSums& sums) {
-  const FeatureSpace& space = snapshot.features();
+void QueryBuilder::ReadEligible(const Definition& definition, const v1::Eligible& eligible) {
+  is_eligible_.resize((definition.arms() + 63) / 64);
+  for (const std::string& name : eligible.arms()) {
+    if (const int arm = definition.FindActive(name); arm == kNoArm) {
+      ++skipped_names_;
+    } else {
+      is_eligible_[arm / 64] |= uint64_t{1} << (arm % 64);
+    }
+  }
+  arms_.clear();
+  for (int word = 0; word < std::ssize(is_eligible_); ++word) {
+    for (uint64_t bits = std::exchange(is_eligible_[word], 0); bits != 0; bits &= bits - 1)
+      arms_.push_back(64 * word + std::countr_zero(bits));
+  }
+}
+
+absl::Status QueryBuilder::ReadBids(const Definition& definition,
+                                    const v1::ChooseArmRequest& request,
+                                    std::span<const int> arms) {
+  bid_of_.resize(std::max<size_t>(bid_of_.size(), definition.arms()));
+  for (const int arm : arms) bid_of_[arm] = 1;
+  for (const auto& [name, bid] : request.bids()) {
+    if (!(bid >= 0 && bid <= kLargestBid))
+      return CheckRange(absl::StrCat("bids[", Quote(name), "]"), bid, 0, kLargestBid);
+    if (const int arm = definition.FindActive(name); arm == kNoArm) {
+      ++skipped_names_;
+    } else {
+      bid_of_[arm] = bid;
+    }
+  }
+  bids_.resize(arms.size());
+  std::ranges::transform(arms, bids_.begin(), [&](int arm) { return bid_of_[arm]; });
+  return absl::OkStatus();
+}
+
+absl::Status QueryBuilder::ReadContext(const FeatureSpace& space,
+                                       const v1::ChooseArmRequest& request,
+                                       DecisionCounter& counter) {
   // Each feature has a slot, so the dimensions come out in order. The first slot is the intercept.
   context_.assign(space.blocks().size() + 1, 0);
   for (const auto& [name, value] : request.context()) {
@@ -24,8 +61,8 @@ absl::Status QueryBuilder::Encode(const Snapshot& snapshot, const v1::ChooseArmR
         return Invalid("context", Quote(name), " is a category, so it takes a string");
       dimension = space.Dimension(*feature, value.string_value());
     } else if (value.has_number_value() && std::isfinite(value.number_value())) {
-      dimension = space.Dimension(*feature, value.number_value());
-      if (!dimension) sums.samples[*feature].Add(value.number_value());
+      dimension = space.Dimension(*feature, value.number_value(),
+                                  [&]() -> auto& { return counter.notes().context; });
     } else {
       return Invalid("context", Quote(name), " takes a finite number");
     }
@@ -36,34 +73,24 @@ absl::Status QueryBuilder::Encode(const Snapshot& snapshot, const v1::ChooseArmR
 }
 
 absl::StatusOr<Query> QueryBuilder::Build(const Snapshot& snapshot,
-                                          const v1::ChooseArmRequest& request, Statistics& notes) {
+                                          const v1::ChooseArmRequest& request,
+                                          DecisionCounter& counter) {
   const Definition& definition = snapshot.definition();
-  int64_t& skipped = notes.skipped_names;
   Query query{.arms = definition.active()};
-  if (definition.contextual() || !request.context().empty()) {
-    RETURN_IF_ERROR(Encode(snapshot, request, notes.context));
-    query.context = context_;
-  }
+  skipped_names_ = 0;
   if (request.has_eligible()) {
-    arms_.clear();
-    for (const std::string& name : request.eligible().arms()) {
-      arms_.push_back(definition.FindActive(name));
-    }
-    skipped += static_cast<int64_t>(std::erase(arms_, kNoArm));
-    if (!std::ranges::is_sorted(arms_)) std::ranges::sort(arms_);
-    arms_.erase(std::unique(arms_.begin(), arms_.end()), arms_.end());
+    ReadEligible(definition, request.eligible());
     query.arms = arms_;
   }
   if (!request.bids().empty()) {
-    bids_.assign(query.arms.size(), 1);
-    for (const auto& [name, bid] : request.bids()) {
-      const int arm = definition.FindActive(name);
-      if (arm == kNoArm) ++skipped;
-      const auto place = std::ranges::lower_bound(query.arms, arm);
-      if (place != query.arms.end() && *place == arm) bids_[place - query.arms.begin()] = bid;
-    }
+    RETURN_IF_ERROR(ReadBids(definition, request, query.arms));
     query.bids = bids_;
   }
+  if (definition.contextual() || !request.context().empty()) {
+    RETURN_IF_ERROR(ReadContext(snapshot.features(), request, counter));
+    query.context = context_;
+  }
+  if (skipped_names_ > 0) counter.notes().skipped_names += skipped_names_;
   query.plain = query.bids.empty() && query.arms.size() == definition.active().size();
   return query;
 }

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "server/engine/limits.h"
 #include "server/engine/statistics_codec.h"
 #include "server/engine/status_macros.h"
 #include "server/engine/stopping.h"
@@ -13,8 +14,8 @@
 namespace banditd {
 namespace {
 
-constexpr int kMostSleepsAtOnce = 500;
-constexpr int kGraceSweeps = 30;
+constexpr int kCallsBetweenVisits = 100;
+constexpr int kMostVisitsAtOnce = kMostExperiments / kCallsBetweenVisits;
 
 int ShardsPerExperiment() {
   static const int shards =
@@ -61,12 +62,14 @@ absl::StatusOr<ExperimentPtr> Registry::FindByUid(uint64_t uid) {
   for (ExperimentPtr woken;;) {
     {
       const Lock lock(mutex_);
+      if (const auto awake = awake_.find(uid); awake != awake_.end()) return awake->second;
       const auto found = by_uid_.find(uid);
       if (found == by_uid_.end()) return absl::NotFoundError("the experiment has been deleted");
-      const Entry& entry = found->second->second;
-      if (entry.awake == nullptr && entry.packed == packed) Install(found->second, woken);
-      if (entry.awake != nullptr) return entry.awake;
-      packed = entry.packed;
+      if (found->second->second.packed == packed) {
+        Install(found->second, woken);
+        return woken;
+      }
+      packed = found->second->second.packed;
     }
     ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(packed->definition));
     ASSIGN_OR_RETURN(Statistics statistics, DecodeStatistics(packed->statistics));
@@ -75,12 +78,13 @@ absl::StatusOr<ExperimentPtr> Registry::FindByUid(uint64_t uid) {
   }
 }
 
-void Registry::Install(Entries::iterator entry, ExperimentPtr experiment) {
-  entry->second = {entry->second.uid, nullptr, std::move(experiment), kGraceSweeps};
-  awake_.emplace(entry->second.uid, entry);
+void Registry::Install(Entries::iterator entry, const ExperimentPtr& experiment) {
+  entry->second.packed = nullptr;
+  awake_.emplace(entry->second.uid, experiment);
+  visits_.push_back({entry->second.uid, sleep_calls_ + kCallsBetweenVisits});
   Shard& shard = ShardOf(entry->first);
   const WriterLock lock(shard.mutex);
-  shard.awake.emplace(entry->first, entry->second.awake);
+  shard.awake.emplace(entry->first, experiment);
 }
 
 bool Registry::Contains(absl::string_view name) const {
@@ -98,17 +102,24 @@ size_t Registry::size() const {
   return entries_.size();
 }
 
-std::vector<ExperimentPtr> Registry::Awake() const {
+size_t Registry::CountAwake() const {
+  const Lock lock(mutex_);
+  return awake_.size();
+}
+
+std::vector<ExperimentPtr> Registry::Awake(std::function<bool(const Experiment&)> wanted) const {
   const Lock lock(mutex_);
   std::vector<ExperimentPtr> experiments;
-  experiments.reserve(awake_.size());
-  for (const auto& [uid, entry] : awake_) experiments.push_back(entry->second.awake);
+  for (const auto& [uid, experiment] : awake_) {
+    if (wanted(*experiment)) experiments.push_back(experiment);
+  }
   return experiments;
 }
 
 absl::StatusOr<DefinitionPtr> Registry::Next(absl::string_view after, absl::string_view part,
                                              Millis now) {
   Entry entry{};
+  ExperimentPtr awake;
   {
     const Lock lock(mutex_);
     const auto found =
@@ -120,8 +131,9 @@ absl::StatusOr<DefinitionPtr> Registry::Next(absl::string_view after, absl::stri
         });
     if (found == entries_.end()) return nullptr;
     entry = found->second;
+    if (entry.packed == nullptr) awake = awake_.at(entry.uid);
   }
-  if (entry.awake != nullptr) return entry.awake->Settled(now);
+  if (awake != nullptr) return awake->Settled(now);
   ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(entry.packed->definition));
   if (!WaitsOnTime(definition->experiment())) return definition;
   const absl::StatusOr<ExperimentPtr> experiment = FindByUid(entry.uid);
@@ -165,7 +177,8 @@ absl::Status Registry::Replace(absl::flat_hash_map<uint64_t, Packed> experiments
   const Lock lock(mutex_);
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
-    const ExperimentPtr awake = entry->second.awake;
+    const ExperimentPtr awake =
+        entry->second.packed == nullptr ? awake_.at(entry->second.uid) : nullptr;
     const auto stored = experiments.find(entry->second.uid);
     if (awake != nullptr && stored != experiments.end()) {
       ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(stored->second.definition));
@@ -184,27 +197,34 @@ absl::Status Registry::Replace(absl::flat_hash_map<uint64_t, Packed> experiments
   return absl::OkStatus();
 }
 
+bool Registry::TrySleep(Entries::iterator entry, Millis idle_since) {
+  const auto place = awake_.find(entry->second.uid);
+  if (place == awake_.end()) return true;
+  const ExperimentPtr& experiment = place->second;
+  {
+    // With both locks held no caller can take a new reference, beyond those of the two indexes.
+    Shard& shard = ShardOf(entry->first);
+    const WriterLock lock(shard.mutex);
+    if (experiment.use_count() > 2 || !experiment->IsIdleSince(idle_since)) return false;
+    shard.awake.erase(entry->first);
+  }
+  entry->second.packed =
+      std::make_shared<const Packed>(Packed{experiment->definition()->record().SerializeAsString(),
+                                            EncodeStatistics(experiment->committed())});
+  awake_.erase(place);
+  return true;
+}
+
 void Registry::Sleep(Millis idle_since) {
-  const Lock lock(mutex_);
-  int left = kMostSleepsAtOnce;
-  for (auto next = awake_.begin(); next != awake_.end() && left > 0;) {
-    const auto place = next++;
-    const std::string& name = place->second->first;
-    auto& [uid, packed, awake, grace] = place->second->second;
-    grace = std::max(grace - 1, 0);
-    if (grace > 0 || !awake->IsIdleSince(idle_since)) continue;
-    {
-      // With both locks held nobody can take a new reference, beyond the entry's and the shard's.
-      Shard& shard = ShardOf(name);
-      const WriterLock shard_lock(shard.mutex);
-      if (awake.use_count() > 2 || !awake->IsIdleSince(idle_since)) continue;
-      shard.awake.erase(name);
-    }
-    packed = std::make_shared<const Packed>(Packed{
-        awake->definition()->record().SerializeAsString(), EncodeStatistics(awake->committed())});
-    awake = nullptr;
-    awake_.erase(place);
-    --left;
+  for (int visit = 0; visit < kMostVisitsAtOnce; ++visit) {
+    const Lock lock(mutex_);
+    if (visit == 0) ++sleep_calls_;
+    if (visits_.empty() || visits_.front().call > sleep_calls_) return;
+    const uint64_t uid = visits_.front().uid;
+    visits_.pop_front();
+    const auto found = by_uid_.find(uid);
+    if (found != by_uid_.end() && !TrySleep(found->second, idle_since))
+      visits_.push_back({uid, sleep_calls_ + kCallsBetweenVisits});
   }
 }
 

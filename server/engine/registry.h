@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -34,7 +36,9 @@ class Registry {
   bool Contains(absl::string_view name) const;
   bool ContainsUid(uint64_t uid) const;
   size_t size() const;
-  std::vector<ExperimentPtr> Awake() const;
+  size_t CountAwake() const;
+  // Those that are awake and `wanted`, which has to be quick.
+  std::vector<ExperimentPtr> Awake(std::function<bool(const Experiment&)> wanted) const;
 
   // The settled definition of the first experiment whose name follows `after` and contains `part`,
   // or null. It wakes only one that time alone may have changed.
@@ -47,17 +51,15 @@ class Registry {
   // uncommitted decisions; `forget_drained` is as for Experiment::Restore().
   absl::Status Replace(absl::flat_hash_map<uint64_t, Packed> experiments, bool forget_drained);
 
-  // Puts to sleep experiments that have had no traffic since `idle_since`, a bounded number a call.
+  // Looks at some of those that are awake, each once in a hundred calls, and puts to sleep the ones
+  // that have had no traffic since `idle_since`.
   void Sleep(Millis idle_since);
 
  private:
   struct Entry {
     uint64_t uid;
-    // Only one of these holds the experiment.
+    // Null while it is awake.
     std::shared_ptr<const Packed> packed;
-    ExperimentPtr awake;
-    // Calls of Sleep() for which it stays awake with no traffic, since somebody wanted it.
-    int grace = 0;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -67,8 +69,15 @@ class Registry {
     absl::flat_hash_map<std::string, ExperimentPtr> awake ABSL_GUARDED_BY(mutex);
   };
 
+  // When Sleep() next looks at an experiment.
+  struct Visit {
+    uint64_t uid;
+    int64_t call;
+  };
+
   Shard& ShardOf(absl::string_view name);
-  void Install(Entries::iterator entry, ExperimentPtr experiment)
+  bool TrySleep(Entries::iterator entry, Millis idle_since) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Install(Entries::iterator entry, const ExperimentPtr& experiment)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status AddLocked(Packed packed) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RemoveLocked(Entries::iterator entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -79,7 +88,9 @@ class Registry {
   mutable Mutex mutex_;
   Entries entries_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<uint64_t, Entries::iterator> by_uid_ ABSL_GUARDED_BY(mutex_);
-  absl::flat_hash_map<uint64_t, Entries::iterator> awake_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<uint64_t, ExperimentPtr> awake_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Visit> visits_ ABSL_GUARDED_BY(mutex_);
+  int64_t sleep_calls_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace banditd

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "server/engine/segments.h"
+#include "server/engine/stopping.h"
 #include "server/engine/verdict.h"
 #include "server/policy/assessment.h"
 #include "server/policy/epsilon_greedy.h"
-#include "server/policy/policy.h"
 #include "server/policy/schedule.h"
 
 namespace banditd {
@@ -45,8 +45,7 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
   report.set_winner_final(!experiment.winner().empty());
   if (experiment.state() == v1::Experiment::STOPPED && !report.winner_final() &&
       !definition.active().empty()) {
-    const auto plan = MakePlan(definition.Describe(statistics, statistics.as_of));
-    report.set_winner(definition.arm(plan->Leader({.arms = definition.active()})).name());
+    report.set_winner(JudgeLeader(definition, statistics, statistics.as_of));
   }
   report.set_decisions(statistics.running_decisions + statistics.other_decisions);
   report.set_running_decisions(statistics.running_decisions);

@@ -8,8 +8,8 @@ namespace banditd {
 
 Snapshot::Snapshot(DefinitionPtr definition, const Statistics& statistics, const Snapshot* previous)
     : definition_(std::move(definition)),
-      features_(definition_->experiment(), statistics.context),
-      plan_(MakePlan(definition_->Describe(statistics, statistics.as_of))) {
+      plan_(MakePlan(definition_->Describe(statistics, statistics.as_of))),
+      features_(definition_->experiment(), statistics.context) {
   const v1::Experiment& experiment = definition_->experiment();
   if (!experiment.winner().empty()) {
     winner_ = definition_->FindActive(experiment.winner());

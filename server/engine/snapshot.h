@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <string>
@@ -32,6 +33,14 @@ class Snapshot {
 
   const Definition& definition() const { return *definition_; }
   const FeatureSpace& features() const { return features_; }
+  int proven_winner() const { return plan_->ProvenWinner(); }
+
+  // What a decision reads the start of.
+  std::array<const void*, 3> objects() const { return {this, definition_.get(), plan_.get()}; }
+  void Prefetch() const {
+    definition_->Prefetch();
+    plan_->Prefetch();
+  }
 
   // `phase` may be STOPPED before the definition says so.
   Answer Choose(const Query& query, v1::Experiment::State phase, Random& random,
@@ -48,12 +57,12 @@ class Snapshot {
   int TakeFirstTry(const Query& query) const;
 
   const DefinitionPtr definition_;
-  const FeatureSpace features_;
   const std::unique_ptr<Plan> plan_;
   int winner_ = kNoArm;
-  // Every arm with no selection yet, ascending, and whether any was untaken when this was made.
-  std::vector<FirstTry> first_tries_;
+  // Whether any was untaken when this was made, of every arm with no selection yet, ascending.
   bool owes_first_tries_ = false;
+  std::vector<FirstTry> first_tries_;
+  const FeatureSpace features_;
 };
 
 }  // namespace banditd

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "server/policy/evidence.h"
 #include "server/policy/policy.h"
 
 namespace banditd {
@@ -17,19 +16,22 @@ DefinitionPtr FinalizeWinner(const Definition& definition, const Statistics& sta
   const auto& periods = statistics.history.periods();
   const Millis last = std::max(ToMillis(definition.experiment().stop_time()),
                                periods.empty() ? 0 : periods.back().last);
-  const Millis closes =
-      std::max(last + definition.window(), definition.record().earlier_windows_close());
-  if (now <= closes + kCommitAllowance || definition.active().empty()) return nullptr;
-  const int leader =
-      MakePlan(definition.Describe(statistics, now))->Leader({.arms = definition.active()});
-  return *Stop(definition, definition.arm(leader).name(), now);
+  if (now <= definition.WindowsClose(0, last) + kCommitAllowance || definition.active().empty())
+    return nullptr;
+  return *Stop(definition, JudgeLeader(definition, statistics, now), now);
 }
 
 }  // namespace
 
-int ProvenWinner(const Definition& definition, const Statistics& statistics) {
-  if (!definition.experiment().stopping().has_evidence()) return kNoArm;
-  return ProvenWinner(definition.Describe(statistics, statistics.as_of));
+const std::string& JudgeLeader(const Definition& definition, const Statistics& statistics,
+                               Millis now) {
+  const auto plan = MakePlan(definition.Describe(statistics, now));
+  return definition.arm(plan->Leader({.arms = definition.active()})).name();
+}
+
+bool MaySettle(const v1::Experiment& experiment) {
+  return WaitsOnTime(experiment) ||
+         (experiment.state() == v1::Experiment::RUNNING && experiment.has_stopping());
 }
 
 bool WaitsOnTime(const v1::Experiment& experiment) {

@@ -6,14 +6,18 @@
 
 namespace banditd {
 
-// The arm that the evidence rule has proved under this definition, or kNoArm.
-int ProvenWinner(const Definition& definition, const Statistics& statistics);
+// The name of the active arm that looks best at `now`. There must be one.
+const std::string& JudgeLeader(const Definition& definition, const Statistics& statistics,
+                               Millis now);
+
+// Whether Settle() can have anything to say of it.
+bool MaySettle(const v1::Experiment& experiment);
 
 // Whether the experiment may change with no more traffic.
 bool WaitsOnTime(const v1::Experiment& experiment);
 
 // The next definition if the stopping rule has fired or a winner has become final; otherwise null.
-// `proven` is ProvenWinner(), which the caller may have kept.
+// `proven` is the latest plan's proven winner.
 DefinitionPtr Settle(const Definition& definition, const Statistics& statistics,
                      const Progress& progress, int proven);
 

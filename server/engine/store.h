@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -50,18 +50,24 @@ class Store {
     absl::string_view statistics;
   };
 
-  // Two bits, shown and rewarded, for each of a run of decisions by one process.
-  struct Marks {
-    static constexpr int kDecisions = 256;
-    struct Key {
-      // Later than the deadline of each of the decisions.
-      Millis closes = 0;
-      int64_t process = 0;
-      int64_t run = 0;
-      auto operator<=>(const Key&) const = default;
-    };
-    Key key;
-    std::array<uint8_t, kDecisions / 4> bits{};
+  // Consecutive decisions by one process, whose marks share a row.
+  struct Run {
+    // Later than the deadline of each of the decisions.
+    Millis closes = 0;
+    int64_t process = 0;
+    int64_t number = 0;
+
+    auto operator<=>(const Run&) const = default;
+    template <typename Hash>
+    friend Hash AbslHashValue(Hash hash, const Run& run) {
+      return Hash::combine(std::move(hash), run.closes, run.process, run.number);
+    }
+  };
+
+  struct StoredMarks {
+    Run run;
+    // A stored::Marks.
+    absl::string_view marks;
   };
 
   // What an operator did.
@@ -103,9 +109,10 @@ class Store {
   // Erases the oldest two hours, if they are before `hour`.
   virtual absl::Status EraseHours(uint64_t uid, int64_t hour) = 0;
 
-  // Fills in the bits of those that are stored. The keys are ascending.
-  virtual absl::Status ReadMarks(std::span<Marks> marks) = 0;
-  virtual absl::Status WriteMarks(std::span<const Marks> marks) = 0;
+  // Visits the marks of those that have a row.
+  virtual absl::Status ReadMarks(std::span<const Run> runs,
+                                 absl::FunctionRef<absl::Status(absl::string_view)> visit) = 0;
+  virtual absl::Status WriteMarks(std::span<const StoredMarks> rows) = 0;
   // Erases a bounded number of the oldest marks that close before `time`. Returns the latest time
   // at which one of them closed, or 0 if there were none.
   virtual absl::StatusOr<Millis> PurgeMarks(Millis time) = 0;

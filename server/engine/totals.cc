@@ -29,8 +29,7 @@ absl::Status ReadHours(Store& store, uint64_t uid, int64_t first, int64_t end, i
 
 void AddHour(const Definition& definition, int64_t hour, const ArmSums& arms, Millis now,
              v1::ListTotalsResponse& response) {
-  const Millis closes = std::max((hour + 1) * kHour + definition.window(),
-                                 definition.record().earlier_windows_close());
+  const Millis closes = definition.WindowsClose(hour * kHour, (hour + 1) * kHour - 1);
   for (const auto& [arm, sums] : arms) {
     v1::HourlyTotal& total = *response.add_totals();
     total.mutable_hour()->set_seconds(hour * kHourSeconds);
@@ -38,7 +37,7 @@ void AddHour(const Definition& definition, int64_t hour, const ArmSums& arms, Mi
     total.set_selections(sums.selections);
     total.set_rewards(sums.rewards);
     total.set_reward_sum(sums.sum);
-    total.set_open(now <= std::min(closes, (hour + 1) * kHour + kLongestWindow));
+    total.set_open(now <= closes);
   }
 }
 

@@ -31,23 +31,41 @@ absl::Status Transaction::SetHead(Store::Head head) {
   return store_.WriteHead(head_);
 }
 
+Transaction::Part& Transaction::PartOf(uint64_t uid) {
+  Part& part = parts_[uid];
+  if (part.change == nullptr) (part.change = record_.add_changes())->set_uid(uid);
+  return part;
+}
+
+Transaction::Part& Transaction::DrainedPart(const ExperimentPtr& experiment) {
+  Part& part = PartOf(experiment->uid());
+  if (std::exchange(part.drained, true)) return part;
+  experiment->Drain([&](const Uncommitted& uncommitted) {
+    part.change->mutable_counts()->Add(uncommitted.counts.begin(), uncommitted.counts.end());
+    if (uncommitted.notes != nullptr) part.delta = std::make_unique<Statistics>(*uncommitted.notes);
+  });
+  return part;
+}
+
 Statistics& Transaction::Delta(const ExperimentPtr& experiment) {
-  const auto [place, fresh] = deltas_.try_emplace(experiment);
-  if (fresh) place->second = experiment->Drain();
-  return place->second;
+  Part& part = DrainedPart(experiment);
+  if (part.delta == nullptr) part.delta = std::make_unique<Statistics>();
+  return *part.delta;
+}
+
+absl::StatusOr<const Marks*> Transaction::LoadMarks(std::span<const Store::Run> runs) {
+  RETURN_IF_ERROR(mirror_.marks().Load(store_, runs, mirror_.position(), now_));
+  return &mirror_.marks();
 }
 
 absl::Status Transaction::Define(const Definition& definition) {
-  stored::Record::Change& change = *record_.add_changes();
-  change.set_uid(definition.uid());
+  stored::Record::Change& change = *PartOf(definition.uid()).change;
   change.set_definition(definition.record().SerializeAsString());
   return store_.WriteDefinition(definition.uid(), change.definition());
 }
 
 absl::Status Transaction::Delete(uint64_t uid) {
-  stored::Record::Change& change = *record_.add_changes();
-  change.set_uid(uid);
-  change.set_deleted(true);
+  PartOf(uid).change->set_deleted(true);
   return store_.EraseExperiment(uid);
 }
 
@@ -68,30 +86,21 @@ absl::Status Transaction::Checkpoint(const std::vector<uint64_t>& uids) {
 }
 
 absl::Status Transaction::Commit() {
-  // Deltas go first, so that a new definition's plan is made from them.
-  stored::Record record;
-  for (auto& [experiment, delta] : deltas_) {
-    stored::Record::Change& change = *record.add_changes();
-    change.set_uid(experiment->definition()->uid());
-    change.set_delta(EncodeStatistics(delta));
+  for (const auto& [uid, part] : parts_) {
+    if (part.delta != nullptr) part.change->set_delta(EncodeStatistics(*part.delta));
   }
-  record.MergeFrom(record_);
-  const bool is_empty = record.changes().empty() && record.checkpointed().empty();
-  record.set_process(mirror_.process());
-  const std::string bytes = record.SerializeAsString();
+  // Marks never come without a change.
+  const bool is_empty =
+      record_.changes().empty() && record_.checkpointed().empty() && record_.flushed().empty();
+  record_.set_process(mirror_.process());
+  const std::string bytes = record_.SerializeAsString();
   const Store::LogEntry entry{mirror_.position() + 1, static_cast<int64_t>(SecureRandom()), bytes};
-
   if (!is_empty) {
     RETURN_IF_ERROR(store_.Append(entry));
     mirror_.AwaitCommit();
   }
   RETURN_IF_ERROR(store_.Commit());
-  if (!is_empty) RETURN_IF_ERROR(mirror_.Apply(entry, now_));
-  for (const auto& [experiment, delta] : deltas_) {
-    // A slow plan is left to the ticks, which keep to a budget.
-    if (delta.learned.Total().rewards > 0 && !experiment->definition()->plans_slowly())
-      experiment->ReplanIfDue();
-  }
+  if (!is_empty) RETURN_IF_ERROR(mirror_.Apply(entry, record_, now_));
   return mirror_.ApplyKeys(head_.keys);
 }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "absl/container/node_hash_map.h"
+#include "absl/container/flat_hash_map.h"
 #include "server/engine/mirror.h"
 #include "server/engine/store.h"
 
@@ -24,8 +24,18 @@ class Transaction {
 
   absl::Status SetHead(Store::Head head);
 
-  // What this commit adds to an experiment. It starts as the server's uncommitted decisions.
+  // Commits the server's uncommitted decisions on an experiment.
+  void Drain(const ExperimentPtr& experiment) { DrainedPart(experiment); }
+  // The same, and returns a place for whatever else this commit adds to it.
   Statistics& Delta(const ExperimentPtr& experiment);
+
+  // The marks of these runs, as they were before this commit, good until it ends.
+  absl::StatusOr<const Marks*> LoadMarks(std::span<const Store::Run> runs);
+  void SetMarks(const Store::Run& run, const MarkWords& words) {
+    EncodeMarks(run, words, *record_.add_marks());
+  }
+  // As Marks::Flush().
+  absl::Status FlushMarks(Millis time) { return mirror_.marks().Flush(store_, time, record_); }
 
   // Creates or replaces a definition.
   absl::Status Define(const Definition& definition);
@@ -35,17 +45,27 @@ class Transaction {
   absl::Status Checkpoint(const std::vector<uint64_t>& uids);
 
  private:
+  // What this commit does to one experiment.
+  struct Part {
+    stored::Record::Change* change = nullptr;
+    bool drained = false;
+    std::unique_ptr<Statistics> delta;
+  };
+
   Transaction(Store& store, Mirror& mirror, Store::Head head, Millis now)
       : store_(store), mirror_(mirror), head_(std::move(head)), now_(now) {}
 
+  Part& PartOf(uint64_t uid);
+  Part& DrainedPart(const ExperimentPtr& experiment);
   absl::Status Commit();
 
   Store& store_;
   Mirror& mirror_;
   Store::Head head_;
   const Millis now_;
-  stored::Record record_;
-  absl::node_hash_map<ExperimentPtr, Statistics> deltas_;
+  google::protobuf::Arena arena_;
+  stored::Record& record_ = *stored::Record::default_instance().New(&arena_);
+  absl::flat_hash_map<uint64_t, Part> parts_;
 };
 
 }  // namespace banditd

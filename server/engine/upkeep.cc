@@ -12,12 +12,15 @@ namespace {
 constexpr Millis kCheckpointAge = 10 * kSecond;
 constexpr size_t kMostCheckpointsPerTick = 500;
 constexpr Millis kSleepAfter = 30 * kSecond;
-constexpr int kTicksPerSweep = 10;
-constexpr auto kReplanBudget = std::chrono::milliseconds(10);
+constexpr int kTicksPerPurge = 10;
 
 // The log is kept for this many ticks, so that other replicas need not reload. Counting ticks and
 // not time keeps it through an outage of the store.
 constexpr size_t kTicksOfLog = 150;
+
+bool MayHaveNews(const Experiment& experiment) {
+  return experiment.HasUncommitted() || experiment.MaySettle();
+}
 
 }  // namespace
 
@@ -37,8 +40,7 @@ absl::Status Upkeep::Refresh(Millis now) {
 }
 
 absl::Status Upkeep::Tick(Millis now) {
-  const bool sweeps = ++ticks_ % kTicksPerSweep == 0;
-  purging_ |= sweeps;
+  purging_ |= ++ticks_ % kTicksPerPurge == 0;
   if (HasWork(now)) {
     RETURN_IF_ERROR(Transaction::Run(store_, mirror_, now,
                                      [&](Transaction& transaction) { return Write(transaction); }));
@@ -47,8 +49,7 @@ absl::Status Upkeep::Tick(Millis now) {
   }
   positions_.push_back(mirror_.position());
   if (positions_.size() > kTicksOfLog) positions_.pop_front();
-  mirror_.ReplanStale(kReplanBudget);
-  if (sweeps) mirror_.registry().Sleep(now - kSleepAfter);
+  mirror_.registry().Sleep(now - kSleepAfter);
   return absl::OkStatus();
 }
 
@@ -57,19 +58,22 @@ bool Upkeep::HasWork(Millis now) {
     return experiment->HasUncommitted() || experiment->Settle(now) != nullptr;
   };
   return purging_ || mirror_.keyring() == nullptr ||
-         std::ranges::any_of(mirror_.registry().Awake(), has_news);
+         !mirror_.CheckpointsDue(now - kCheckpointAge, 1).empty() ||
+         std::ranges::any_of(mirror_.registry().Awake(MayHaveNews), has_news);
 }
 
 absl::Status Upkeep::Write(Transaction& transaction) {
   if (transaction.head().keys.empty()) RETURN_IF_ERROR(RotateKeys(transaction));
-  for (const ExperimentPtr& experiment : mirror_.registry().Awake()) {
+  for (const ExperimentPtr& experiment : mirror_.registry().Awake(MayHaveNews)) {
     // Settling comes first, so that every decision which led to a stop is committed with it.
-    const DefinitionPtr next = experiment->Settle(transaction.now());
+    const DefinitionPtr next =
+        experiment->MaySettle() ? experiment->Settle(transaction.now()) : nullptr;
     if (next != nullptr) RETURN_IF_ERROR(transaction.Define(*next));
-    if (experiment->HasUncommitted()) transaction.Delta(experiment);
+    if (experiment->HasUncommitted()) transaction.Drain(experiment);
   }
   RETURN_IF_ERROR(transaction.Checkpoint(
       mirror_.CheckpointsDue(transaction.now() - kCheckpointAge, kMostCheckpointsPerTick)));
+  RETURN_IF_ERROR(transaction.FlushMarks(transaction.now() - kCheckpointAge));
   if (purging_) {
     ASSIGN_OR_RETURN(purging_, PurgeMarks(transaction));
   }

@@ -105,10 +105,9 @@ absl::Status CheckFeatures(const v1::Experiment& experiment) {
       }
     }
   }
-  const double dimensions = CountDimensions(experiment);
-  if (experiment.arms_size() * dimensions * dimensions > kMostModelSize) {
+  if (ModelSize(experiment, experiment.arms_size()) > kMostModelSize) {
     return Invalid(
-        "features", experiment.arms_size(), " arms times ", dimensions,
+        "features", experiment.arms_size(), " arms times ", CountDimensions(experiment),
         " dimensions squared is over the limit of 4 million; use fewer arms or categories");
   }
   if (experiment.stopping().rule_case() == v1::Stopping::RULE_NOT_SET) return absl::OkStatus();

@@ -95,8 +95,9 @@ std::string RenderMetrics(CommitLoop& loop) {
             static_cast<double>(meters.waiting_claims)),
       Gauge("banditd_experiments", "Experiments in the store.",
             static_cast<double>(loop.registry().size())),
-      Gauge("banditd_experiments_awake", "Experiments that are unpacked in memory, for recent traffic.",
-            static_cast<double>(loop.registry().Awake().size())),
+      Gauge("banditd_experiments_awake",
+            "Experiments that are unpacked in memory, for recent traffic.",
+            static_cast<double>(loop.registry().CountAwake())),
   });
 }
 

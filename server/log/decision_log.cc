@@ -5,7 +5,9 @@
 #include <condition_variable>
 #include <deque>
 #include <thread>
+#include <tuple>
 
+#include "absl/strings/str_cat.h"
 #include "server/engine/commit_loop.h"
 #include "server/engine/json_writer.h"
 #include "server/engine/status_macros.h"
@@ -18,6 +20,7 @@ namespace {
 // decision does not.
 constexpr size_t kMostWaitingBytes = size_t{32} << 20;
 constexpr size_t kChunkBytes = size_t{64} << 10;
+constexpr size_t kChunksWorthWaking = 8;
 constexpr auto kFlushInterval = std::chrono::milliseconds(50);
 
 // Starts a line in this thread's buffer.
@@ -26,6 +29,30 @@ JsonWriter& Begin(const char* type, Millis time) {
   json.Clear();
   json.StartObject();
   return json.Field("type", type).Field("time", time);
+}
+
+void WriteEligible(const Definition& definition, std::span<const int> arms, JsonWriter& json) {
+  json.Key("eligible").StartArray();
+  for (const int arm : arms) json.Value(definition.label(arm).name);
+  json.EndArray();
+}
+
+// The start of a decision's line, which is most of it, and the same for the rest of its batch.
+absl::string_view SharedKeys(const Definition& definition, Millis time, bool all_eligible) {
+  const v1::Experiment& experiment = definition.experiment();
+  thread_local std::tuple<uint64_t, std::string, Millis, bool> last;
+  thread_local std::string text;
+  const uint64_t uid = definition.uid();
+  const auto wanted = std::tie(uid, experiment.etag(), time, all_eligible);
+  if (last == wanted) return text;
+  last = wanted;
+  JsonWriter& json = Begin("decision", time);
+  json.Field("experiment", experiment.name())
+      .Field("created", ToMillis(experiment.create_time()))
+      .Field("kind", v1::Reward::Kind_Name(experiment.reward().kind()))
+      .Field("closes", time + definition.window());
+  if (all_eligible) WriteEligible(definition, definition.active(), json);
+  return text.assign(json.text().data(), json.text().size());
 }
 
 void WriteRequest(const v1::ChooseArmRequest& request, JsonWriter& json) {
@@ -59,20 +86,17 @@ class DecisionLog final : public Journal {
                     const v1::ChooseArmRequest& request,
                     const v1::ChooseArmResponse& response) override {
     if (!HasRoom(kDecisions)) return;
-    JsonWriter& json = Begin("decision", decision.time);
+    thread_local JsonWriter json;
+    json.Clear();
+    json.StartObject();
     json.Field("decision_id", response.decision_id())
-        .Field("experiment", request.experiment())
-        .Field("created", ToMillis(definition.experiment().create_time()))
         .Field("arm", response.arm())
         .Field("probability", answer.probability)
-        .Field("reason", v1::ChooseArmResponse::Reason_Name(answer.reason))
-        .Field("kind", v1::Reward::Kind_Name(definition.experiment().reward().kind()))
-        .Field("closes", decision.deadline());
-    json.Key("eligible").StartArray();
-    for (const int arm : answer.eligible) json.Value(definition.arm(arm).name());
-    json.EndArray();
+        .Field("reason", v1::ChooseArmResponse::Reason_Name(answer.reason));
+    const bool all = answer.eligible.size() == definition.active().size();
+    if (!all) WriteEligible(definition, answer.eligible, json);
     WriteRequest(request, json);
-    Queue(kDecisions, json);
+    Queue(kDecisions, json, SharedKeys(definition, decision.time, all));
   }
 
   void NoteClaims(std::span<const Claim> claims, std::span<const std::string> ids) override {
@@ -104,14 +128,19 @@ class DecisionLog final : public Journal {
     return false;
   }
 
-  void Queue(Kind kind, JsonWriter& json) {
+  // `opening`, if given, is an unclosed object that the line's keys carry on.
+  void Queue(Kind kind, JsonWriter& json, absl::string_view opening = {}) {
     json.EndObject();
+    const size_t size = opening.size() + json.text().size() + 1;
     const Lock lock(mutex_);
-    if (chunks_.empty() || chunks_.back().text.size() + json.text().size() >= kChunkBytes)
+    if (chunks_.empty() || chunks_.back().text.size() + size > kChunkBytes) {
       chunks_.emplace_back().text.reserve(kChunkBytes);
-    chunks_.back().text.append(json.text().data(), json.text().size()).push_back('\n');
+      if (chunks_.size() == kChunksWorthWaking) wake_.notify_one();
+    }
+    absl::StrAppend(&chunks_.back().text, opening, opening.empty() ? "{" : ",",
+                    json.text().substr(1), "\n");
     ++chunks_.back().lines[kind];
-    waiting_bytes_.fetch_add(json.text().size() + 1, std::memory_order_relaxed);
+    waiting_bytes_.fetch_add(size, std::memory_order_relaxed);
   }
 
   void Loop() {
@@ -119,7 +148,7 @@ class DecisionLog final : public Journal {
       std::deque<Chunk> chunks;
       {
         Lock lock(mutex_);
-        if (!stopping_) wake_.wait_for(lock, kFlushInterval);
+        if (!stopping_ && chunks_.size() < kChunksWorthWaking) wake_.wait_for(lock, kFlushInterval);
         last = stopping_;
         chunks.swap(chunks_);
       }

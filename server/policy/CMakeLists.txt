@@ -1,5 +1,5 @@
 add_library(banditd_policy STATIC
-  assessment.cc beliefs.cc changes.cc context_sums.cc contextual.cc delays.cc epsilon_greedy.cc
+  alias_table.cc assessment.cc beliefs.cc changes.cc context_sums.cc contextual.cc delays.cc epsilon_greedy.cc
   evidence.cc feature_space.cc history.cc interaction.cc linear_model.cc observations.cc plan.cc
   policy.cc rate_model.cc rate_prior.cc schedule.cc statistics.cc thompson.cc win_shares.cc)
 target_link_libraries(banditd_policy

@@ -78,13 +78,10 @@ Assessment Assessment::Of(const Situation& situation) {
   const RateModel model =
       FitAcrossChanges(observations, situation.active, Stance::kSceptical, suspicions);
   const Beliefs beliefs(observations, model, 1);
-  const std::vector<double> maturity =
-      Maturity(statistics.history, statistics.delays, situation.now);
-  const std::vector<double> pending =
-      PendingSelections(statistics.history, maturity, situation.arms);
+  const std::vector<double> pending = situation.maturity.PendingSelections(situation.arms);
 
   Assessment assessment{.arms = std::vector<Arm>(situation.arms),
-                        .missing_rewards = MissingRewards(statistics, maturity)};
+                        .missing_rewards = MissingRewards(statistics, situation.maturity.shares)};
   std::vector<double> shares(situation.active.size(),
                              1 / static_cast<double>(std::max<size_t>(situation.active.size(), 1)));
   if (statistics.learned.Total().rewards > 0) {

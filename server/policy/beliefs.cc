@@ -27,7 +27,8 @@ void Beliefs::AddProbabilityBest(const Query& query, double weight,
   absl::FixedArray<Normal, 64> values(query.arms.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const double bid = query.Bid(i);
-    const double scale = cube_root_ && bid != 1 ? std::cbrt(bid) : bid;
+    // std::cbrt() takes twice as long.
+    const double scale = cube_root_ && bid != 1 ? std::pow(bid, 1.0 / 3) : bid;
     const Normal& belief = arms_[query.arms[i]];
     values[i] = {belief.mean * scale, belief.deviation * scale};
   }

@@ -63,18 +63,31 @@ class ContextualThompson final : public ContextualPlan {
         min_share_(situation.experiment.policy().thompson().min_share()) {}
 
   void Weigh(const Query& query, std::span<double> probabilities) const override {
+    Integrate(query, probabilities);
+  }
+
+  Choice Draw(const Query& query, Random& random, std::string& /*note*/) const override {
+    absl::FixedArray<double, 64> probabilities(query.arms.size());
+    const size_t leader = Integrate(query, probabilities);
+    const size_t i = DrawIndex(probabilities, 1, random);
+    return {query.arms[i], i == leader, probabilities[i]};
+  }
+
+ private:
+  // Returns the leader's place in the query.
+  size_t Integrate(const Query& query, std::span<double> probabilities) const {
     absl::FixedArray<Normal, 64> values(query.arms.size());
     model().Predict(query.context, query.arms, values);
     for (size_t i = 0; i < values.size(); ++i) {
       values[i] = {values[i].mean * query.Bid(i),
-                   values[i].deviation * query.Bid(i) / std::sqrt(kSharpness)};
+                   values[i].deviation * query.Bid(i) * (1 / std::sqrt(kSharpness))};
     }
     std::ranges::fill(probabilities, 0);
     AddWinShares(values, 1, probabilities);
     RaiseToLeastShare(min_share_, probabilities);
+    return std::ranges::max_element(values, {}, &Normal::mean) - values.begin();
   }
 
- private:
   const double min_share_;
 };
 

@@ -101,13 +101,23 @@ int DelayBucket(Millis delay) {
   return 2 * octave + 1 + static_cast<int>((delay >> (octave + 1)) & 1);
 }
 
-std::vector<double> Maturity(const History& history, const Delays& delays, Millis now) {
-  std::vector<double> maturity(history.periods().size(), 1);
-  if (AreImmediate(delays)) return maturity;
+Maturity::Maturity(const History& history, const Delays& delays, Millis now)
+    : history(history), shares(history.periods().size(), 1) {
+  if (AreImmediate(delays)) return;
   const DelayCurve curve(history, delays, kNoArm, now);
-  for (size_t i = 0; i < maturity.size(); ++i)
-    maturity[i] = curve.ShareBy(Age(history.periods()[i], now));
-  return maturity;
+  for (size_t i = 0; i < shares.size(); ++i)
+    shares[i] = curve.ShareBy(Age(history.periods()[i], now));
+}
+
+std::vector<double> Maturity::PendingSelections(int arms) const {
+  std::vector<double> pending(arms);
+  for (size_t i = 0; i < shares.size(); ++i) {
+    if (shares[i] == 1) continue;
+    for (const auto& [arm, sums] : history.periods()[i].arms) {
+      pending[arm] += static_cast<double>(sums.selections) * (1 - shares[i]);
+    }
+  }
+  return pending;
 }
 
 double RewardsOwed(const History& history, const Delays& delays, int source, int arm, Millis now) {
@@ -124,18 +134,6 @@ double RewardsOwed(const History& history, const Delays& delays, int source, int
   if (first_half <= 0.5 || counted <= 0) return std::numeric_limits<double>::infinity();
   const double decay = (1 - first_half) / first_half;
   return selections / counted / (1 - decay * decay) - 1;
-}
-
-std::vector<double> PendingSelections(const History& history, const std::vector<double>& maturity,
-                                      int arms) {
-  std::vector<double> pending(arms);
-  for (size_t i = 0; i < maturity.size(); ++i) {
-    if (maturity[i] == 1) continue;
-    for (const auto& [arm, sums] : history.periods()[i].arms) {
-      pending[arm] += static_cast<double>(sums.selections) * (1 - maturity[i]);
-    }
-  }
-  return pending;
 }
 
 }  // namespace banditd

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "absl/container/inlined_vector.h"
+#include "server/policy/prefetch.h"
 #include "server/policy/schedule.h"
 
 namespace banditd {
@@ -18,10 +19,12 @@ class EpsilonGreedyPlan final : public Plan {
       : Plan(Means(situation)),
         policy_(situation.experiment.policy().epsilon_greedy()),
         active_arms_(static_cast<int>(situation.active.size())),
+        constant_(policy_.has_constant() ? std::optional(policy_.constant().epsilon())
+                                         : std::nullopt),
         plain_leaders_(FindLeaders({.arms = situation.active})) {}
 
   void Weigh(const Query& query, std::span<double> probabilities) const override {
-    const double epsilon = EpsilonAt(policy_, active_arms_, query.n);
+    const double epsilon = Epsilon(query);
     const Leaders leaders = FindLeaders(query);
     for (size_t i = 0; i < probabilities.size(); ++i) {
       probabilities[i] = Describe(query, leaders, epsilon, i).probability;
@@ -31,6 +34,11 @@ class EpsilonGreedyPlan final : public Plan {
   Choice Draw(const Query& query, Random& random, std::string& /*note*/) const override {
     return query.plain ? DrawGiven(query, plain_leaders_, random)
                        : DrawGiven(query, FindLeaders(query), random);
+  }
+
+  void Prefetch() const override {
+    PrefetchBytes(this, sizeof *this);
+    if (!constant_) PrefetchBytes(&policy_, sizeof policy_);
   }
 
  private:
@@ -43,9 +51,7 @@ class EpsilonGreedyPlan final : public Plan {
   static std::vector<double> Means(const Situation& situation) {
     const Statistics& statistics = situation.statistics;
     const v1::Reward::Kind kind = situation.experiment.reward().kind();
-    const std::vector<double> pending = PendingSelections(
-        statistics.history, Maturity(statistics.history, statistics.delays, situation.now),
-        situation.arms);
+    const std::vector<double> pending = situation.maturity.PendingSelections(situation.arms);
     const Sums total = statistics.learned.Total();
     const bool late =
         std::reduce(pending.begin(), pending.end()) * static_cast<double>(total.rewards) >=
@@ -56,6 +62,10 @@ class EpsilonGreedyPlan final : public Plan {
       means[arm] = MeanReward(kind, sums, late ? pending[arm] : 0).value_or(kNoMean);
     }
     return means;
+  }
+
+  double Epsilon(const Query& query) const {
+    return constant_ ? *constant_ : EpsilonAt(policy_, active_arms_, query.n);
   }
 
   Leaders FindLeaders(const Query& query) const {
@@ -72,24 +82,24 @@ class EpsilonGreedyPlan final : public Plan {
   }
 
   Choice Describe(const Query& query, const Leaders& leaders, double epsilon, size_t i) const {
-    const bool leads = Value(query, i) == leaders.value;
+    const bool leads = std::ranges::binary_search(leaders.places, i);
     const double greedy = leads ? (1 - epsilon) / static_cast<double>(leaders.places.size()) : 0;
-    return {query.arms[i], epsilon / static_cast<double>(query.arms.size()) + greedy, leads};
+    return {query.arms[i], leads, epsilon / static_cast<double>(query.arms.size()) + greedy};
   }
 
   Choice DrawGiven(const Query& query, const Leaders& leaders, Random& random) const {
-    const double epsilon = EpsilonAt(policy_, active_arms_, query.n);
-    size_t i = leaders.places.front();
-    if (Uniform(random) < epsilon) {
-      i = UniformIndex(random, query.arms.size());
-    } else if (leaders.places.size() > 1) {
-      i = leaders.places[UniformIndex(random, leaders.places.size())];
-    }
-    return Describe(query, leaders, epsilon, i);
+    const double epsilon = Epsilon(query);
+    if (Uniform(random) < epsilon)
+      return Describe(query, leaders, epsilon, UniformIndex(random, query.arms.size()));
+    const size_t ties = leaders.places.size();
+    return Describe(query, leaders, epsilon,
+                    leaders.places[ties > 1 ? UniformIndex(random, ties) : 0]);
   }
 
   const v1::EpsilonGreedy& policy_;
   const int active_arms_;
+  // Spares a decision two cache misses in the policy.
+  const std::optional<double> constant_;
   const Leaders plain_leaders_;
 };
 

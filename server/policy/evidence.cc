@@ -63,7 +63,13 @@ class EvidencePlan final : public Plan {
       : Plan(*policy), policy_(std::move(policy)), beaten_(FindBeaten(situation)) {
     if (situation.active.empty()) return;
     plain_ = Share({situation.active, {}, true, situation.statistics.running_decisions});
+    for (const int arm : situation.active) {
+      const auto wins = std::ranges::count(beaten_, arm, &std::pair<int, int>::first);
+      if (wins > 0 && wins + 1 == std::ssize(situation.active) && winner_ == kNoArm) winner_ = arm;
+    }
   }
+
+  int ProvenWinner() const override { return winner_; }
 
   void Weigh(const Query& query, std::span<double> probabilities) const override {
     const Shares shares = query.plain ? plain_ : Share(query);
@@ -114,12 +120,13 @@ class EvidencePlan final : public Plan {
     note.append(shares.note.data(), query.arms.size() * kNoteEntryBytes);
     const size_t i =
         DrawIndex(std::span(shares.weights).first(query.arms.size()), shares.total, random);
-    return {query.arms[i], shares.weights[i] / shares.total, query.arms[i] == shares.leader};
+    return {query.arms[i], query.arms[i] == shares.leader, shares.weights[i] / shares.total};
   }
 
   const std::unique_ptr<Plan> policy_;
   const std::vector<std::pair<int, int>> beaten_;
   Shares plain_;
+  int winner_ = kNoArm;
 };
 
 }  // namespace
@@ -152,15 +159,6 @@ void CountEvidence(const v1::Stopping::Evidence& rule, std::string_view note, in
     sums.bets[{arm, other}] += won;
     sums.bets[{other, arm}] += lost;
   }
-}
-
-int ProvenWinner(const Situation& situation) {
-  const auto beaten = FindBeaten(situation);
-  for (const int arm : situation.active) {
-    const auto wins = std::ranges::count(beaten, arm, &std::pair<int, int>::first);
-    if (wins > 0 && wins + 1 == std::ssize(situation.active)) return arm;
-  }
-  return kNoArm;
 }
 
 }  // namespace banditd

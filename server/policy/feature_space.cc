@@ -63,6 +63,10 @@ int CountDimensions(const v1::Experiment& experiment) {
   return blocks.empty() ? 1 : blocks.back().first + blocks.back().size;
 }
 
+double ModelSize(const v1::Experiment& experiment, int arms) {
+  return arms * std::pow(CountDimensions(experiment), 2);
+}
+
 FeatureSpace::FeatureSpace(const v1::Experiment& experiment, const ContextSums& sums)
     : experiment_(experiment), blocks_(LayOutFeatures(experiment)), edges_(blocks_.size()) {
   for (int f = 0; f < experiment.features_size(); ++f) {
@@ -87,9 +91,13 @@ std::optional<uint16_t> FeatureSpace::Dimension(int feature, absl::string_view c
   return found == categories_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<uint16_t> FeatureSpace::Dimension(int feature, double number) const {
+std::optional<uint16_t> FeatureSpace::Dimension(int feature, double number,
+                                                absl::FunctionRef<ContextSums&()> sums) const {
   const std::vector<double>& edges = edges_[feature];
-  if (edges.empty()) return std::nullopt;
+  if (edges.empty()) {
+    sums().samples[feature].Add(number);
+    return std::nullopt;
+  }
   return blocks_[feature].first +
          std::ranges::count_if(edges, [&](double edge) { return edge <= number; });
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "bandit/v1/experiment.pb.h"
 #include "server/policy/basics.h"
@@ -28,6 +29,9 @@ std::vector<FeatureBlock> LayOutFeatures(const v1::Experiment& experiment);
 // With the intercept.
 int CountDimensions(const v1::Experiment& experiment);
 
+// Arms times the square of the dimensions, which a model's memory goes by.
+double ModelSize(const v1::Experiment& experiment, int arms);
+
 // Immutable. Features are known by their places in the experiment, which must outlive this.
 class FeatureSpace {
  public:
@@ -38,8 +42,9 @@ class FeatureSpace {
 
   // Nothing for a category that was not declared.
   std::optional<uint16_t> Dimension(int feature, absl::string_view category) const;
-  // Nothing until the feature's sample is complete.
-  std::optional<uint16_t> Dimension(int feature, double number) const;
+  // Nothing until the feature's sample is complete; till then the number goes into `sums()`.
+  std::optional<uint16_t> Dimension(int feature, double number,
+                                    absl::FunctionRef<ContextSums&()> sums) const;
 
   // "phone", or "18.5 to 25".
   std::string Describe(int feature, int dimension) const;

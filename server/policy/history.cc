@@ -10,6 +10,10 @@ constexpr size_t kMostPeriods = 80;
 constexpr size_t kFewestPeriods = 20;
 constexpr size_t kMostCells = 100'000;
 
+size_t MostPeriods(size_t arms) {
+  return std::clamp(kMostCells / std::max<size_t>(arms, 1), kFewestPeriods, kMostPeriods);
+}
+
 struct Block {
   Millis begin;
   Millis end;
@@ -79,16 +83,21 @@ ArmSums& History::At(Millis first, Millis last) {
   return place->arms;
 }
 
+const Period* History::Find(Millis time) const {
+  const auto place = std::ranges::lower_bound(periods_, time, {}, &Period::last);
+  return place != periods_.end() && place->first <= time ? &*place : nullptr;
+}
+
 History& History::operator+=(const History& other) {
   for (const Period& period : other.periods_) At(period.first, period.last) += period.arms;
   return *this;
 }
 
-void History::Fold() {
-  if (periods_.size() <= kFewestPeriods) return;
+void History::Fold(size_t most_arms) {
+  if (periods_.size() <= MostPeriods(most_arms)) return;
   size_t widest = 1;
   for (const Period& period : periods_) widest = std::max(widest, period.arms.size());
-  const size_t most = std::clamp(kMostCells / widest, kFewestPeriods, kMostPeriods);
+  const size_t most = MostPeriods(widest);
   if (periods_.size() <= most) return;
 
   int arms = 1;

@@ -29,8 +29,11 @@ class History {
 
   // Joins neighbours once there are too many periods. Detail is kept for the recent past, where
   // rewards are pending, and wherever an arm got much of its traffic. It looks at selections only,
-  // so the order of rewards does not matter.
-  void Fold();
+  // so the order of rewards does not matter. No period has more than `most_arms` arms.
+  void Fold(size_t most_arms);
+
+  // The period whose decisions span `time`, or null.
+  const Period* Find(Millis time) const;
 
   // Oldest first.
   const std::vector<Period>& periods() const { return periods_; }

@@ -21,6 +21,9 @@ using Eigen::VectorXd;
 constexpr double kCentring = 1e4;
 constexpr int kMostPasses = 3;
 
+// A value for each of as many neighbouring arms as the vector registers hold.
+using Stretch = Eigen::Array<float, 32, 1>;
+
 MatrixXd Inverse(const MatrixXd& matrix) {
   return matrix.llt().solve(MatrixXd::Identity(matrix.rows(), matrix.cols()));
 }
@@ -90,9 +93,7 @@ class LinearModel::Fitter {
     const Statistics& statistics = situation_.statistics;
     const v1::Reward& rule = situation_.experiment.reward();
     const double origin = model_.origin_ = std::min(0.0, rule.min());
-    const std::vector<double> pending = PendingSelections(
-        statistics.history, Maturity(statistics.history, statistics.delays, situation_.now),
-        situation_.arms);
+    const std::vector<double> pending = situation_.maturity.PendingSelections(situation_.arms);
     arms_.assign(situation_.arms, {MatrixXd::Zero(size(), size()), VectorXd::Zero(size())});
     double mass = 0;
     for (const auto& [number, sums] : statistics.context.arms) {
@@ -199,6 +200,8 @@ class LinearModel::Fitter {
               static_cast<float>(arm.covariance(i, j) * (i == j ? 1 : 2)));
       }
     }
+    // So that a stretch may begin at the last arm.
+    model_.covariances_.resize(model_.covariances_.size() + Stretch::SizeAtCompileTime);
     if (situation_.active.empty()) return;
     VectorXd equal_split = VectorXd::Zero(size());
     for (const int arm : situation_.active)
@@ -227,31 +230,30 @@ LinearModel::LinearModel(const Situation& situation) : arms_(situation.arms) {
 
 void LinearModel::PredictMeans(Context context, std::span<const int> arms,
                                std::span<double> means) const {
-  std::ranges::fill(means, 0);
-  for (const int place : PlacesOf(context, places_)) {
-    const double* const weights = &weights_[static_cast<size_t>(place) * arms_];
-    for (size_t i = 0; i < arms.size(); ++i) means[i] += weights[arms[i]];
+  const auto places = PlacesOf(context, places_);
+  for (size_t i = 0; i < arms.size(); ++i) {
+    double sum = 0;
+    for (const int place : places) sum += weights_[static_cast<size_t>(place) * arms_ + arms[i]];
+    means[i] = origin_ + scale_ * sum;
   }
-  for (double& mean : means) mean = origin_ + scale_ * mean;
 }
 
 void LinearModel::Predict(Context context, std::span<const int> arms,
                           std::span<Normal> beliefs) const {
   absl::FixedArray<double, 64> means(arms.size());
   PredictMeans(context, arms, means);
-  // Summing over the whole stretch of arms lets the compiler use vector instructions.
-  absl::FixedArray<float, 64> storage(arms.back() + 1 - arms.front(), 0);
-  Eigen::Map<Eigen::ArrayXf> variances(storage.data(), std::ssize(storage));
   const auto places = PlacesOf(context, places_);
-  for (size_t j = 0; j < places.size(); ++j) {
-    for (size_t i = 0; i <= j; ++i) {
-      const float* const row =
-          &covariances_[RegressionSums::Pair(places[i], places[j]) * arms_ + arms.front()];
-      variances += Eigen::Map<const Eigen::ArrayXf>(row, variances.size());
+  for (size_t next = 0; next < arms.size();) {
+    const int first = arms[next];
+    Stretch variances = Stretch::Zero();
+    for (size_t j = 0; j < places.size(); ++j) {
+      const float* const row = &covariances_[RegressionSums::Pair(0, places[j]) * arms_ + first];
+      for (size_t i = 0; i <= j; ++i)
+        variances += Eigen::Map<const Stretch>(row + static_cast<size_t>(places[i]) * arms_);
     }
-  }
-  for (size_t i = 0; i < arms.size(); ++i) {
-    beliefs[i] = {means[i], scale_ * std::sqrt(std::max(variances[arms[i] - arms.front()], 0.0F))};
+    const Stretch deviations = variances.max(0).sqrt();
+    for (; next < arms.size() && arms[next] - first < deviations.size(); ++next)
+      beliefs[next] = {means[next], scale_ * deviations[arms[next] - first]};
   }
 }
 

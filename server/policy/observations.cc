@@ -59,8 +59,7 @@ Observations Observations::From(const Situation& situation) {
   const v1::Reward& reward = situation.experiment.reward();
   const Statistics& statistics = situation.statistics;
   const std::vector<banditd::Period>& periods = statistics.history.periods();
-  const std::vector<double> maturity =
-      Maturity(statistics.history, statistics.delays, situation.now);
+  const std::vector<double>& maturity = situation.maturity.shares;
 
   Observations observations{.series = situation.arms, .origin = std::min(0.0, reward.min())};
   Rescale(situation, observations);

@@ -8,7 +8,7 @@ Choice Plan::Draw(const Query& query, Random& random, std::string& /*note*/) con
   absl::FixedArray<double, 128> probabilities(query.arms.size());
   Weigh(query, probabilities);
   const size_t i = DrawIndex(probabilities, 1, random);
-  return {query.arms[i], probabilities[i], query.arms[i] == Leader(query)};
+  return {query.arms[i], query.arms[i] == Leader(query), probabilities[i]};
 }
 
 int Plan::Leader(const Query& query) const {

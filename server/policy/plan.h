@@ -22,6 +22,8 @@ struct Situation {
   Millis now;
   // Evidence from any other round does not count.
   int64_t evidence_round = 0;
+  // Follows from the above.
+  Maturity maturity{statistics.history, statistics.delays, now};
 };
 
 // One request, as a plan sees it.
@@ -44,9 +46,9 @@ struct Query {
 
 struct Choice {
   int arm = kNoArm;
-  double probability = 0;
   // Whether the arm is the one that looks best.
   bool leads = false;
+  double probability = 0;
 };
 
 // Maps a request to the distribution that is really drawn from. Immutable, and so thread-safe.
@@ -63,6 +65,12 @@ class Plan {
 
   // The query's arm with the highest mean times bid; the first, among equals.
   virtual int Leader(const Query& query) const;
+
+  // Starts to load what Draw() reads for a plain query.
+  virtual void Prefetch() const {}
+
+  // The arm that the stopping rule has proved to be good enough, or kNoArm.
+  virtual int ProvenWinner() const { return kNoArm; }
 
  protected:
   static constexpr double kNoMean = -1e300;

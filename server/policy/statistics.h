@@ -63,6 +63,8 @@ struct Statistics {
   void Add(Millis time, int arm, bool running, const Sums& sums);
 
   Statistics& operator+=(const Statistics& other);
+  // Keeps the history within its size.
+  void Fold() { history.Fold(learned.size()); }
   bool operator==(const Statistics&) const = default;
 };
 

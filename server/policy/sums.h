@@ -47,6 +47,7 @@ class SumMap {
   }
 
   SumMap& operator+=(const SumMap& other) {
+    if (entries_.empty()) return *this = other;
     const size_t known = entries_.size();
     size_t place = 0;
     for (const Entry& entry : other) {
@@ -75,6 +76,7 @@ class SumMap {
   bool empty() const { return entries_.empty(); }
   size_t size() const { return entries_.size(); }
   void reserve(size_t size) { entries_.reserve(size); }
+  void clear() { entries_.clear(); }
   bool operator==(const SumMap&) const = default;
 
  private:

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <variant>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "server/engine/store.h"
 
 namespace banditd {
@@ -18,6 +17,7 @@ class Connection {
  public:
   // A BIGINT or a BYTEA.
   using Value = std::variant<int64_t, absl::string_view>;
+  using Values = absl::Span<const Value>;
 
   // Good only during its visit. NULL reads as 0 or as empty.
   class Row {
@@ -34,8 +34,6 @@ class Connection {
     const char* count_heads;
     // The type of a primary key that is one integer.
     const char* integer_key;
-    // What makes a table be stored in the order of its composite key.
-    const char* clustered;
   };
 
   virtual ~Connection() = default;
@@ -47,24 +45,14 @@ class Connection {
   virtual absl::Status Commit() = 0;
   virtual void Rollback() = 0;
 
-  // Runs a statement once for each `width` of the values, or once if it has no parameters. Its
-  // failure may be reported by a later call, and by Commit() at the latest.
-  virtual absl::Status ExecuteEach(absl::string_view sql, std::span<const Value> values,
-                                   size_t width) = 0;
-  // The same, and visits the rows that it returns.
-  virtual absl::Status QueryEach(absl::string_view sql, std::span<const Value> values, size_t width,
-                                 Visitor visit) = 0;
-
-  absl::Status Execute(absl::string_view sql, const std::vector<Value>& values = {}) {
-    return ExecuteEach(sql, values, values.size());
-  }
-  absl::Status Query(absl::string_view sql, const std::vector<Value>& values, Visitor visit) {
-    return QueryEach(sql, values, values.size(), visit);
-  }
+  // Its failure may be reported by a later call, and by Commit() at the latest.
+  virtual absl::Status Execute(absl::string_view sql, Values values) = 0;
+  absl::Status Execute(absl::string_view sql) { return Execute(sql, {}); }
+  // Visits the rows that it returns.
+  virtual absl::Status Query(absl::string_view sql, Values values, Visitor visit) = 0;
 
   // The first column of the only row.
-  absl::StatusOr<int64_t> QueryInteger(absl::string_view sql,
-                                       const std::vector<Value>& values = {}) {
+  absl::StatusOr<int64_t> QueryInteger(absl::string_view sql, Values values = {}) {
     int64_t result = 0;
     const absl::Status status = Query(sql, values, [&](const Row& row) {
       result = row.Integer(0);
@@ -72,11 +60,6 @@ class Connection {
     });
     if (!status.ok()) return status;
     return result;
-  }
-
- protected:
-  static size_t Runs(std::span<const Value> values, size_t width) {
-    return width == 0 ? 1 : values.size() / width;
   }
 };
 

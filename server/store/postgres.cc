@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "absl/container/fixed_array.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -68,7 +69,7 @@ class PostgresConnection final : public Connection {
     return {
         "SELECT COUNT(*) FROM pg_tables "
         "WHERE tablename = 'banditd_head' AND schemaname = ANY (current_schemas(false))",
-        "BIGINT PRIMARY KEY", ""};
+        "BIGINT PRIMARY KEY"};
   }
 
   absl::Status Begin(Store::Access access) override {
@@ -86,30 +87,17 @@ class PostgresConnection final : public Connection {
     if (in_transaction_) End("ROLLBACK").IgnoreError();
   }
 
-  absl::Status ExecuteEach(absl::string_view sql, std::span<const Value> values,
-                           size_t width) override {
-    for (size_t run = 0; run < Runs(values, width); ++run) {
-      RETURN_IF_ERROR(Send(sql, values.subspan(run * width, width)));
-      if (unanswered_ >= kMostUnanswered) RETURN_IF_ERROR(Receive());
-    }
-    return absl::OkStatus();
+  using Connection::Execute;
+  absl::Status Execute(absl::string_view sql, Values values) override {
+    RETURN_IF_ERROR(Send(sql, values));
+    return unanswered_ < kMostUnanswered ? absl::OkStatus() : Receive().status();
   }
 
-  absl::Status QueryEach(absl::string_view sql, std::span<const Value> values, size_t width,
-                         Visitor visit) override {
-    if (Runs(values, width) == 0) return absl::OkStatus();
-    RETURN_IF_ERROR(Prepare(sql, values.first(width)).status());
-    const int unwanted = unanswered_;
-    for (size_t run = 0; run < Runs(values, width); ++run) {
-      RETURN_IF_ERROR(Send(sql, values.subspan(run * width, width)));
-    }
-    std::vector<Result> results;
-    RETURN_IF_ERROR(Receive(&results));
-    for (const Result& result : std::span(results).subspan(unwanted)) {
-      for (int row = 0; row < PQntuples(result.get()); ++row) {
-        RETURN_IF_ERROR(visit(PostgresRow(result.get(), row)));
-      }
-    }
+  absl::Status Query(absl::string_view sql, Values values, Visitor visit) override {
+    RETURN_IF_ERROR(Send(sql, values));
+    ASSIGN_OR_RETURN(const Result result, Receive());
+    for (int row = 0; row < PQntuples(result.get()); ++row)
+      RETURN_IF_ERROR(visit(PostgresRow(result.get(), row)));
     return absl::OkStatus();
   }
 
@@ -127,7 +115,7 @@ class PostgresConnection final : public Connection {
     PQsetNoticeProcessor(db_.get(), [](void*, const char*) {}, nullptr);
     RETURN_IF_ERROR(Execute(kRequireSync));
     RETURN_IF_ERROR(Execute(kUseIndexes));
-    return Receive();
+    return Receive().status();
   }
 
   // After any failure the connection is dropped, which also ends its transaction.
@@ -145,10 +133,10 @@ class PostgresConnection final : public Connection {
   absl::Status End(absl::string_view sql) {
     in_transaction_ = false;
     RETURN_IF_ERROR(Execute(sql));
-    return Receive();
+    return Receive().status();
   }
 
-  absl::StatusOr<const char*> Prepare(absl::string_view sql, std::span<const Value> values) {
+  absl::StatusOr<const char*> Prepare(absl::string_view sql, Values values) {
     if (db_ == nullptr) return Disconnect("the connection was lost");
     std::string& name = prepared_[sql];
     if (!name.empty()) return name.c_str();
@@ -163,16 +151,14 @@ class PostgresConnection final : public Connection {
     return name.c_str();
   }
 
-  absl::Status Send(absl::string_view sql, std::span<const Value> values) {
+  absl::Status Send(absl::string_view sql, Values values) {
     ASSIGN_OR_RETURN(const char* name, Prepare(sql, values));
-    constexpr size_t kMostParameters = 8;
-    std::array<uint64_t, kMostParameters> integers{};
-    std::array<const char*, kMostParameters> pointers{};
-    std::array<int, kMostParameters> lengths{};
-    std::array<int, kMostParameters> binary{};
-    binary.fill(1);
+    absl::FixedArray<uint64_t> integers(values.size());
+    absl::FixedArray<const char*> pointers(values.size());
+    absl::FixedArray<int> lengths(values.size());
+    const absl::FixedArray<int> binary(values.size(), 1);
     for (size_t i = 0; i < values.size(); ++i) {
-      absl::string_view bytes(reinterpret_cast<char*>(&integers.at(i)), sizeof(uint64_t));
+      absl::string_view bytes(reinterpret_cast<char*>(&integers[i]), sizeof(uint64_t));
       if (const auto* integer = std::get_if<int64_t>(&values[i])) {
         integers[i] = htobe64(*integer);
       } else {
@@ -189,9 +175,10 @@ class PostgresConnection final : public Connection {
     return absl::OkStatus();
   }
 
-  // Waits for the answer to each statement sent.
-  absl::Status Receive(std::vector<Result>* results = nullptr) {
+  // Waits for the answer to each statement sent, and returns the last.
+  absl::StatusOr<Result> Receive() {
     if (PQpipelineSync(db_.get()) != 1) return Disconnect();
+    Result last(nullptr, PQclear);
     while (true) {
       RETURN_IF_ERROR(AwaitResult());
       Result result(PQgetResult(db_.get()), PQclear);
@@ -203,10 +190,10 @@ class PostgresConnection final : public Connection {
         // The primary message alone: the detail may quote a row, and so the keys.
         return Disconnect(PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY));
       }
-      if (results != nullptr) results->push_back(std::move(result));
+      last = std::move(result);
     }
     unanswered_ = 0;
-    return absl::OkStatus();
+    return last;
   }
 
   absl::Status AwaitResult() {

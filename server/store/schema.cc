@@ -24,8 +24,8 @@ constexpr std::array kMigrations{R"sql(
   CREATE TABLE banditd_hours (
     uid BIGINT, hour BIGINT, totals BYTEA NOT NULL, PRIMARY KEY (uid, hour));
   CREATE TABLE banditd_marks (
-    closes BIGINT, process BIGINT, run BIGINT, bits BYTEA NOT NULL,
-    PRIMARY KEY (closes, process, run)) {clustered};
+    closes BIGINT, process BIGINT, run BIGINT, marks BYTEA NOT NULL,
+    PRIMARY KEY (closes, process, run));
   CREATE TABLE banditd_audit (
     sequence {integer_key}, experiment BYTEA NOT NULL, change BYTEA NOT NULL);
   CREATE INDEX banditd_audit_by_experiment ON banditd_audit (experiment, sequence)
@@ -80,10 +80,10 @@ absl::StatusOr<int64_t> ReadVersion(Connection& connection) {
 absl::Status Migrate(Connection& connection) {
   ASSIGN_OR_RETURN(const int64_t version, ReadVersion(connection));
   if (version < 0 || version >= SchemaVersion()) return CheckVersion(version);
-  const Connection::Dialect dialect = connection.dialect();
+
   for (const char* migration : std::span(kMigrations).subspan(version)) {
-    const std::string script = absl::StrReplaceAll(
-        migration, {{"{integer_key}", dialect.integer_key}, {"{clustered}", dialect.clustered}});
+    const std::string script =
+        absl::StrReplaceAll(migration, {{"{integer_key}", connection.dialect().integer_key}});
     for (const absl::string_view statement : absl::StrSplit(script, ';')) {
       RETURN_IF_ERROR(connection.Execute(statement));
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/engine/status_macros.h"
+#include "server/store/rows_statement.h"
 #include "server/store/schema.h"
 
 namespace banditd {
@@ -11,7 +12,7 @@ namespace {
 using Row = Connection::Row;
 using Values = std::vector<Connection::Value>;
 
-constexpr int64_t kMostPurgedAtOnce = 10'000;
+constexpr int64_t kMostPurgedAtOnce = 2000;
 constexpr int64_t kMostAuditEntries = 1'000'000;
 
 int64_t Signed(uint64_t uid) { return static_cast<int64_t>(uid); }
@@ -87,10 +88,11 @@ class SqlStore final : public Store {
     for (const StoredExperiment& row : checkpoints) {
       values.insert(values.end(), {Signed(row.uid), row.position, row.statistics});
     }
-    return db_->ExecuteEach(
-        "INSERT INTO banditd_checkpoints VALUES ($1, $2, $3) ON CONFLICT (uid) "
+    static const RowsStatement upsert(
+        "INSERT INTO banditd_checkpoints VALUES {rows} ON CONFLICT (uid) "
         "DO UPDATE SET position = excluded.position, statistics = excluded.statistics",
-        values, 3);
+        3);
+    return upsert.Run(*db_, values);
   }
 
   absl::Status EraseExperiment(uint64_t uid) override {
@@ -122,32 +124,29 @@ class SqlStore final : public Store {
         {Signed(uid), hour});
   }
 
-  absl::Status ReadMarks(std::span<Marks> marks) override {
+  absl::Status ReadMarks(std::span<const Run> runs,
+                         absl::FunctionRef<absl::Status(absl::string_view)> visit) override {
+    // Unlike a join, a subquery leaves the planner no choice but to look each one up.
+    static const RowsStatement select(
+        "SELECT (SELECT marks FROM banditd_marks WHERE closes = column1 AND process = column2 "
+        "AND run = column3) FROM (VALUES {rows}) AS wanted",
+        3);
     Values values;
-    for (const auto& [key, bits] : marks)
-      values.insert(values.end(), {key.closes, key.process, key.run});
-    return db_->QueryEach(
-        "SELECT closes, process, run, bits FROM banditd_marks "
-        "WHERE closes = $1 AND process = $2 AND run = $3",
-        values, 3, [&](const Row& row) {
-          const Marks::Key key{row.Integer(0), row.Integer(1), row.Integer(2)};
-          auto& bits = std::ranges::lower_bound(marks, key, {}, &Marks::key)->bits;
-          row.Bytes(3).copy(reinterpret_cast<char*>(bits.data()), bits.size());
-          return absl::OkStatus();
-        });
+    for (const Run& run : runs) values.insert(values.end(), {run.closes, run.process, run.number});
+    return select.Run(*db_, values, [&](const Row& row) {
+      return row.Bytes(0).empty() ? absl::OkStatus() : visit(row.Bytes(0));
+    });
   }
 
-  absl::Status WriteMarks(std::span<const Marks> marks) override {
+  absl::Status WriteMarks(std::span<const StoredMarks> rows) override {
+    static const RowsStatement upsert(
+        "INSERT INTO banditd_marks VALUES {rows} "
+        "ON CONFLICT (closes, process, run) DO UPDATE SET marks = excluded.marks",
+        4);
     Values values;
-    for (const auto& [key, bits] : marks) {
-      absl::string_view bytes(reinterpret_cast<const char*>(bits.data()), bits.size());
-      bytes = bytes.substr(0, bytes.find_last_not_of('\0') + 1);
-      values.insert(values.end(), {key.closes, key.process, key.run, bytes});
-    }
-    return db_->ExecuteEach(
-        "INSERT INTO banditd_marks VALUES ($1, $2, $3, $4) "
-        "ON CONFLICT (closes, process, run) DO UPDATE SET bits = excluded.bits",
-        values, 4);
+    for (const auto& [run, marks] : rows)
+      values.insert(values.end(), {run.closes, run.process, run.number, marks});
+    return upsert.Run(*db_, values);
   }
 
   absl::StatusOr<Millis> PurgeMarks(Millis time) override {

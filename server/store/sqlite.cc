@@ -73,8 +73,8 @@ class SqliteConnection final : public Connection {
   }
 
   Dialect dialect() const override {
-    return {"SELECT COUNT(*) FROM sqlite_master WHERE name = 'banditd_head'", "INTEGER PRIMARY KEY",
-            "WITHOUT ROWID"};
+    return {"SELECT COUNT(*) FROM sqlite_master WHERE name = 'banditd_head'",
+            "INTEGER PRIMARY KEY"};
   }
 
   absl::Status Begin(Store::Access access) override {
@@ -85,13 +85,12 @@ class SqliteConnection final : public Connection {
     if (sqlite3_get_autocommit(db_) == 0) Execute("ROLLBACK").IgnoreError();
   }
 
-  absl::Status ExecuteEach(absl::string_view sql, std::span<const Value> values,
-                           size_t width) override {
-    return QueryEach(sql, values, width, [](const Row&) { return absl::OkStatus(); });
+  using Connection::Execute;
+  absl::Status Execute(absl::string_view sql, Values values) override {
+    return Query(sql, values, [](const Row&) { return absl::OkStatus(); });
   }
 
-  absl::Status QueryEach(absl::string_view sql, std::span<const Value> values, size_t width,
-                         Visitor visit) override {
+  absl::Status Query(absl::string_view sql, Values values, Visitor visit) override {
     sqlite3_stmt*& cached = statements_[sql];
     if (cached == nullptr &&
         sqlite3_prepare_v3(db_, sql.data(), static_cast<int>(sql.size()), SQLITE_PREPARE_PERSISTENT,
@@ -99,16 +98,12 @@ class SqliteConnection final : public Connection {
       return Failure();
     }
     sqlite3_stmt* const statement = cached;
-    for (size_t run = 0; run < Runs(values, width); ++run) {
-      const absl::Cleanup reset = [&] { sqlite3_reset(statement); };
-      int result = Bind(statement, values.subspan(run * width, width));
-      if (result != SQLITE_OK) return Failure();
-      while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
-        RETURN_IF_ERROR(visit(SqliteRow(statement)));
-      }
-      if (result != SQLITE_DONE) return Failure();
-    }
-    return absl::OkStatus();
+    const absl::Cleanup reset = [&] { sqlite3_reset(statement); };
+    int result = Bind(statement, values);
+    if (result != SQLITE_OK) return Failure();
+    while ((result = sqlite3_step(statement)) == SQLITE_ROW)
+      RETURN_IF_ERROR(visit(SqliteRow(statement)));
+    return result == SQLITE_DONE ? absl::OkStatus() : Failure();
   }
 
  private:
@@ -128,7 +123,7 @@ class SqliteConnection final : public Connection {
     return absl::OkStatus();
   }
 
-  static int Bind(sqlite3_stmt* statement, std::span<const Value> values) {
+  static int Bind(sqlite3_stmt* statement, Values values) {
     int result = SQLITE_OK;
     for (int i = 0; std::cmp_less(i, values.size()) && result == SQLITE_OK; ++i) {
       if (const auto* bytes = std::get_if<absl::string_view>(&values[i])) {

@@ -1,9 +1,9 @@
 add_executable(empty_server empty_server.cc)
-target_link_libraries(empty_server PRIVATE banditd_services)
+target_link_libraries(empty_server PRIVATE banditd_malloc banditd_services)
 
 add_executable(speed_bench
-  batches.cc engine.cc features.cc figures.cc h2load.cc library.cc main.cc offline.cc reports.cc
-  rewards.cc scale.cc soak.cc subject.cc unary.cc valkey.cc)
+  batches.cc busy.cc engine.cc features.cc figures.cc h2load.cc idle.cc library.cc main.cc
+  offline.cc reports.cc rewards.cc soak.cc subject.cc unary.cc valkey.cc)
 target_link_libraries(speed_bench PRIVATE banditd_test_server)
 target_compile_definitions(speed_bench
   PRIVATE EMPTY_SERVER="$<TARGET_FILE:empty_server>" SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -11,9 +11,9 @@ namespace {
 void MeasureArms(Subject& subject, const v1::ChooseArmRequest& ten, const std::string& policy) {
   const auto thousand = subject.Teach(ten.experiment() + "-1000", 1000, policy);
   const auto most = subject.Teach(ten.experiment() + "-10000", 10'000, policy);
-  const auto speeds = Alternate(
-      1, {[&] { return subject.Batches(ten); }, [&] { return subject.Batches(thousand); },
-          [&] { return subject.Batches(most); }});
+  const auto speeds =
+      Alternate(1, {[&] { return subject.Batches(ten); }, [&] { return subject.Batches(thousand); },
+                    [&] { return subject.Batches(most); }});
   Print(policy + ", 1,000 arms", speeds[1], "10 arms", speeds[0]);
   Print(policy + ", 10,000 arms", speeds[2], "10 arms", speeds[0]);
 }
@@ -38,11 +38,11 @@ void Batches() {
   const auto greedy = subject.Teach("greedy", 10, "epsilon=0.1");
   const auto thompson = subject.Teach("thompson", 10, "thompson");
   const Words load{"--batch", "256", "--concurrency", "8"};
-  const auto speeds = Alternate(3, {[&] { return valkey.Choose(1024 * kBatch, 8, kBatch); },
-                                    [&] { return subject.Batches(greedy); },
-                                    [&] { return subject.Batches(thompson); },
-                                    [&] { return subject.Load("greedy", 2'000'000, load); },
-                                    [&] { return subject.Load("thompson", 2'000'000, load); }});
+  const auto speeds = Alternate(
+      3, {[&] { return valkey.Choose(1024 * kBatch, 8, kBatch); },
+          [&] { return subject.Batches(greedy); }, [&] { return subject.Batches(thompson); },
+          [&] { return subject.Load("greedy", 2'000'000, load); },
+          [&] { return subject.Load("thompson", 2'000'000, load); }});
   Print("the Valkey script, pipelined as deep", speeds[0]);
   Print("epsilon=0.1, 10 arms, h2load", speeds[1], "Valkey", speeds[0]);
   Print("thompson, 10 arms, h2load", speeds[2], "Valkey", speeds[0]);

@@ -10,8 +10,6 @@ namespace {
 namespace v1 = bandit::v1;
 
 class EmptyService final : public v1::Allocator::CallbackService {
-  
-
   grpc::ServerUnaryReactor* ChooseArm(grpc::CallbackServerContext* context,
                                       const v1::ChooseArmRequest* /*request*/,
                                       v1::ChooseArmResponse* /*response*/) override {
@@ -19,13 +17,12 @@ class EmptyService final : public v1::Allocator::CallbackService {
     reactor->Finish(grpc::Status::OK);
     return reactor;
   }
-
-  
 };
 
 }  // namespace
 
 int main() {
+  grpc::EnableDefaultHealthCheckService(true);
   EmptyService service;
   int port = 0;
   const auto server = grpc::ServerBuilder()

@@ -1,3 +1,4 @@
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include "absl/strings/str_format.h"
@@ -8,27 +9,39 @@
 namespace banditd::bench {
 namespace {
 
-// Draws and counts decisions on each of `threads` cores, with no id and no response.
-Speed Decide(Experiment& experiment, int threads) {
-  constexpr int kBatches = 100'000;
+// Draws and counts decisions, with no id and no response: a core for each of the experiments.
+Speed Decide(const std::vector<ExperimentPtr>& experiments) {
+  constexpr int kBatches = 50'000;
   const v1::ChooseArmRequest request;
   const std::vector requests(kBatch, &request);
   return Time(getpid(), [&] {
     std::atomic<int64_t> made = 0;
-    InParallel(threads, threads, [&](size_t core) {
+    InParallel(static_cast<int>(experiments.size()), experiments.size(), [&](size_t core) {
       PinThisThread(static_cast<int>(core));
       Random random(core);
       int64_t count = 0;
       for (int i = 0; i < kBatches; ++i) {
-        experiment.Decide({requests, TestEngine::kStart, random},
-                          [&](const Definition&, const Answer& answer, Decision&) {
-                            count += answer.arm == kNoArm ? 0 : 1;
-                          });
+        experiments[core]->Decide({requests, TestEngine::kStart, random},
+                                  [&](const Definition&, const Answer& answer, Decision&) {
+                                    count += answer.arm == kNoArm ? 0 : 1;
+                                  });
       }
       made += count;
     });
     return static_cast<double>(made);
   });
+}
+
+ExperimentPtr Teach(TestEngine& engine, const std::string& name, const std::string& policy) {
+  engine.Create(
+      absl::StrFormat("{name: %s, arms: [A, B, C, D, E, F, G, H, I, J], policy: %s}", name,
+                      policy == "thompson" ? policy : "{epsilon_greedy: {constant: 0.1}}"));
+  const auto lessons = engine.ChooseMany(4000, Yaml<v1::ChooseArmRequest>("experiment: " + name));
+  int clicks = 0;
+  for (const v1::ChooseArmResponse& lesson : lessons) {
+    if (lesson.arm() == "C" && ++clicks <= 20) Must(engine.Reward(lesson.decision_id()));
+  }
+  return Must(engine.loop->registry().Find(name));
 }
 
 Speed Seal() {
@@ -44,19 +57,18 @@ Speed Seal() {
 
 void Engine() {
   Heading("The engine alone, on one experiment of 10 arms, in batches of 256, with its store on");
+  spdlog::set_level(spdlog::level::warn);
   const TestStore store(Database::kSqlite);
   TestEngine engine(store, TestEngine::kStart, {});
   for (const std::string policy : {"epsilon-greedy", "thompson"}) {
-    engine.Create(
-        absl::StrFormat("{name: %s, arms: [A, B, C, D, E, F, G, H, I, J], policy: %s}", policy,
-                        policy == "thompson" ? policy : "{epsilon_greedy: {constant: 0.1}}"));
-    const auto lessons = engine.ChooseMany(4000, Yaml<v1::ChooseArmRequest>("experiment: " + policy));
-    for (size_t i = 0; i < lessons.size(); i += 40) Must(engine.Reward(lessons[i].decision_id()));
-    const ExperimentPtr experiment = Must(engine.loop->registry().Find(policy));
-    const auto speeds = Alternate(
-        3, {[&] { return Decide(*experiment, 1); }, [&] { return Decide(*experiment, 2); }});
+    const ExperimentPtr hot = Teach(engine, policy, policy);
+    const ExperimentPtr other = Teach(engine, policy + "-2", policy);
+    const auto speeds =
+        Alternate(5, {[&] { return Decide({hot}); }, [&] { return Decide({hot, hot}); },
+                      [&] { return Decide({hot, other}); }});
     Print(policy + ", one thread", speeds[0]);
     Print(policy + ", two threads", speeds[1], "one", speeds[0]);
+    Print(policy + ", two threads with an experiment each", speeds[2], "one", speeds[0]);
   }
   Print("sealing an id", Seal());
 }

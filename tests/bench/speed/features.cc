@@ -49,14 +49,15 @@ void MeasureContexts(const std::string& name, int categories, int numbers) {
   }
   Subject subject;
   const auto plain = subject.Teach("e", 20, "thompson", "features: [" + features + "]");
-  Print("thompson, 20 arms, " + name,
-        Varied(subject, plain, [&](v1::ChooseArmRequest& request, Random& random) {
-          for (int i = 0; i < categories + numbers; ++i) {
-            google::protobuf::Value& value = (*request.mutable_context())[absl::StrFormat("f%d", i)];
-            i < categories ? value.set_string_value(std::string(1, "abcde"[UniformIndex(random, 5)]))
-                           : value.set_number_value(Uniform(random));
-          }
-        }));
+  Print(
+      "thompson, 20 arms, " + name,
+      Varied(subject, plain, [&](v1::ChooseArmRequest& request, Random& random) {
+        for (int i = 0; i < categories + numbers; ++i) {
+          google::protobuf::Value& value = (*request.mutable_context())[absl::StrFormat("f%d", i)];
+          i < categories ? value.set_string_value(std::string(1, "abcde"[UniformIndex(random, 5)]))
+                         : value.set_number_value(Uniform(random));
+        }
+      }));
 }
 
 void MeasureSettings() {
@@ -67,18 +68,19 @@ void MeasureSettings() {
   Subject secure({"--tls-cert", folder / "server.pem", "--tls-key", folder / "server.key"});
   v1::ChooseArmRequest request;
   for (Subject* subject : {&plain, &logged, &secure}) request = subject->Teach("e", 10, "thompson");
-  const auto speeds = Alternate(3, {[&] { return plain.Batches(request); },
-                                    [&] { return secure.Batches(request); },
-                                    [&] { return plain.Unary(request, 50'000, Shape(50, 1)); },
-                                    [&] { return secure.Unary(request, 50'000, Shape(50, 1)); },
-                                    [&] { return logged.Batches(request); }});
+  const auto speeds =
+      Alternate(3, {[&] { return plain.Batches(request); }, [&] { return secure.Batches(request); },
+                    [&] { return plain.Unary(request, 50'000, Shape(50, 1)); },
+                    [&] { return secure.Unary(request, 50'000, Shape(50, 1)); },
+                    [&] { return logged.Batches(request); }});
   Print("thompson, 10 arms, TLS on", speeds[1], "off", speeds[0]);
   Print("the same, unary", speeds[3], "off", speeds[2]);
   Print("thompson, 10 arms, the decision log on", speeds[4], "off", speeds[0]);
-  Print("the share of its lines that were dropped",
-        absl::StrFormat("%.1f%%",
-                        100 * logged.Metric(R"(banditd_decision_log_dropped_total{kind="decisions"})") /
-                            logged.Metric("banditd_decisions_total")));
+  Print(
+      "the share of its lines that were dropped",
+      absl::StrFormat(
+          "%.1f%%", 100 * logged.Metric(R"(banditd_decision_log_dropped_total{kind="decisions"})") /
+                        logged.Metric("banditd_decisions_total")));
 }
 
 }  // namespace

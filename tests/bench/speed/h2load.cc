@@ -19,8 +19,9 @@ std::string Frame(const google::protobuf::Message& message) {
 
 }  // namespace
 
-void H2load(const std::string& origin, const std::vector<const google::protobuf::Message*>& requests,
-            int calls, const Words& flags) {
+void H2load(const std::string& origin,
+            const std::vector<const google::protobuf::Message*>& requests, int calls,
+            const Words& flags) {
   const TempDir folder;
   std::deque<Process> runs;
   for (const google::protobuf::Message* request : requests) {

@@ -11,16 +11,15 @@ void Measure(Subject& subject, const std::string& name, int arms, const std::str
     return 1e3 * Percentile({time(), time(), time(), time(), time()}, 0.5);
   };
   const auto ctl = [&](const Words& words) {
-    return median([&] {
-      return Seconds([&] { Require(subject.server().Ctl(words).code == 0, words[0]); });
-    });
+    return median(
+        [&] { return Seconds([&] { Require(subject.server().Ctl(words).code == 0, words[0]); }); });
   };
   Print(absl::StrFormat("%d arms%s", arms, world.empty() ? "" : ", with features"),
-        absl::StrFormat(
-            "%9.1f %9.1f %9.1f %9.1f",
-            median([&] { return Seconds([&] { Must(subject.client().Report(experiment)); }); }),
-            median([&] { return subject.Fetch("/api/experiment?name=" + experiment); }),
-            ctl({"report", experiment}), ctl({"report", experiment, "--csv"})));
+        absl::StrFormat("%9.1f %9.1f %9.1f %9.1f", median([&] {
+                          return Seconds([&] { Must(subject.client().Report(experiment)); });
+                        }),
+                        median([&] { return subject.Fetch("/api/experiment?name=" + experiment); }),
+                        ctl({"report", experiment}), ctl({"report", experiment, "--csv"})));
 }
 
 }  // namespace

@@ -49,11 +49,12 @@ void Measure(Database database, const std::string& name, Speed valkey) {
   Subject subject(store.flags());
   subject.TeachMany(1, "reward: {confirm_impressions: true}", 0);
   const auto speeds = Alternate(
-      3, {[&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 1, 1'000'000)); },
-          [&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 128, 100'000)); },
-          [&] {
-            return Record(subject, &Allocator::BatchRecordImpression, Ids(subject, 1, 1'000'000));
-          }});
+      3,
+      {[&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 1, 1'000'000)); },
+       [&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 128, 100'000)); },
+       [&] {
+         return Record(subject, &Allocator::BatchRecordImpression, Ids(subject, 1, 1'000'000));
+       }});
   Print(name + ", every decision, in order", speeds[0], "Valkey", valkey);
   Print(name + ", one decision in 128, shuffled", speeds[1], "Valkey", valkey);
   Print(name + ", impressions, in order", speeds[2]);

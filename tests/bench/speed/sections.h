@@ -4,13 +4,15 @@
 namespace banditd::bench {
 
 void Batches();
+void Busy();
 void Engine();
 void Features();
+void Idle();
 void Library();
 void Offline();
 void Reports();
 void Rewards();
-void Scale();
+
 void Soak();
 void Unary();
 

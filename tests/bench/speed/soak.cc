@@ -124,13 +124,14 @@ void Soak() {
     });
     const double seconds = SecondsSince(start);
     const auto [applied, expired, refused, refusals] = clickers.TakeStretch();
-    Print(absl::StrFormat("minute %d: offered %.0f/s", minute,
-                          (applied + expired + refused) / seconds),
-          absl::StrFormat("applied %.0f/s, refused %.0f/s in p50 %.1f, p99 %.1f ms; memory %.0f MB, "
-                          "disk %.0f MB",
-                          applied / seconds, refused / seconds, refusals.Percentile(0.5) / 1e3,
-                          refusals.Percentile(0.99) / 1e3, ResidentBytes(subject.pid()) / 1e6,
-                          FolderBytes(subject.data()) / 1e6));
+    Print(
+        absl::StrFormat("minute %d: offered %.0f/s", minute,
+                        (applied + expired + refused) / seconds),
+        absl::StrFormat("applied %.0f/s, refused %.0f/s in p50 %.1f, p99 %.1f ms; memory %.0f MB, "
+                        "disk %.0f MB",
+                        applied / seconds, refused / seconds, refusals.Percentile(0.5) / 1e3,
+                        refusals.Percentile(0.99) / 1e3, ResidentBytes(subject.pid()) / 1e6,
+                        FolderBytes(subject.data()) / 1e6));
   }
   subject.Restart();
   Require(clickers.Matches(Must(subject.client().Report("e0"))), "the tallies agree");

@@ -63,9 +63,9 @@ void Subject::TeachMany(int count, const std::string& settings, int lessons) con
   });
   const int batches = (count * lessons + kMostBatchItems - 1) / kMostBatchItems;
   InParallel(4, batches, [&](size_t i) {
-    const auto chosen = Must(client_->Call(
-        &Allocator::BatchChooseArm,
-        BatchOver(count, static_cast<int>(i) * kMostBatchItems, 1, kMostBatchItems)));
+    const auto chosen = Must(
+        client_->Call(&Allocator::BatchChooseArm,
+                      BatchOver(count, static_cast<int>(i) * kMostBatchItems, 1, kMostBatchItems)));
     Random random(i);
     v1::BatchRecordRewardRequest clicks;
     for (const v1::ChooseArmResponse& response : chosen.responses()) {
@@ -108,8 +108,9 @@ Speed Subject::Batches(std::span<const v1::BatchChooseArmRequest> batches, int c
 Speed Subject::Batches(const v1::BatchChooseArmRequest& batch) {
   Speed speed = Batches({&batch, 1}, 16, Shape(8, 1));
   for (const double seconds : {0.2, 1.0}) {
-    speed = Batches({&batch, 1}, std::max(16, static_cast<int>(seconds * speed.per_second / kBatch)),
-                    Shape(8, 1));
+    speed =
+        Batches({&batch, 1}, std::max(16, static_cast<int>(seconds * speed.per_second / kBatch)),
+                Shape(8, 1));
   }
   return speed;
 }

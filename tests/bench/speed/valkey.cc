@@ -19,7 +19,8 @@ Valkey::Valkey(const std::string& sync)
     : port_(std::to_string(FreePort())),
       process_(OnServerCore() + Words{"redis-server", "--bind", "127.0.0.1", "--port", port_,
                                       "--dir", folder_ / "", "--save", "", "--appendonly", "yes",
-                                      "--appendfsync", sync, "--auto-aof-rewrite-percentage", "0"}) {
+                                      "--appendfsync", sync, "--auto-aof-rewrite-percentage",
+                                      "0"}) {
   Eventually([&] {
     return !process_.Running() || RunCommand({"redis-cli", "-p", port_, "PING"}).out == "PONG\n";
   });
@@ -60,7 +61,7 @@ Speed Valkey::Run(const std::string& script, const Words& arguments, int count, 
 
 Speed Valkey::Choose(int count, int connections, int depth) {
   Command({"FLUSHALL", "SYNC"});
-  Words fields{"HSET", "e"};
+  Words fields{"HSET", "e", "arms", std::to_string(kArms)};
   for (int arm = 1; arm <= kArms; ++arm)
     fields = fields + Words{"s" + std::to_string(arm), "1", "c" + std::to_string(arm), "0"};
   Command(fields);

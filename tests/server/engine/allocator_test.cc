@@ -54,6 +54,8 @@ TEST_P(AllocatorTest, ADecisionKeepsItsWindowAndIsNeverCountedAgain) {
   EXPECT_EQ(Must(engine.Reward(decisions[1].decision_id())), v1::EXPIRED);
 
   // Once the mark is purged, not even a clock that goes back lets the repeat in.
+  engine.now += 11 * kSecond;
+  ASSERT_TRUE(Eventually([&] { return store.CountRows("marks") == 1; }));
   engine.now += kHour;
   ASSERT_TRUE(Eventually([&] { return store.CountRows("marks") == 0; }));
   engine.now = TestEngine::kStart;

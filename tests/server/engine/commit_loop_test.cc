@@ -1,4 +1,5 @@
 // Totals under concurrency, restarts and overload, on both databases.
+#include <set>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -89,13 +90,44 @@ TEST_P(CommitLoopTest, AReportIsTheSameAfterSleepCheckpointsAndARestart) {
     engine.now = kLater;
     report = ToJson(engine.Report(), true);
     ASSERT_TRUE(Eventually(
-        [&] { return engine.loop->registry().Awake().empty() && store.CountRows("log") == 1; }));
+        [&] { return engine.loop->registry().CountAwake() == 0 && store.CountRows("log") == 1; }));
     EXPECT_EQ(ToJson(engine.Report(), true), report);
   }
   TestEngine engine(store, kLater);
   EXPECT_EQ(ToJson(engine.Report(), true), report);
   EXPECT_EQ(Must(engine.Reward(decisions[0].decision_id())), v1::DUPLICATE);
   EXPECT_EQ(Must(engine.Reward(decisions[1].decision_id())), v1::APPLIED);
+}
+
+// With no memory for marks every commit writes rows, and with plenty only time and the log do.
+TEST_P(CommitLoopTest, EachClaimCountsOnceWhereverItsMarkIs) {
+  Random random(5);
+  std::vector<std::string> ids;
+  std::set<std::string> shown;
+  std::set<std::string> rewarded;
+  Millis now = TestEngine::kStart;
+  for (const size_t memory : {1 << 20, 0, 1 << 20, 2000, 1 << 20}) {
+    TestEngine engine(store, now,
+                      {.tick = std::chrono::milliseconds(2), .most_mark_bytes = memory});
+    if (ids.empty()) engine.Create("{name: e, arms: [A], reward: {confirm_impressions: true}}");
+    for (int batch = 0; batch < 10; ++batch) {
+      const auto decisions = engine.ChooseMany(4000);
+      for (const int i : {0, 1, 15, 16, 3999}) ids.push_back(decisions[i].decision_id());
+    }
+    for (int step = 0; step < 200; ++step) {
+      const std::string& id = ids[UniformIndex(random, ids.size())];
+      const bool is_reward = Uniform(random) < 0.4;
+      const bool newly_shown = shown.insert(id).second;
+      const bool fresh = is_reward ? rewarded.insert(id).second : newly_shown;
+      ASSERT_EQ(Must(is_reward ? engine.Reward(id) : engine.Impression(id)),
+                fresh ? v1::APPLIED : v1::DUPLICATE);
+      now = engine.now += 150;
+    }
+  }
+  const auto sum = static_cast<double>(rewarded.size());
+  EXPECT_EQ(TotalOf(TestEngine(store, now).Report()),
+            (Sums{std::ssize(shown), std::ssize(rewarded), sum}));
+  EXPECT_GT(store.CountRows("marks"), 5);
 }
 
 TEST_P(CommitLoopTest, ACleanStopLosesNoSelectionAndKeepsN) {

@@ -54,6 +54,50 @@ TEST_F(Replicas, ARewardSentToAllAtOnceIsAppliedOnce) {
       AllReport([](const v1::Report& report) { return TotalOf(report) == Sums{150, 150, 150}; }));
 }
 
+TEST_F(Replicas, ARowOfMarksThatOneWritesHoldsTheOthersToo) {
+  Create("{name: e, arms: [A]}");
+  const auto decisions = (*this)[0].ChooseMany(6);
+  for (int i = 0; i < 6; ++i) {
+    EXPECT_EQ(Must((*this)[i].Reward(decisions[i].decision_id())), v1::APPLIED);
+    if (i % 3 != 2) continue;
+    // Only one's clock moves, so that it alone writes the row, and then the log is cut.
+    ASSERT_TRUE(Eventually([&] {
+      (*this)[i / 3].now += kSecond;
+      return store.CountRows("marks") == 1 && store.CountRows("log") == 1;
+    }));
+  }
+  TestEngine late(store);
+  for (int i = 0; i < 6; ++i) {
+    EXPECT_EQ(Must(late.Reward(decisions[i].decision_id())), v1::DUPLICATE);
+    EXPECT_EQ(Must((*this)[i + 1].Reward(decisions[i].decision_id())), v1::DUPLICATE);
+  }
+}
+
+TEST_F(Replicas, AContextualPlanLearnsFromAllOfThem) {
+  Create("{name: e, arms: [A, B], features: [{name: side, categories: [A, B]}]}");
+  const auto on = [](const std::string& side) {
+    auto request = Yaml<v1::ChooseArmRequest>("experiment: e");
+    (*request.mutable_context())["side"].set_string_value(side);
+    return request;
+  };
+  for (int i = 0; i < 2; ++i) {
+    const std::string side = i == 0 ? "A" : "B";
+    for (const auto& decision : (*this)[i].ChooseMany(100, on(side))) {
+      if (decision.arm() == side) Must((*this)[1 - i].Reward(decision.decision_id()));
+    }
+    // So that the other arm has been seen to fail there, whatever the plan was by now.
+    v1::ChooseArmRequest request = on(side);
+    request.mutable_eligible()->add_arms(i == 0 ? "B" : "A");
+    (*this)[i].ChooseMany(50, request);
+    request.mutable_eligible()->set_arms(0, side);
+    for (const auto& decision : (*this)[i].ChooseMany(50, request))
+      Must((*this)[1 - i].Reward(decision.decision_id()));
+  }
+  ASSERT_TRUE(AllReport([](const v1::Report& report) { return report.decisions() == 400; }));
+  Must((*this)[2].loop->registry().Find("e"))->Replan();
+  for (const char* side : {"A", "B"}) EXPECT_EQ((*this)[2].ChooseMany(1, on(side))[0].arm(), side);
+}
+
 TEST_F(Replicas, AgreeOnNTheStopAndTheWinner) {
   Create(
       "{name: e, arms: [A, B], reward: {window: 1m}, policy: {epsilon_greedy: {inverse_n: 100}}, "

@@ -45,6 +45,21 @@ TEST_P(TotalsTest, FollowDecisionTimeThroughCheckpointsAndRestarts) {
   EXPECT_EQ(Totals(until), "0A 3 3.5;");
 }
 
+TEST_P(TotalsTest, AnHourClosesByTheWindowThatItsDecisionsWereMadeWith) {
+  engine->Create("{name: e, arms: [A], reward: {window: 2h}}");
+  engine->Choose();
+  engine->now += 3 * kHour;
+  engine->Choose();
+  Must(engine->Update("{name: e, reward: {window: 1m}}"));
+  engine->now += kHour;
+  engine->Choose();
+  engine->now += kHour / 2;
+  EXPECT_EQ(Totals(), "0A 1 0;3A 1 0 open;4A 1 0;");
+  Must(engine->Update("{name: e, reward: {window: 30d}}"));
+  engine->now += kHour;
+  EXPECT_EQ(Totals(), "0A 1 0;3A 1 0;4A 1 0;");
+}
+
 TEST_P(TotalsTest, GoOnlyAfterTheRetention) {
   engine->Create("{name: e, arms: [A]}");
   const auto serve_after = [&](Millis gap, int64_t rows) {

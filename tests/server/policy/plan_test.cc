@@ -94,6 +94,13 @@ TEST(Thompson, ABidOutweighsARate) {
   EXPECT_GT(subject.Weigh({1, 3}, {1, 3})[1], 0.95);
 }
 
+TEST(Thompson, ARememberedEligibleSetBelongsToItsOwnPlan) {
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_GT(PlanOf("policy: thompson", {90, 10}).Weigh({0, 1})[0], 0.99);
+    EXPECT_LT(PlanOf("policy: thompson", {10, 90}).Weigh({0, 1})[0], 0.01);
+  }
+}
+
 TEST(Thompson, NoArmFallsBelowTheLeastShare) {
   const PlanOf subject("policy: {thompson: {min_share: 0.05}}", {5, 500, 5, 5, 5});
   EXPECT_THAT(subject.Weigh({0, 1, 2, 3, 4}),
@@ -119,6 +126,21 @@ TEST(WinShares, AgreeWithSamplingAcrossScales) {
     sampled[std::ranges::max_element(draw) - draw.begin()] += 1.0 / kDraws;
   }
   EXPECT_THAT(shares, Pointwise(DoubleNear(0.01), sampled));  // The standard error is 0.001.
+}
+
+TEST(WinShares, APairAgreesWithTheExactAnswerFarIntoItsTail) {
+  for (const double scale : {1e-30, 1.0, 1e30}) {
+    for (const double width : {1e-4, 0.3, 1.0}) {
+      for (const double z : {0.0, 0.5, 1.0, 2.0, 3.0}) {
+        const double gap = z * std::hypot(1, width);
+        const std::vector<Normal> values{{scale * 10, scale}, {scale * (10 - gap), scale * width}};
+        std::vector<double> shares(2);
+        AddWinShares(values, 1, shares);
+        EXPECT_NEAR(shares[1], std::erfc(z / std::sqrt(2)) / 2, 0.002 + 0.02 * shares[1]);
+        EXPECT_NEAR(shares[0] + shares[1], 1, 1e-12);
+      }
+    }
+  }
 }
 
 }  // namespace
