@@ -1,4 +1,5 @@
 add_subdirectory(lib)
+add_subdirectory(files)
 add_subdirectory(sim)
 add_subdirectory(eval)
 add_subdirectory(ctl)

@@ -1,3 +1,4 @@
+add_subdirectory(base)
 add_subdirectory(policy)
 add_subdirectory(engine)
 add_subdirectory(store)

@@ -43,8 +43,9 @@ class MessageFlag final : public spdlog::custom_flag_formatter {
 }  // namespace
 
 void SetUpLogging(const std::string& format, const std::string& level) {
-  // gRPC writes lines of its own for a caller's mistakes, unless the operator asks for them.
-  setenv("GRPC_VERBOSITY", "NONE", 0);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  // gRPC writes lines of its own for a caller's mistakes, unless the operator asks for them. No
+  // other thread runs yet.
+  setenv("GRPC_VERBOSITY", "NONE", 0);
 
   const bool json = format == "json";
   auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);

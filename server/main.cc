@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <regex>
 
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 #include "server/logging.h"
 #include "server/serve.h"
 #include "server/store/postgres.h"

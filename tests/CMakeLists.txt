@@ -37,12 +37,13 @@ add_suite(policy_test SOURCES
   server/policy/history_test.cc server/policy/plan_test.cc server/policy/schedule_test.cc)
 add_suite(engine_test LIBRARIES banditd_eval banditd_log SOURCES
   server/engine/context_test.cc server/log/decision_log_test.cc
-  server/engine/allocator_test.cc server/engine/commit_loop_test.cc server/engine/edits_test.cc
+  server/engine/allocator_test.cc server/engine/commit_loop_test.cc
+  server/engine/decision_counter_test.cc server/engine/edits_test.cc
   server/engine/keyring_test.cc server/engine/replicas_test.cc server/engine/report_test.cc
   server/engine/totals_test.cc server/store/schema_test.cc)
 add_suite(sim_test LIBRARIES banditd_baselines banditd_eval SOURCES
-  client/eval/evaluate_test.cc client/sim/contextual_test.cc
-  client/sim/known_answers_test.cc client/sim/message_file_test.cc client/sim/policies_test.cc)
+  client/eval/evaluate_test.cc client/files/csv_reader_test.cc client/sim/contextual_test.cc
+  client/sim/known_answers_test.cc client/files/message_file_test.cc client/sim/policies_test.cc)
 add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
   client/lib/client_test.cc e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
 if(GRPCURL)
@@ -61,9 +62,10 @@ add_dependencies(faults_test failing_disk)
 if(BANDITD_FUZZ)
   # The code under test is compiled again with coverage, so that the other tests run without it.
   set(decision_id_fuzz server/engine/keyring.cc)
-  set(files_fuzz client/eval/log_line.cc client/sim/csv_reader.cc client/sim/labelled_rows.cc
-                 client/sim/arms_csv.cc client/sim/message_file.cc client/sim/scalars.cc
-                 client/sim/scenario.cc server/engine/validation.cc server/rpc/tokens.cc)
+  set(files_fuzz client/eval/log_line.cc client/files/csv_reader.cc client/files/message_file.cc
+                 client/files/scalars.cc client/files/yaml_document.cc client/sim/arms_csv.cc
+                 client/sim/labelled_rows.cc client/sim/scenario.cc server/engine/validation.cc
+                 server/rpc/tokens.cc)
   foreach(name decision_id_fuzz files_fuzz)
     list(TRANSFORM ${name} PREPEND ${PROJECT_SOURCE_DIR}/)
     add_executable(${name} fuzz/${name}.cc ${${name}})

@@ -3,9 +3,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "client/ctl/command.h"
 #include "client/ctl/edit.h"
-#include "client/sim/message_file.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
+#include "client/files/message_file.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/ctl/command.h"
 #include "client/ctl/edit.h"
-#include "server/engine/text.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

@@ -2,8 +2,8 @@
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"
 #include "client/ctl/views.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/validation.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

@@ -5,10 +5,10 @@
 #include "client/ctl/experiment_flags.h"
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"
-#include "client/sim/scalars.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "client/files/scalars.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

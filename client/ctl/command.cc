@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "client/ctl/session.h"
-#include "client/sim/scalars.h"
+#include "client/files/scalars.h"
 
 namespace banditd {
 namespace {

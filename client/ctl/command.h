@@ -9,7 +9,7 @@
 
 #include "absl/status/status.h"
 
-namespace CLI {  // NOLINT(readability-identifier-naming)
+namespace CLI {
 class App;
 }
 

@@ -2,8 +2,8 @@
 #include "client/ctl/command.h"
 #include "client/ctl/edit.h"
 #include "client/ctl/experiment_flags.h"
-#include "client/sim/message_file.h"
-#include "server/engine/status_macros.h"
+#include "client/files/message_file.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

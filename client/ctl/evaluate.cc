@@ -9,8 +9,8 @@
 #include "client/ctl/views.h"
 #include "client/eval/csv_rows.h"
 #include "client/eval/log_rows.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

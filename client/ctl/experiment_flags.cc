@@ -2,11 +2,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "client/sim/message_file.h"
-#include "client/sim/scalars.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "client/files/message_file.h"
+#include "client/files/scalars.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

@@ -1,7 +1,7 @@
 #include "client/ctl/command.h"
 #include "client/ctl/session.h"
 #include "client/ctl/views.h"
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 

@@ -2,9 +2,9 @@
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"
 #include "client/ctl/views.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/describe.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
 #include "server/engine/validation.h"
 
 namespace banditd {

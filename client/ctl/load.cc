@@ -15,11 +15,12 @@
 #include "client/ctl/table.h"
 #include "client/ctl/views.h"
 #include "google/protobuf/util/time_util.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/describe.h"
 #include "server/engine/keyring.h"
 #include "server/engine/limits.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
 #include "server/engine/validation.h"
 
 namespace banditd {

@@ -3,8 +3,8 @@
 #include "bandit/v1/allocator.pb.h"
 #include "client/ctl/command.h"
 #include "client/ctl/session.h"
-#include "client/sim/scalars.h"
-#include "server/engine/status_macros.h"
+#include "client/files/scalars.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

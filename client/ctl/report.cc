@@ -7,8 +7,8 @@
 #include "client/ctl/session.h"
 #include "client/ctl/totals.h"
 #include "client/ctl/views.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/to_json.h"
+#include "server/base/status_macros.h"
+#include "server/base/to_json.h"
 
 namespace banditd {
 namespace {

@@ -1,6 +1,6 @@
 #include "client/ctl/command.h"
 #include "client/ctl/session.h"
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 

@@ -1,9 +1,9 @@
 #include "client/ctl/scenario_flags.h"
 
 #include "client/ctl/experiment_flags.h"
-#include "client/sim/message_file.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/validation.h"
+#include "client/files/message_file.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 

@@ -13,10 +13,10 @@
 #include "bandit/v1/allocator.pb.h"
 #include "client/lib/channel.h"
 #include "client/sim/caller.h"
-#include "server/engine/read_file.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/to_json.h"
+#include "server/base/read_file.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
+#include "server/base/to_json.h"
 
 namespace banditd {
 namespace {

@@ -11,13 +11,14 @@
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"
 #include "client/ctl/views.h"
-#include "client/sim/message_file.h"
-#include "client/sim/scalars.h"
+#include "client/files/message_file.h"
+#include "client/files/scalars.h"
 #include "client/sim/study_page.h"
 #include "client/sim/world.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/describe.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
 #include "server/engine/validation.h"
 
 namespace banditd {

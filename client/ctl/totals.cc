@@ -4,10 +4,10 @@
 
 #include "absl/time/time.h"
 #include "client/ctl/table.h"
-#include "client/sim/csv_writer.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "client/files/csv_writer.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

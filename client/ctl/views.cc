@@ -7,8 +7,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "client/ctl/table.h"
+#include "server/base/text.h"
 #include "server/engine/describe.h"
-#include "server/engine/text.h"
 #include "server/engine/validation.h"
 
 namespace banditd {

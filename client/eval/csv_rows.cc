@@ -4,12 +4,12 @@
 #include <fstream>
 
 #include "absl/strings/str_split.h"
-#include "client/sim/csv_reader.h"
-#include "client/sim/csv_writer.h"
-#include "client/sim/scalars.h"
+#include "client/files/csv_reader.h"
+#include "client/files/csv_writer.h"
+#include "client/files/scalars.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
 #include "server/engine/limits.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/validation.h"
 
 namespace banditd {
 namespace {

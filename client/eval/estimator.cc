@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "server/policy/basics.h"
 
 namespace banditd {
 namespace {
 
-constexpr double kZ95 = 1.96;
 constexpr double kFewSamples = 100;
 constexpr double kFewRewards = 20;
 

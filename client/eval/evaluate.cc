@@ -6,9 +6,9 @@
 #include "absl/strings/strip.h"
 #include "client/eval/estimator.h"
 #include "client/eval/reward_model.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
-#include "client/sim/csv_writer.h"
-#include "server/engine/json_writer.h"
-#include "server/engine/status_macros.h"
+#include "client/files/csv_writer.h"
+#include "server/base/json_writer.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

@@ -1,15 +1,20 @@
 #include "client/eval/log_line.h"
 
 #include <algorithm>
-#include <cmath>
+#include <charconv>
 
-#include "absl/strings/numbers.h"
-#include "server/engine/rapidjson.h"
+#include "server/base/rapidjson.h"
 
 namespace banditd {
 namespace {
 
 using rapidjson::SizeType;
+
+template <typename Number>
+bool Read(absl::string_view digits, Number& number) {
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return error == std::errc() && end == digits.data() + digits.size();
+}
 
 // Takes RapidJSON's events. Keys that it does not know are passed over.
 class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> {
@@ -52,13 +57,13 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
 
   bool RawNumber(const char* text, SizeType size, bool /*copy*/) {
     const absl::string_view digits(text, size);
-    if (key_ == "time") return absl::SimpleAtoi(digits, &line_.row.time);
-    if (key_ == "created") return absl::SimpleAtoi(digits, &line_.created);
-    if (key_ == "closes") return absl::SimpleAtoi(digits, &line_.closes);
-    if (key_ == "decisions") return absl::SimpleAtoi(digits, &line_.dropped_decisions);
-    if (key_ == "feedback") return absl::SimpleAtoi(digits, &line_.dropped_feedback);
+    if (key_ == "time") return Read(digits, line_.row.time);
+    if (key_ == "created") return Read(digits, line_.created);
+    if (key_ == "closes") return Read(digits, line_.closes);
+    if (key_ == "decisions") return Read(digits, line_.dropped_decisions);
+    if (key_ == "feedback") return Read(digits, line_.dropped_feedback);
     double value = 0;
-    if (!absl::SimpleAtod(digits, &value) || !std::isfinite(value)) return false;
+    if (!Read(digits, value)) return false;
     if (key_ == "context") line_.row.context.emplace_back(inner_key_, value);
     if (key_ == "probability") line_.row.probability = value;
     if (key_ == "reward") line_.row.reward = value;

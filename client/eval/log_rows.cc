@@ -1,19 +1,14 @@
 #include "client/eval/log_rows.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
-#include <map>
 
-#include "client/eval/log_line.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "client/eval/log_files.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Ids are held as hashes. Among ten million, two collide once in 400,000 joins.
 uint64_t HashOf(absl::string_view id) {
@@ -26,14 +21,14 @@ class LogRows final : public RowSource {
       : options_(std::move(options)), experiment_(options_.experiment) {}
 
   absl::Status Open() {
-    RETURN_IF_ERROR(FindFiles());
+    ASSIGN_OR_RETURN(files_, LogFiles::Find(options_.paths));
     Millis end = 0;
     int64_t dropped_decisions = 0;
     int64_t dropped_feedback = 0;
     size_t feedback = 0;
     Millis last_close = 0;
     bool reused = false;
-    RETURN_IF_ERROR(Scan([&](const LogLine& line) -> absl::Status {
+    RETURN_IF_ERROR(files_.Scan([&](const LogLine& line) -> absl::Status {
       end = std::max(end, line.row.time);
       dropped_decisions += line.dropped_decisions;
       dropped_feedback += line.dropped_feedback;
@@ -79,12 +74,12 @@ class LogRows final : public RowSource {
     for (size_t part = 0; part < parts_; ++part) {
       if (parts_ > 1) {
         held_.clear();
-        RETURN_IF_ERROR(Scan([&](const LogLine& line) {
+        RETURN_IF_ERROR(files_.Scan([&](const LogLine& line) {
           if (!line.outcome.empty() && HashOf(line.row.decision_id) % parts_ == part) Hold(line);
           return absl::OkStatus();
         }));
       }
-      RETURN_IF_ERROR(Scan([&](LogLine& line) {
+      RETURN_IF_ERROR(files_.Scan([&](LogLine& line) {
         if (line.type != "decision" || line.row.experiment != experiment_ ||
             line.created != created_)
           return absl::OkStatus();
@@ -115,61 +110,10 @@ class LogRows final : public RowSource {
     if (line.type == "reward" && rank > held.rank) held = {line.row.reward, rank};
   }
 
-  // Copies of a file begin with the same line. The longest stands for them all.
-  void AddFile(const fs::path& path) {
-    const uintmax_t size = fs::file_size(path);
-    std::string first_line;
-    std::getline(std::ifstream(path), first_line);
-    fs::path& rival = by_first_line_[first_line.empty() ? path.string() : first_line];
-    if (files_.contains(rival) && files_[rival] >= size) return;
-    files_.erase(rival);
-    files_[rival = path] = size;
-  }
-
-  absl::Status FindFiles() try {
-    for (const std::string& path : options_.paths) {
-      if (!fs::is_directory(path)) {
-        AddFile(path);
-        continue;
-      }
-      for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-        if (entry.path().extension() == ".jsonl") AddFile(entry);
-      }
-    }
-    return absl::OkStatus();
-  } catch (const fs::filesystem_error& error) {
-    return Invalid(error.path1().string(), error.code().message());
-  }
-
-  absl::Status Scan(absl::FunctionRef<absl::Status(LogLine&)> visit) const {
-    LogLine line;
-    std::string text;
-    for (const auto& [path, size] : files_) {
-      std::ifstream input(path, std::ios::binary);
-      if (!input)
-        return Invalid(path.string(), std::generic_category().message(errno),
-                       "; if a server is rotating the log, read a copy");
-      uintmax_t read = 0;
-      for (int64_t number = 1; std::getline(input, text) && (read += text.size()) <= size;
-           ++number) {
-        const bool is_last = ++read > size;
-        if (text.starts_with(std::string(kByteOrderMark))) text.erase(0, kByteOrderMark.size());
-        if (text.find_first_not_of(" \r") == std::string::npos) continue;
-        if (line.Parse(text)) {
-          RETURN_IF_ERROR(visit(line));
-        } else if (!is_last || number == 1) {  // A crash may leave part of a line at the end.
-          return Invalid(path.string(), "line ", number, " is not a line of a decision log");
-        }
-      }
-    }
-    return absl::OkStatus();
-  }
-
   const LogOptions options_;
   std::string experiment_;
   Millis created_ = 0;
-  std::map<fs::path, uintmax_t> files_;
-  std::map<std::string, fs::path> by_first_line_;
+  LogFiles files_;
   Survey survey_;
   size_t parts_ = 1;
   absl::flat_hash_map<uint64_t, Held> held_;

@@ -2,10 +2,6 @@ add_proto_library(banditd_scenarios ROOT ${PROJECT_SOURCE_DIR} FILES client/sim/
 target_link_libraries(banditd_scenarios PUBLIC banditd_messages)
 
 add_library(banditd_sim STATIC
-  arms_csv.cc audience.cc caller.cc contexts.cc csv_reader.cc csv_writer.cc
-  labelled_rows.cc library_caller.cc load.cc
-  message_file.cc scalars.cc scenario.cc simulator.cc study.cc study_page.cc world.cc)
-target_link_libraries(banditd_sim
-  PUBLIC banditd_client banditd_engine banditd_scenarios
-  PRIVATE PkgConfig::yaml)
-target_include_directories(banditd_sim SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
+  arms_csv.cc audience.cc caller.cc contexts.cc labelled_rows.cc library_caller.cc load.cc
+  scenario.cc simulator.cc study.cc study_page.cc world.cc)
+target_link_libraries(banditd_sim PUBLIC banditd_client banditd_engine banditd_files banditd_scenarios)

@@ -6,11 +6,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
-#include "client/sim/csv_reader.h"
-#include "client/sim/scalars.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "client/files/csv_reader.h"
+#include "client/files/scalars.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "client/sim/scalars.h"
-#include "server/engine/read_file.h"
-#include "server/engine/validation.h"
+#include "client/files/scalars.h"
+#include "server/base/invalid.h"
+#include "server/base/read_file.h"
 
 namespace banditd {
 

@@ -6,8 +6,8 @@
 #include "absl/status/status.h"
 #include "client/lib/channel.h"
 #include "client/sim/latency.h"
+#include "server/base/mutex.h"
 #include "server/engine/limits.h"
-#include "server/engine/mutex.h"
 
 namespace banditd {
 namespace {

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <set>
 
+#include "server/base/invalid.h"
+#include "server/base/read_file.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/definition.h"
 #include "server/engine/limits.h"
-#include "server/engine/read_file.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
 
 namespace banditd {
 namespace {

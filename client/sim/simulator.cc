@@ -4,9 +4,9 @@
 #include <queue>
 
 #include "client/sim/world.h"
+#include "server/base/status_macros.h"
 #include "server/engine/experiment.h"
 #include "server/engine/limits.h"
-#include "server/engine/status_macros.h"
 
 namespace banditd {
 namespace {

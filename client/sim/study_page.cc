@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "server/engine/text.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

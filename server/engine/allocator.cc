@@ -4,11 +4,11 @@
 #include <thread>
 
 #include "absl/container/inlined_vector.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/limits.h"
 #include "server/engine/query_builder.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
 
 namespace banditd {
 namespace {
@@ -105,6 +105,7 @@ absl::Status Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requ
     }
   }
   loop_.meters().decisions.Add(0, static_cast<int64_t>(counter - first));
+  loop_.GiveWay();
   return absl::OkStatus();
 }
 

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "absl/container/node_hash_map.h"
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

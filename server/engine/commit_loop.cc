@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "absl/container/flat_hash_set.h"
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {
@@ -178,7 +178,9 @@ void CommitLoop::Loop() {
     if (operation) operation->result.set_value(Perform(*operation));
     if (Steady::now() >= next_tick) {
       next_tick = Steady::now() + options_.tick;
+      ticking_ = true;
       Tick();
+      ticking_ = false;
     }
   }
 }

@@ -10,10 +10,10 @@
 #include <thread>
 #include <vector>
 
+#include "server/base/mutex.h"
 #include "server/engine/claims.h"
 #include "server/engine/meters.h"
 #include "server/engine/mirror.h"
-#include "server/engine/mutex.h"
 #include "server/engine/planner.h"
 #include "server/engine/store.h"
 #include "server/engine/upkeep.h"
@@ -61,6 +61,13 @@ class CommitLoop {
   // UNAVAILABLE while the store cannot be reached, when memory may be out of date.
   absl::Status CheckReachable() const;
 
+  // For a thread that has just made decisions. If counts are being committed, it lets that go
+  // first: on a saturated core the commit thread would get only an equal share, and a crash would
+  // lose more.
+  void GiveWay() const {
+    if (ticking_.load(std::memory_order_relaxed)) std::this_thread::yield();
+  }
+
   // Calls `done`, on any thread, once each of the claims has its result. They are all of one kind.
   void Submit(std::vector<Claim> claims, ClaimsDone done);
 
@@ -96,6 +103,7 @@ class CommitLoop {
   Upkeep upkeep_;
   Planner planner_{mirror_.registry(), options_.tick};
   std::atomic<bool> reachable_ = false;
+  std::atomic<bool> ticking_ = false;
   // For the commit thread alone.
   bool failing_ = false;
 

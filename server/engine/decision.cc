@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "server/engine/status_macros.h"
-#include "server/engine/validation.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
 #include "server/policy/evidence.h"
 
 namespace banditd {

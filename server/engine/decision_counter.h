@@ -24,7 +24,6 @@ struct Uncommitted {
   // Whatever else there is, or null.
   std::unique_ptr<Statistics> notes;
 
-  bool empty() const { return counts.empty() && notes == nullptr; }
   Statistics& MutableNotes();
   void AddTo(Statistics& statistics) const;
   // Moves the counts into the notes, where they take bounded room.
@@ -34,7 +33,7 @@ struct Uncommitted {
 
 // Counts one shard's decisions until they are committed. A count is an increment in a dense array,
 // which is closed when time leaves the current period. Not thread-safe.
-class DecisionCounter {
+class alignas(64) DecisionCounter {
  public:
   // Says when the next decisions are made, among `arms` arms. Periods are at most `grain` wide,
   // unless counts have waited so long that they need wider ones to stay small.
@@ -49,7 +48,6 @@ class DecisionCounter {
 
   Statistics& notes() { return closed_.MutableNotes(); }
 
-  bool empty() const { return !open_ && closed_.empty(); }
   void AddTo(Statistics& statistics) const;
   void MoveTo(Uncommitted& uncommitted);
 

@@ -3,8 +3,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/base/text.h"
 #include "server/engine/definition.h"
-#include "server/engine/text.h"
 
 namespace banditd {
 namespace {

@@ -8,8 +8,9 @@
 #include "google/protobuf/util/field_mask_util.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "google/protobuf/util/time_util.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/validation.h"
 #include "server/policy/schedule.h"
 

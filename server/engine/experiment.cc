@@ -4,16 +4,20 @@
 
 #include <algorithm>
 
+#include "server/base/status_macros.h"
 #include "server/engine/query_builder.h"
-#include "server/engine/status_macros.h"
+#include "server/engine/statistics_codec.h"
 #include "server/engine/stopping.h"
 
 namespace banditd {
 namespace {
 
+// A snapshot, a definition and a plan each begin with this much that a decision reads.
+constexpr size_t kObjectBytes = 112;
+
 // Periods begin narrow enough to resolve the experiment's age, yet hold a few dozen decisions.
 Millis Grain(Millis age, int64_t n) {
-  return std::max({Millis{1}, age / 2048, std::min<Millis>(128, 32 * age / (n + 1))});
+  return std::max({Millis{1}, age / 2048, std::min<Millis>(256, 64 * age / (n + 1))});
 }
 
 }  // namespace
@@ -35,7 +39,8 @@ Experiment::Shard& Experiment::OwnShard() const {
 
 void Experiment::PrefetchObjects() const {
   PrefetchBytes(&OwnShard(), sizeof(Shard));
-  for (const auto& object : objects_) PrefetchBytes(object.load(std::memory_order_relaxed), 96);
+  for (const auto& object : objects_)
+    PrefetchBytes(object.load(std::memory_order_relaxed), kObjectBytes);
 }
 
 void Experiment::PrefetchTables() const {
@@ -58,7 +63,7 @@ size_t Experiment::Decide(const Batch& batch, Sink sink) {
   DecisionCounter& counter = *shard.counter;
   const Millis age = batch.now - std::min(batch.now, started_.load(std::memory_order_relaxed));
   counter.SetTime(batch.now, Grain(age, n_.load(std::memory_order_relaxed)), definition.arms());
-  if (!HasUncommitted()) has_uncommitted_ = true;
+  if (!in_shards_) in_shards_ = true;
 
   thread_local QueryBuilder builder;
 
@@ -153,19 +158,24 @@ Statistics Experiment::committed() const {
   return committed_;
 }
 
-bool Experiment::ShardsAreEmpty() const {
-  return std::ranges::all_of(shards_, [](Shard& shard) {
-    const Lock lock(shard.mutex);
-    return shard.counter == nullptr || shard.counter->empty();
-  });
+std::string Experiment::Pack(HourlySums* hours) {
+  const Lock lock(mutex_);
+  if (hours == nullptr) return EncodeStatistics(committed_);
+  *hours = std::exchange(committed_.hours, {});
+  std::string packed = EncodeStatistics(committed_);
+  committed_.hours = *hours;
+  return packed;
 }
 
 bool Experiment::IsIdleSince(Millis time) const {
   const Lock lock(mutex_);
-  return committed_.as_of < time && drained_.empty() && ShardsAreEmpty();
+  return committed_.as_of < time && !HasUncommitted();
 }
 
 void Experiment::DrainShards() {
+  // A decision sets the flag with its shard locked, so one that this misses leaves it set.
+  in_drained_ = true;
+  in_shards_ = false;
   for (Shard& shard : shards_) {
     const Lock lock(shard.mutex);
     if (shard.counter != nullptr) shard.counter->MoveTo(drained_);
@@ -176,6 +186,7 @@ void Experiment::Drain(absl::FunctionRef<void(const Uncommitted&)> take) {
   const Lock lock(mutex_);
   drained_.Compact();  // What a failed commit left.
   DrainShards();
+  in_drained_ = !drained_.counts.empty() || drained_.notes != nullptr;
   take(drained_);
 }
 
@@ -197,7 +208,7 @@ void Experiment::CommitInMemory(const Statistics& news) {
   const Lock lock(mutex_);
   DrainShards();
   drained_.AddTo(committed_);
-  drained_.clear();
+  ForgetDrained();
   Add(&news);
   committed_.hours.clear();
 }
@@ -217,8 +228,7 @@ absl::Status Experiment::Apply(Counts counts, const Statistics* delta, bool own)
 
 void Experiment::ForgetDrained() {
   drained_.clear();
-  has_uncommitted_ = false;
-  if (!ShardsAreEmpty()) has_uncommitted_ = true;
+  in_drained_ = false;
 }
 
 void Experiment::ForgetHours() {

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "server/base/mutex.h"
 #include "server/engine/decision.h"
 #include "server/engine/decision_counter.h"
 #include "server/engine/edits.h"
-#include "server/engine/mutex.h"
 #include "server/engine/snapshot.h"
 
 namespace banditd {
@@ -57,9 +57,11 @@ class Experiment {
   Progress progress(Millis now) const;
   View Observe(Millis now) const;
   Statistics committed() const;
+  // The same, encoded. With `hours`, the hourly totals are copied there and left out.
+  std::string Pack(HourlySums* hours = nullptr);
 
   // Whether there are decisions to commit.
-  bool HasUncommitted() const { return has_uncommitted_.load(std::memory_order_relaxed); }
+  bool HasUncommitted() const { return in_shards_ || in_drained_; }
 
   // Whether Settle() can have anything to say.
   bool MaySettle() const { return may_settle_.load(std::memory_order_relaxed); }
@@ -114,7 +116,7 @@ class Experiment {
   void NoteStart(Millis time);
   void Add(const Statistics* delta) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void DrainShards() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  bool ShardsAreEmpty() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   void ForgetDrained() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void NoteStatistics() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Plan() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -128,7 +130,9 @@ class Experiment {
   // Only ever prefetched, so they may dangle.
   std::array<std::atomic<const void*>, 3> objects_{};
   std::atomic<Millis> started_ = kNotStarted;
-  std::atomic<bool> has_uncommitted_ = false;
+  // Where uncommitted decisions may be.
+  std::atomic<bool> in_shards_ = false;
+  std::atomic<bool> in_drained_ = false;
   std::atomic<bool> may_settle_ = false;
   std::atomic<bool> stale_ = false;
   // The decisions made while running: all that are committed, and this server's others.

@@ -8,8 +8,8 @@
 
 #include "absl/container/fixed_array.h"
 #include "absl/strings/escaping.h"
+#include "server/base/invalid.h"
 #include "server/engine/limits.h"
-#include "server/engine/validation.h"
 
 namespace banditd {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

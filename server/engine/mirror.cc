@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "server/base/status_macros.h"
 #include "server/engine/statistics_codec.h"
-#include "server/engine/status_macros.h"
 
 namespace banditd {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/describe.h"
 #include "server/engine/limits.h"
 #include "server/engine/report.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
 #include "server/engine/totals.h"
-#include "server/engine/validation.h"
 #include "server/policy/policy.h"
 
 namespace banditd {

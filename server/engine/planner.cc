@@ -1,6 +1,8 @@
 #include "server/engine/planner.h"
 
 #include <algorithm>
+#include <condition_variable>
+#include <mutex>
 
 namespace banditd {
 namespace {
@@ -10,19 +12,19 @@ constexpr int kParts = 10;
 // They make up for it only once they have worked this long.
 constexpr auto kLongestStint = std::chrono::milliseconds(5);
 
+// Returns false, at once, if the thread is to stop.
+bool Rest(const std::stop_token& stop, std::chrono::steady_clock::duration duration) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  return !std::condition_variable_any().wait_for(lock, stop, duration,
+                                                 [&] { return stop.stop_requested(); });
+}
+
 }  // namespace
 
 Planner::Planner(Registry& registry, std::chrono::milliseconds interval)
-    : registry_(registry), thread_([this, interval] { Loop(interval); }) {}
-
-Planner::~Planner() {
-  {
-    const Lock lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_one();
-  thread_.join();
-}
+    : registry_(registry),
+      thread_([this, interval](const std::stop_token& stop) { Loop(stop, interval); }) {}
 
 void Planner::AfterRewards(Experiment& experiment) {
   const DefinitionPtr definition = experiment.definition();
@@ -33,17 +35,9 @@ void Planner::AfterRewards(Experiment& experiment) {
   rested_ = std::max(rested_, start - kParts * kLongestStint) + kParts * (Steady::now() - start);
 }
 
-bool Planner::Rest(Steady::duration duration) {
-  const auto end = Steady::now() + duration;
-  Lock lock(mutex_);
-  while (!stopping_ && wake_.wait_until(lock, end) != std::cv_status::timeout) {
-  }
-  return !stopping_;
-}
-
-void Planner::Loop(std::chrono::milliseconds interval) {
-  for (Steady::duration worked{};
-       Rest(std::max<Steady::duration>(interval, (kParts - 1) * worked));) {
+void Planner::Loop(const std::stop_token& stop, std::chrono::milliseconds interval) {
+  Steady::duration worked{};
+  while (Rest(stop, std::max<Steady::duration>(interval, (kParts - 1) * worked))) {
     // A round may be long, and must not keep experiments from sleeping.
     std::vector<std::weak_ptr<Experiment>> stale;
     std::ranges::copy(registry_.Awake(&Experiment::IsStale), std::back_inserter(stale));
@@ -51,7 +45,7 @@ void Planner::Loop(std::chrono::milliseconds interval) {
     worked = {};
     for (const std::weak_ptr<Experiment>& next : stale) {
       if (worked > kLongestStint) {
-        if (!Rest((kParts - 1) * worked)) return;
+        if (!Rest(stop, (kParts - 1) * worked)) return;
         start = Steady::now();
       }
       if (const ExperimentPtr experiment = next.lock()) experiment->Replan();

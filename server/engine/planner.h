@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <thread>
 
 #include "server/engine/registry.h"
@@ -14,7 +13,6 @@ class Planner {
  public:
   // It looks for stale plans once in each `interval`.
   Planner(Registry& registry, std::chrono::milliseconds interval);
-  ~Planner();
 
   // For the commit thread, before it answers the experiment's rewards: replans at once where the
   // next decision must reflect them, and otherwise while that is cheap.
@@ -23,18 +21,12 @@ class Planner {
  private:
   using Steady = std::chrono::steady_clock;
 
-  void Loop(std::chrono::milliseconds interval);
-  // Returns false once the planner is being destroyed.
-  bool Rest(Steady::duration duration);
+  void Loop(const std::stop_token& stop, std::chrono::milliseconds interval);
 
   Registry& registry_;
   // When AfterRewards() has made up for the time that it took.
   Steady::time_point rested_;
-
-  Mutex mutex_;
-  std::condition_variable wake_;
-  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace banditd

@@ -4,10 +4,10 @@
 #include <bit>
 #include <cmath>
 
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/limits.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
 
 namespace banditd {
 

@@ -5,11 +5,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/limits.h"
 #include "server/engine/statistics_codec.h"
-#include "server/engine/status_macros.h"
 #include "server/engine/stopping.h"
-#include "server/engine/text.h"
 
 namespace banditd {
 namespace {
@@ -208,9 +208,8 @@ bool Registry::TrySleep(Entries::iterator entry, Millis idle_since) {
     if (experiment.use_count() > 2 || !experiment->IsIdleSince(idle_since)) return false;
     shard.awake.erase(entry->first);
   }
-  entry->second.packed =
-      std::make_shared<const Packed>(Packed{experiment->definition()->record().SerializeAsString(),
-                                            EncodeStatistics(experiment->committed())});
+  entry->second.packed = std::make_shared<const Packed>(
+      Packed{experiment->definition()->record().SerializeAsString(), experiment->Pack()});
   awake_.erase(place);
   return true;
 }

@@ -10,8 +10,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "server/base/mutex.h"
 #include "server/engine/experiment.h"
-#include "server/engine/mutex.h"
 
 namespace banditd {
 

@@ -14,7 +14,7 @@ namespace {
 // A message on an arena that starts on the stack, since most deltas are small.
 class Scratch {
  public:
-  Scratch() : arena_(block_.data(), block_.size()) {}  // NOLINT(*-member-init)
+  Scratch() : arena_(block_.data(), block_.size()) {}
   stored::Statistics& NewMessage() { return *stored::Statistics::default_instance().New(&arena_); }
 
  private:

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
 #include "server/engine/limits.h"
 #include "server/engine/statistics_codec.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/validation.h"
 
 namespace banditd {
 namespace {

@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "absl/cleanup/cleanup.h"
+#include "server/base/status_macros.h"
 #include "server/engine/statistics_codec.h"
-#include "server/engine/status_macros.h"
 #include "server/engine/totals.h"
 
 namespace banditd {
@@ -76,9 +76,9 @@ absl::Status Transaction::Checkpoint(const std::vector<uint64_t>& uids) {
   for (const uint64_t uid : uids) {
     if (bytes > kMostCheckpointBytes) break;
     ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry().FindByUid(uid));
-    Statistics statistics = experiment->committed();
-    RETURN_IF_ERROR(StoreHours(store_, uid, std::exchange(statistics.hours, {}), now_));
-    bytes += encoded.emplace_back(EncodeStatistics(statistics)).size();
+    HourlySums hours;
+    bytes += encoded.emplace_back(experiment->Pack(&hours)).size();
+    RETURN_IF_ERROR(StoreHours(store_, uid, hours, now_));
     checkpoints.push_back({uid, {}, mirror_.position(), encoded.back()});
     record_.add_checkpointed(uid);
   }

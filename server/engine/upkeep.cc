@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
+#include "server/base/status_macros.h"
 #include "server/engine/claims.h"
-#include "server/engine/status_macros.h"
 
 namespace banditd {
 namespace {
 
 constexpr Millis kCheckpointAge = 10 * kSecond;
-constexpr size_t kMostCheckpointsPerTick = 500;
+constexpr size_t kMostCheckpointsPerTick = 300;
 constexpr Millis kSleepAfter = 30 * kSecond;
 constexpr int kTicksPerPurge = 10;
 

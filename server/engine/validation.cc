@@ -6,10 +6,11 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/time/time.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/definition.h"
 #include "server/engine/limits.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/text.h"
 #include "server/policy/evidence.h"
 #include "server/policy/feature_space.h"
 
@@ -241,11 +242,6 @@ absl::Status ResolveStopping(v1::Experiment& experiment) {
 }
 
 }  // namespace
-
-absl::Status CheckRange(absl::string_view field, double value, double low, double high) {
-  if (value >= low && value <= high) return absl::OkStatus();
-  return Invalid(field, "is ", value, "; give a number from ", low, " to ", high);
-}
 
 absl::Status Resolve(v1::Experiment& experiment) {
   experiment.DiscardUnknownFields();

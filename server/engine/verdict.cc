@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "server/base/text.h"
 #include "server/engine/definition.h"
-#include "server/engine/text.h"
 
 namespace banditd {
 namespace {

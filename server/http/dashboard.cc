@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "server/base/json_writer.h"
+#include "server/base/status_macros.h"
+#include "server/base/to_json.h"
 #include "server/engine/describe.h"
-#include "server/engine/json_writer.h"
 #include "server/engine/operations.h"
 #include "server/engine/report.h"
-#include "server/engine/status_macros.h"
-#include "server/engine/to_json.h"
 #include "server/engine/validation.h"
 #include "server/policy/schedule.h"
 
@@ -47,7 +47,7 @@ std::vector<Period> EvenOut(const Statistics& statistics) {
 
 void WriteHistory(const Definition& definition, const Statistics& statistics, JsonWriter& json) {
   const std::vector<int> drawn = Busiest(definition, statistics);
-  const bool is_score = definition.experiment().reward().kind() == v1::Reward::SCORE;
+
   json.Key("drawn").StartArray();
   for (const int arm : drawn) json.Value(definition.arm(arm).name());
   json.EndArray();
@@ -58,7 +58,7 @@ void WriteHistory(const Definition& definition, const Statistics& statistics, Js
     json.Field("time", period.middle())
         .Field("selections", total.selections)
         .Field("sum", total.sum);
-    json.Field("count", is_score ? total.rewards : std::max(total.selections, total.rewards));
+    json.Field("count", CountValues(definition.experiment().reward().kind(), total));
     json.Key("arms").StartArray();
     for (const int arm : drawn) json.Value(period.arms.Get(arm).selections);
     json.EndArray();

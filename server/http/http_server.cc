@@ -5,7 +5,7 @@
 #include <regex>
 #include <thread>
 
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 #include "server/http/assets.h"
 #include "server/http/dashboard.h"
 #include "server/http/metrics.h"

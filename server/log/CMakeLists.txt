@@ -1,2 +1,2 @@
-add_library(banditd_log STATIC decision_log.cc rotating_files.cc)
+add_library(banditd_log STATIC decision_log.cc lines.cc rotating_files.cc)
 target_link_libraries(banditd_log PUBLIC banditd_engine)

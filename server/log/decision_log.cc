@@ -5,12 +5,10 @@
 #include <condition_variable>
 #include <deque>
 #include <thread>
-#include <tuple>
 
-#include "absl/strings/str_cat.h"
+#include "server/base/status_macros.h"
 #include "server/engine/commit_loop.h"
-#include "server/engine/json_writer.h"
-#include "server/engine/status_macros.h"
+#include "server/log/lines.h"
 #include "server/log/rotating_files.h"
 
 namespace banditd {
@@ -22,51 +20,6 @@ constexpr size_t kMostWaitingBytes = size_t{32} << 20;
 constexpr size_t kChunkBytes = size_t{64} << 10;
 constexpr size_t kChunksWorthWaking = 8;
 constexpr auto kFlushInterval = std::chrono::milliseconds(50);
-
-// Starts a line in this thread's buffer.
-JsonWriter& Begin(const char* type, Millis time) {
-  thread_local JsonWriter json;
-  json.Clear();
-  json.StartObject();
-  return json.Field("type", type).Field("time", time);
-}
-
-void WriteEligible(const Definition& definition, std::span<const int> arms, JsonWriter& json) {
-  json.Key("eligible").StartArray();
-  for (const int arm : arms) json.Value(definition.label(arm).name);
-  json.EndArray();
-}
-
-// The start of a decision's line, which is most of it, and the same for the rest of its batch.
-absl::string_view SharedKeys(const Definition& definition, Millis time, bool all_eligible) {
-  const v1::Experiment& experiment = definition.experiment();
-  thread_local std::tuple<uint64_t, std::string, Millis, bool> last;
-  thread_local std::string text;
-  const uint64_t uid = definition.uid();
-  const auto wanted = std::tie(uid, experiment.etag(), time, all_eligible);
-  if (last == wanted) return text;
-  last = wanted;
-  JsonWriter& json = Begin("decision", time);
-  json.Field("experiment", experiment.name())
-      .Field("created", ToMillis(experiment.create_time()))
-      .Field("kind", v1::Reward::Kind_Name(experiment.reward().kind()))
-      .Field("closes", time + definition.window());
-  if (all_eligible) WriteEligible(definition, definition.active(), json);
-  return text.assign(json.text().data(), json.text().size());
-}
-
-void WriteRequest(const v1::ChooseArmRequest& request, JsonWriter& json) {
-  json.Key("context").StartObject();
-  for (const auto& [name, value] : request.context()) {
-    if (value.has_string_value()) json.Field(name, value.string_value());
-    if (value.has_number_value()) json.Field(name, value.number_value());
-  }
-  json.EndObject();
-  if (request.bids().empty()) return;
-  json.Key("bids").StartObject();
-  for (const auto& [arm, bid] : request.bids()) json.Field(arm, bid);
-  json.EndObject();
-}
 
 class DecisionLog final : public Journal {
  public:
@@ -85,29 +38,14 @@ class DecisionLog final : public Journal {
   void NoteDecision(const Definition& definition, const Answer& answer, const Decision& decision,
                     const v1::ChooseArmRequest& request,
                     const v1::ChooseArmResponse& response) override {
-    if (!HasRoom(kDecisions)) return;
-    thread_local JsonWriter json;
-    json.Clear();
-    json.StartObject();
-    json.Field("decision_id", response.decision_id())
-        .Field("arm", response.arm())
-        .Field("probability", answer.probability)
-        .Field("reason", v1::ChooseArmResponse::Reason_Name(answer.reason));
-    const bool all = answer.eligible.size() == definition.active().size();
-    if (!all) WriteEligible(definition, answer.eligible, json);
-    WriteRequest(request, json);
-    Queue(kDecisions, json, SharedKeys(definition, decision.time, all));
+    if (HasRoom(kDecisions))
+      Queue(kDecisions, DecisionLine(definition, answer, decision, request, response));
   }
 
   void NoteClaims(std::span<const Claim> claims, std::span<const std::string> ids) override {
     for (size_t i = 0; i < claims.size(); ++i) {
-      const Claim& claim = claims[i];
-      if (!claim.result.ok() || !HasRoom(kFeedback)) continue;
-      const bool is_reward = claim.kind == Claim::Kind::kReward;
-      JsonWriter& json = Begin(is_reward ? "reward" : "impression", claim.received);
-      json.Field("decision_id", ids[i]).Field("outcome", v1::Outcome_Name(*claim.result));
-      if (is_reward) json.Field("reward", claim.reward.value_or(1));
-      Queue(kFeedback, json);
+      if (claims[i].result.ok() && HasRoom(kFeedback))
+        Queue(kFeedback, ClaimLine(claims[i], ids[i]));
     }
   }
 
@@ -128,19 +66,15 @@ class DecisionLog final : public Journal {
     return false;
   }
 
-  // `opening`, if given, is an unclosed object that the line's keys carry on.
-  void Queue(Kind kind, JsonWriter& json, absl::string_view opening = {}) {
-    json.EndObject();
-    const size_t size = opening.size() + json.text().size() + 1;
+  void Queue(Kind kind, absl::string_view line) {
     const Lock lock(mutex_);
-    if (chunks_.empty() || chunks_.back().text.size() + size > kChunkBytes) {
+    if (chunks_.empty() || chunks_.back().text.size() + line.size() > kChunkBytes) {
       chunks_.emplace_back().text.reserve(kChunkBytes);
       if (chunks_.size() == kChunksWorthWaking) wake_.notify_one();
     }
-    absl::StrAppend(&chunks_.back().text, opening, opening.empty() ? "{" : ",",
-                    json.text().substr(1), "\n");
+    chunks_.back().text.append(line.data(), line.size());
     ++chunks_.back().lines[kind];
-    waiting_bytes_.fetch_add(size, std::memory_order_relaxed);
+    waiting_bytes_.fetch_add(line.size(), std::memory_order_relaxed);
   }
 
   void Loop() {
@@ -175,11 +109,10 @@ class DecisionLog final : public Journal {
     const std::array dropped{meters_.dropped_lines.Get(kDecisions),
                              meters_.dropped_lines.Get(kFeedback)};
     if (dropped == reported_) return;
-    JsonWriter& json = Begin("dropped", SystemTime());
-    json.Field("decisions", dropped[kDecisions] - reported_[kDecisions])
-        .Field("feedback", dropped[kFeedback] - reported_[kFeedback])
-        .EndObject();
-    if (Write(std::string(json.text()) + "\n")) reported_ = dropped;
+    if (Write(DroppedLine(SystemTime(), dropped[kDecisions] - reported_[kDecisions],
+                          dropped[kFeedback] - reported_[kFeedback]))) {
+      reported_ = dropped;
+    }
   }
 
   // For the writing thread alone.

@@ -8,7 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

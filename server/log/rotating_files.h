@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/engine/owned_folder.h"
+#include "server/base/owned_folder.h"
 
 namespace banditd {
 

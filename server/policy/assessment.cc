@@ -8,8 +8,6 @@
 namespace banditd {
 namespace {
 
-constexpr double kZ95 = 1.96;
-
 double Gain(const Situation& situation, const Observations& observations, const RateModel& model) {
   // A series is in play from its first period to its last, or to the end while it is active.
   const size_t periods = observations.periods();

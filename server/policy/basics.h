@@ -19,6 +19,9 @@ inline constexpr Millis kDay = 24 * kHour;
 // An arm's number is its rank by age in its experiment, and is never reused.
 inline constexpr int kNoArm = -1;
 
+// A 95% interval reaches this many standard deviations each way.
+inline constexpr double kZ95 = 1.96;
+
 using Random = std::mt19937_64;
 
 // Uniform on [0, 1).

@@ -5,8 +5,8 @@
 
 #include "absl/container/fixed_array.h"
 #include "server/policy/epsilon_greedy.h"
+#include "server/policy/integrated_plan.h"
 #include "server/policy/linear_model.h"
-#include "server/policy/thompson.h"
 
 namespace banditd {
 namespace {
@@ -14,81 +14,65 @@ namespace {
 // As for Thompson sampling without features, but less, since each arm has more to get wrong.
 constexpr double kSharpness = 2;
 
-class ContextualPlan : public Plan {
- public:
-  explicit ContextualPlan(const Situation& situation) : Plan({}), model_(situation) {}
+// Calls `use` with the query, and the model's means in it.
+template <typename Use>
+auto WithMeans(const LinearModel& model, Query query, Use use) {
+  absl::FixedArray<double, 64> means(query.arms.size());
+  model.PredictMeans(query.context, query.arms, means);
+  query.means = means;
+  query.plain = false;
+  return use(query);
+}
 
-  int Leader(const Query& query) const override {
-    return WithMeans(query, [&](const Query& predicted) { return Plan::Leader(predicted); });
+class ContextualGreedy final : public Plan {
+ public:
+  explicit ContextualGreedy(const Situation& situation)
+      : Plan({}), model_(situation), greedy_(PlanEpsilonGreedy(situation)) {}
+
+  void Weigh(const Query& query, std::span<double> probabilities) const override {
+    WithMeans(model_, query,
+              [&](const Query& predicted) { greedy_->Weigh(predicted, probabilities); });
   }
 
- protected:
-  const LinearModel& model() const { return model_; }
+  Choice Draw(const Query& query, Random& random, std::string& note) const override {
+    return WithMeans(model_, query, [&](const Query& predicted) {
+      return greedy_->Draw(predicted, random, note);
+    });
+  }
 
-  template <typename Use>
-  std::invoke_result_t<Use, const Query&> WithMeans(Query query, Use use) const {
-    absl::FixedArray<double, 64> means(query.arms.size());
-    model_.PredictMeans(query.context, query.arms, means);
-    query.means = means;
-    query.plain = false;
-    return use(query);
+  int Leader(const Query& query) const override {
+    return WithMeans(model_, query,
+                     [&](const Query& predicted) { return Plan::Leader(predicted); });
   }
 
  private:
   const LinearModel model_;
-};
-
-class ContextualGreedy final : public ContextualPlan {
- public:
-  explicit ContextualGreedy(const Situation& situation)
-      : ContextualPlan(situation), greedy_(PlanEpsilonGreedy(situation)) {}
-
-  void Weigh(const Query& query, std::span<double> probabilities) const override {
-    WithMeans(query, [&](const Query& predicted) { greedy_->Weigh(predicted, probabilities); });
-  }
-
-  Choice Draw(const Query& query, Random& random, std::string& note) const override {
-    return WithMeans(
-        query, [&](const Query& predicted) { return greedy_->Draw(predicted, random, note); });
-  }
-
- private:
   const std::unique_ptr<Plan> greedy_;
 };
 
-class ContextualThompson final : public ContextualPlan {
+class ContextualThompson final : public IntegratedPlan {
  public:
   explicit ContextualThompson(const Situation& situation)
-      : ContextualPlan(situation),
-        min_share_(situation.experiment.policy().thompson().min_share()) {}
+      : IntegratedPlan(situation, {}), model_(situation) {}
 
-  void Weigh(const Query& query, std::span<double> probabilities) const override {
-    Integrate(query, probabilities);
-  }
-
-  Choice Draw(const Query& query, Random& random, std::string& /*note*/) const override {
-    absl::FixedArray<double, 64> probabilities(query.arms.size());
-    const size_t leader = Integrate(query, probabilities);
-    const size_t i = DrawIndex(probabilities, 1, random);
-    return {query.arms[i], i == leader, probabilities[i]};
+  int Leader(const Query& query) const override {
+    return WithMeans(model_, query,
+                     [&](const Query& predicted) { return Plan::Leader(predicted); });
   }
 
  private:
-  // Returns the leader's place in the query.
-  size_t Integrate(const Query& query, std::span<double> probabilities) const {
+  int Integrate(const Query& query, std::span<double> probabilities) const override {
     absl::FixedArray<Normal, 64> values(query.arms.size());
-    model().Predict(query.context, query.arms, values);
+    model_.Predict(query.context, query.arms, values);
     for (size_t i = 0; i < values.size(); ++i) {
       values[i] = {values[i].mean * query.Bid(i),
                    values[i].deviation * query.Bid(i) * (1 / std::sqrt(kSharpness))};
     }
-    std::ranges::fill(probabilities, 0);
     AddWinShares(values, 1, probabilities);
-    RaiseToLeastShare(min_share_, probabilities);
-    return std::ranges::max_element(values, {}, &Normal::mean) - values.begin();
+    return query.arms[std::ranges::max_element(values, {}, &Normal::mean) - values.begin()];
   }
 
-  const double min_share_;
+  const LinearModel model_;
 };
 
 }  // namespace

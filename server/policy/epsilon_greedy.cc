@@ -110,10 +110,7 @@ std::unique_ptr<Plan> PlanEpsilonGreedy(const Situation& situation) {
 }
 
 std::optional<double> MeanReward(v1::Reward::Kind kind, const Sums& sums, double pending) {
-  auto count = static_cast<double>(sums.rewards);
-  if (kind != v1::Reward::SCORE) {
-    count = std::max(count, static_cast<double>(sums.selections) - pending);
-  }
+  const double count = CountValues(kind, sums, static_cast<double>(sums.selections) - pending);
   if (count <= 0) return std::nullopt;
   return sums.sum / count;
 }

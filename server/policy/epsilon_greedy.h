@@ -14,8 +14,7 @@ namespace banditd {
 // The plan refers to the situation's experiment, which must outlive it.
 std::unique_ptr<Plan> PlanEpsilonGreedy(const Situation& situation);
 
-// The mean reward of `sums`, of which `pending` selections do not count yet. It is in range even
-// where a crash lost selections that were later rewarded.
+// The mean reward of `sums`, of which `pending` selections do not count yet.
 std::optional<double> MeanReward(v1::Reward::Kind kind, const Sums& sums, double pending = 0);
 
 }  // namespace banditd

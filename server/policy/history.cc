@@ -94,11 +94,17 @@ History& History::operator+=(const History& other) {
 }
 
 void History::Fold(size_t most_arms) {
-  if (periods_.size() <= MostPeriods(most_arms)) return;
+  // Up to a tenth early, by the first millisecond, so that experiments which began together do not
+  // all fold in the same commit.
+  const auto is_within = [&](size_t most) {
+    return periods_.empty() ||
+           periods_.size() <= most - static_cast<size_t>(periods_.front().first) % (most / 10);
+  };
+  if (is_within(MostPeriods(most_arms))) return;
   size_t widest = 1;
   for (const Period& period : periods_) widest = std::max(widest, period.arms.size());
   const size_t most = MostPeriods(widest);
-  if (periods_.size() <= most) return;
+  if (is_within(most)) return;
 
   int arms = 1;
   for (const Period& period : periods_) {

@@ -99,11 +99,11 @@ class LinearModel::Fitter {
     for (const auto& [number, sums] : statistics.context.arms) {
       // All of an arm's contexts are taken to be as far along as the arm is.
       const Sums& total = statistics.learned.Get(number);
-      const double counted = rule.kind() == v1::Reward::SCORE
-                                 ? 1
-                                 : std::max(static_cast<double>(total.selections) - pending[number],
-                                            static_cast<double>(total.rewards)) /
-                                       std::max(sums.pairs.Get(0), 1.0);
+      const double mature = static_cast<double>(total.selections) - pending[number];
+      const double counted =
+          rule.kind() == v1::Reward::SCORE
+              ? 1
+              : CountValues(rule.kind(), total, mature) / std::max(sums.pairs.Get(0), 1.0);
       Arm& arm = arms_[number];
       for (Index j = 0; j < size(); ++j) {
         for (Index i = 0; i <= j; ++i) {

@@ -11,12 +11,6 @@ constexpr double kLeastPeriodCount = 16;
 // How many rewards' worth of trust an arm's own variance needs to outweigh a guess.
 constexpr double kGuessWeight = 5;
 
-// The number of values that `sums` holds, zeros included.
-double Count(v1::Reward::Kind kind, const Sums& sums) {
-  return static_cast<double>(kind == v1::Reward::SCORE ? sums.rewards
-                                                       : std::max(sums.selections, sums.rewards));
-}
-
 // The sum of squared deviations from the mean.
 double Scatter(double count, const Sums& sums) {
   return count > 0 ? std::max(0.0, sums.squares - sums.sum * sums.sum / count) : 0;
@@ -28,7 +22,7 @@ void Rescale(const Situation& situation, Observations& observations) {
   const ArmSums& learned = situation.statistics.learned;
   const Sums total = learned.Total();
   const auto mass = [&](const Sums& sums) {
-    return sums.sum - observations.origin * Count(kind, sums);
+    return sums.sum - observations.origin * CountValues(kind, sums);
   };
   observations.noise.assign(situation.arms, 1);
   if (total.rewards == 0 || mass(total) <= 0) return;
@@ -36,17 +30,18 @@ void Rescale(const Situation& situation, Observations& observations) {
   // One made-up reward of ordinary size keeps a few equal values from looking certain.
   const double ordinary = mass(total) / static_cast<double>(std::max<int64_t>(total.rewards, 1));
   double scatter = ordinary * ordinary;
-  for (const auto& [arm, sums] : learned) scatter += Scatter(Count(kind, sums), sums);
+  for (const auto& [arm, sums] : learned) scatter += Scatter(CountValues(kind, sums), sums);
   observations.unit = scatter / (mass(total) + ordinary);
 
-  const double reward_rate = static_cast<double>(total.rewards) / Count(kind, total);
+  const double reward_rate = static_cast<double>(total.rewards) / CountValues(kind, total);
   for (const auto& [arm, sums] : learned) {
     const auto rewards = static_cast<double>(sums.rewards);
-    const double own =
-        mass(sums) > 0 ? Scatter(Count(kind, sums), sums) / mass(sums) / observations.unit : 0;
+    const double own = mass(sums) > 0
+                           ? Scatter(CountValues(kind, sums), sums) / mass(sums) / observations.unit
+                           : 0;
     // An arm that is rarely rewarded may make up for it in size, until its rewards show otherwise.
     const double guess = kind == v1::Reward::REVENUE
-                             ? std::max(1.0, reward_rate * Count(kind, sums) / (rewards + 1))
+                             ? std::max(1.0, reward_rate * CountValues(kind, sums) / (rewards + 1))
                              : 1;
     observations.noise[arm] =
         std::max(1.0, (rewards * own + kGuessWeight * guess) / (rewards + kGuessWeight));
@@ -73,10 +68,8 @@ Observations Observations::From(const Situation& situation) {
   double count = 0;
   for (size_t i = 0; i < periods.size(); ++i) {
     for (const auto& [arm, sums] : periods[i].arms) {
-      auto exposure = static_cast<double>(sums.rewards);
-      if (reward.kind() != v1::Reward::SCORE) {
-        exposure = std::max(exposure, static_cast<double>(sums.selections) * maturity[i]);
-      }
+      const double exposure =
+          CountValues(reward.kind(), sums, static_cast<double>(sums.selections) * maturity[i]);
       if (exposure <= 0) continue;
       if (places[arm] == SIZE_MAX || places[arm] < begin) {
         places[arm] = cells.size();

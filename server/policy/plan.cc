@@ -1,15 +1,6 @@
 #include "server/policy/plan.h"
 
-#include "absl/container/fixed_array.h"
-
 namespace banditd {
-
-Choice Plan::Draw(const Query& query, Random& random, std::string& /*note*/) const {
-  absl::FixedArray<double, 128> probabilities(query.arms.size());
-  Weigh(query, probabilities);
-  const size_t i = DrawIndex(probabilities, 1, random);
-  return {query.arms[i], query.arms[i] == Leader(query), probabilities[i]};
-}
 
 int Plan::Leader(const Query& query) const {
   size_t leader = 0;

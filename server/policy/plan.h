@@ -61,7 +61,7 @@ class Plan {
 
   // Draws from the distribution that Weigh() gives. A plan may append to `note` what it needs to be
   // told again with the reward.
-  virtual Choice Draw(const Query& query, Random& random, std::string& note) const;
+  virtual Choice Draw(const Query& query, Random& random, std::string& note) const = 0;
 
   // The query's arm with the highest mean times bid; the first, among equals.
   virtual int Leader(const Query& query) const;

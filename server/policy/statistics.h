@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "bandit/v1/experiment.pb.h"
 #include "server/policy/context_sums.h"
 #include "server/policy/delays.h"
 #include "server/policy/history.h"
@@ -31,6 +32,17 @@ struct EvidenceSums {
   EvidenceSums& operator+=(const EvidenceSums& other);
   bool operator==(const EvidenceSums&) const = default;
 };
+
+// The number of values that the mean of `sums` is over, zeros included, if only `counted` of its
+// selections count. A crash may lose selections that are later rewarded, so it is never below the
+// rewards.
+inline double CountValues(v1::Reward::Kind kind, const Sums& sums, double counted) {
+  const auto rewards = static_cast<double>(sums.rewards);
+  return kind == v1::Reward::SCORE ? rewards : std::max(rewards, counted);
+}
+inline double CountValues(v1::Reward::Kind kind, const Sums& sums) {
+  return CountValues(kind, sums, static_cast<double>(sums.selections));
+}
 
 // By hours since the epoch.
 using HourlySums = SumMap<int64_t, ArmSums>;

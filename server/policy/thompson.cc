@@ -1,13 +1,11 @@
 #include "server/policy/thompson.h"
 
-#include <algorithm>
-#include <atomic>
 #include <cmath>
 
-#include "absl/hash/hash.h"
 #include "server/policy/alias_table.h"
 #include "server/policy/beliefs.h"
 #include "server/policy/changes.h"
+#include "server/policy/integrated_plan.h"
 
 namespace banditd {
 namespace {
@@ -22,32 +20,19 @@ struct Account {
   double probability;
 };
 
-class ThompsonPlan final : public Plan {
+class ThompsonPlan final : public IntegratedPlan {
  public:
   ThompsonPlan(const Situation& situation, std::vector<double> means, std::vector<Account> accounts)
-      : Plan(std::move(means)),
+      : IntegratedPlan(situation, std::move(means)),
         plain_(situation.active.size()),
-        accounts_(std::move(accounts)),
-        min_share_(situation.experiment.policy().thompson().min_share()) {
+        accounts_(std::move(accounts)) {
     if (situation.active.empty()) return;
-    const Query all{.arms = situation.active};
-    Integrate(all, plain_);
+    plain_leader_ = WorkOut({.arms = situation.active}, plain_);
     plain_table_ = AliasTable(plain_);
-    plain_leader_ = Leader(all);
-  }
-
-  void Weigh(const Query& query, std::span<double> probabilities) const override {
-    if (query.plain) {
-      std::ranges::copy(plain_, probabilities.begin());
-    } else if (query.bids.empty() && query.arms.back() < 64) {
-      std::ranges::copy(Recall(query), probabilities.begin());
-    } else {
-      Integrate(query, probabilities);
-    }
   }
 
   Choice Draw(const Query& query, Random& random, std::string& note) const override {
-    if (!query.plain) return Plan::Draw(query, random, note);
+    if (!query.plain) return IntegratedPlan::Draw(query, random, note);
     const size_t i = plain_table_.Draw(random);
     return {query.arms[i], query.arms[i] == plain_leader_, plain_[i]};
   }
@@ -58,56 +43,20 @@ class ThompsonPlan final : public Plan {
   }
 
  private:
-  // Among few arms the same eligible sets come again and again, so each thread keeps its latest.
-  const std::vector<double>& Recall(const Query& query) const {
-    struct Memory {
-      // The plan, and a bit for each arm.
-      std::pair<uint64_t, uint64_t> key;
-      std::vector<double> probabilities;
-    };
-    thread_local std::vector<Memory> memories(2048);
-    std::pair<uint64_t, uint64_t> key{serial_, 0};
-    for (const int arm : query.arms) key.second |= uint64_t{1} << arm;
-    Memory& memory = memories[absl::HashOf(key) % memories.size()];
-    if (std::exchange(memory.key, key) != key) {
-      memory.probabilities.resize(query.arms.size());
-      Integrate(query, memory.probabilities);
-    }
-    return memory.probabilities;
-  }
-
-  void Integrate(const Query& query, std::span<double> probabilities) const {
-    std::ranges::fill(probabilities, 0);
+  int Integrate(const Query& query, std::span<double> probabilities) const override {
     for (const Account& account : accounts_) {
       account.beliefs.AddProbabilityBest(query, account.probability, probabilities);
     }
-    RaiseToLeastShare(min_share_, probabilities);
+    return Leader(query);
   }
 
   AliasTable plain_table_;
   int plain_leader_ = kNoArm;
   std::vector<double> plain_;
   const std::vector<Account> accounts_;
-  const double min_share_;
-  const uint64_t serial_ = [] {
-    static std::atomic<uint64_t> made = 0;
-    return ++made;
-  }();
 };
 
 }  // namespace
-
-void RaiseToLeastShare(double least, std::span<double> probabilities) {
-  if (least == 0) return;
-  double above = 0;
-  for (double& probability : probabilities) {
-    above += probability = std::max(0.0, probability - least);
-  }
-  const double spare = 1 - least * static_cast<double>(probabilities.size());
-  for (double& probability : probabilities) {
-    probability = least + (above > 0 ? spare * probability / above : 0);
-  }
-}
 
 std::unique_ptr<Plan> PlanThompson(const Situation& situation) {
   Observations observations = Observations::From(situation);

@@ -12,7 +12,4 @@ namespace banditd {
 
 std::unique_ptr<Plan> PlanThompson(const Situation& situation);
 
-// Raises the probabilities below `least` to it, at the expense of those above.
-void RaiseToLeastShare(double least, std::span<double> probabilities);
-
 }  // namespace banditd

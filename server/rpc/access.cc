@@ -4,8 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "server/engine/read_file.h"
-#include "server/engine/status_macros.h"
+#include "server/base/read_file.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "google/protobuf/descriptor.h"
-#include "server/engine/mutex.h"
+#include "server/base/mutex.h"
 #include "server/rpc/tokens.h"
 
 namespace banditd {

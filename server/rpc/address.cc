@@ -8,8 +8,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "server/base/invalid.h"
+#include "server/base/text.h"
 
 namespace banditd {
 

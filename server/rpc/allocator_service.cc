@@ -1,8 +1,8 @@
 #include "server/rpc/allocator_service.h"
 
 #include "bandit/v1/allocator.grpc.pb.h"
+#include "server/base/status_macros.h"
 #include "server/engine/allocator.h"
-#include "server/engine/status_macros.h"
 #include "server/rpc/arena_allocator.h"
 #include "server/rpc/call.h"
 

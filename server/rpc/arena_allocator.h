@@ -17,7 +17,7 @@ class ArenaAllocator final : public grpc::MessageAllocator<Request, Response> {
  private:
   class Holder final : public grpc::MessageHolder<Request, Response> {
    public:
-    Holder() : arena_(block_.data(), block_.size()) {  // NOLINT(*-member-init)
+    Holder() : arena_(block_.data(), block_.size()) {
       this->set_request(Request::default_instance().New(&arena_));
       this->set_response(Response::default_instance().New(&arena_));
     }

@@ -5,7 +5,7 @@
 #include <grpcpp/health_check_service_interface.h>
 
 #include "grpc/health/v1/health.pb.h"
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

@@ -3,8 +3,8 @@
 #include <grpcpp/security/tls_certificate_provider.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
-#include "server/engine/status_macros.h"
-#include "server/engine/validation.h"
+#include "server/base/invalid.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 

@@ -7,8 +7,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "server/engine/read_file.h"
-#include "server/engine/validation.h"
+#include "server/base/invalid.h"
+#include "server/base/read_file.h"
 
 namespace banditd {
 namespace {

@@ -13,7 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/engine/status_macros.h"
+#include "server/base/status_macros.h"
 #include "server/store/rows_statement.h"
 #include "server/store/schema.h"
 

@@ -11,8 +11,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "server/engine/owned_folder.h"
-#include "server/engine/status_macros.h"
+#include "server/base/owned_folder.h"
+#include "server/base/status_macros.h"
 #include "server/store/schema.h"
 
 namespace banditd {

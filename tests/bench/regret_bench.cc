@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "client/sim/message_file.h"
+#include "client/files/message_file.h"
 #include "client/sim/study.h"
 #include "tests/bench/baselines.h"
 

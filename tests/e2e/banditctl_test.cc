@@ -1,7 +1,7 @@
 #include "client/eval/evaluation.pb.h"
 #include "client/sim/scenario.pb.h"
 #include "google/protobuf/util/json_util.h"
-#include "server/engine/read_file.h"
+#include "server/base/read_file.h"
 #include "tests/support/loopback.h"
 #include "tests/support/server.h"
 

@@ -3,7 +3,7 @@
 #include <future>
 
 #include "absl/strings/str_cat.h"
-#include "server/engine/read_file.h"
+#include "server/base/read_file.h"
 #include "server/rpc/access.h"
 #include "tests/support/certificate.h"
 #include "tests/support/server.h"

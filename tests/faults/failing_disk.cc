@@ -9,7 +9,7 @@
 namespace {
 
 bool Fails(const char* variable, int error) {
-  const char* path = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): nothing sets it.
+  const char* path = std::getenv(variable);
   if (path == nullptr || access(path, F_OK) != 0) return false;
   errno = error;
   return true;
@@ -17,7 +17,6 @@ bool Fails(const char* variable, int error) {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
 ssize_t pwrite64(int file, const void* bytes, size_t size, off64_t offset) {
@@ -32,4 +31,3 @@ int fsync(int file) {
 }
 int fdatasync(int file) { return fsync(file); }
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,6 +1,6 @@
 // Reads the input as each kind of file that users write, and tries out whatever is accepted.
 #include "client/eval/log_line.h"
-#include "client/sim/message_file.h"
+#include "client/files/message_file.h"
 #include "client/sim/simulator.h"
 #include "server/engine/edits.h"
 #include "server/rpc/tokens.h"

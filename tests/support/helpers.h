@@ -10,8 +10,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/sim/message_file.h"
-#include "server/engine/to_json.h"
+#include "client/files/message_file.h"
+#include "server/base/to_json.h"
 #include "server/policy/basics.h"
 
 namespace banditd {

@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "server/engine/read_file.h"
+#include "server/base/read_file.h"
 
 namespace banditd {
 

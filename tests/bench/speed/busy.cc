@@ -1,3 +1,6 @@
+#include <future>
+
+#include "absl/strings/str_format.h"
 #include "tests/bench/speed/h2load.h"
 #include "tests/bench/speed/sections.h"
 #include "tests/bench/speed/subject.h"
@@ -5,22 +8,34 @@
 namespace banditd::bench {
 namespace {
 
+constexpr int kActive = 10'000;
+
+// One for each of 40 connections, which between them reach each of `count` experiments.
+std::vector<v1::BatchChooseArmRequest> BatchesOver(int count) {
+  constexpr int kScatter = 7919;  // A prime, so that neighbours in a batch are not so in memory.
+  std::vector<v1::BatchChooseArmRequest> batches;
+  for (int first = 0; first < kActive; first += kBatch)
+    batches.push_back(BatchOver(count, first * kScatter, kScatter));
+  return batches;
+}
+
 // Every item of a batch is for another experiment, so each experiment is in every commit. The run
 // is long enough to hold their checkpoints.
 void Measure(const std::string& name, const std::string& policy) {
-  constexpr int kActive = 10'000;
   const Speed one = [&] {
     Subject lone;
     lone.TeachMany(1, "policy: " + policy, 200);
-    return Alternate(3, {[&] { return lone.Batches(BatchOver(1, 0, 0)); }})[0];
+    return Alternate(3, {[&] { return lone.Batches(BatchesOver(1), 400, Shape(1, 1)); }})[0];
   }();
   Subject subject;
   subject.TeachMany(kActive, "policy: " + policy, 200);
-  std::vector<v1::BatchChooseArmRequest> batches;
-  for (int first = 0; first < kActive; first += kBatch)
-    batches.push_back(BatchOver(kActive, first * 7919, 7919));
-  const Speed spread = subject.Batches(batches, 3000, Shape(1, 1));
-  Print(name + ", mixed in each batch", spread, "one", one);
+  auto spread = std::async(
+      std::launch::async, [&] { return subject.Batches(BatchesOver(kActive), 3000, Shape(1, 1)); });
+  double oldest = 0;
+  while (spread.wait_for(std::chrono::milliseconds(130)) != std::future_status::ready)
+    oldest = std::max(oldest, subject.Metric("banditd_refresh_age_seconds"));
+  Print(name + ", mixed in each batch", spread.get(), "one", one);
+  Print("the longest time seen since a commit", absl::StrFormat("%.0f ms", oldest * 1e3));
 }
 
 }  // namespace

@@ -89,6 +89,7 @@ void Features() {
   Heading("Decisions in batches of 256, with what else a request or a server can have");
   MeasureSubsets("epsilon=0.1");
   MeasureSubsets("thompson");
+  MeasureContexts("2 features of 5 categories", 2, 0);
   MeasureContexts("6 features of 5 categories", 6, 0);
   MeasureContexts("29 numbers", 0, 29);
   MeasureSettings();

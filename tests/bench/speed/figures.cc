@@ -8,8 +8,8 @@
 #include <regex>
 
 #include "absl/strings/str_format.h"
-#include "server/engine/read_file.h"
-#include "server/engine/text.h"
+#include "server/base/read_file.h"
+#include "server/base/text.h"
 
 namespace banditd::bench {
 namespace {

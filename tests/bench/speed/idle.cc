@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_format.h"
 #include "server/engine/limits.h"
+#include "server/engine/statistics_codec.h"
 #include "tests/bench/speed/sections.h"
 #include "tests/bench/speed/subject.h"
 
@@ -9,6 +10,20 @@ namespace banditd::bench {
 namespace {
 
 std::string Milliseconds(double seconds) { return absl::StrFormat("%.1f ms", seconds * 1e3); }
+
+// The most that a sleeping experiment holds: a full history, with rewards on every arm throughout.
+std::string FullSize(double reward) {
+  Statistics statistics;
+  size_t most = 0;
+  for (Millis time = 0; time < 30 * kDay; time += kHour) {
+    for (int arm = 0; arm < 10; ++arm)
+      statistics.Add(time, arm, true, {100'000, 500, 500 * reward, 500 * reward * reward});
+    statistics.hours.clear();
+    statistics.Fold();
+    most = std::max(most, EncodeStatistics(statistics).size());
+  }
+  return absl::StrFormat("%.2f KiB", static_cast<double>(most) / 1024);
+}
 
 }  // namespace
 
@@ -25,10 +40,12 @@ void Idle() {
   Print("memory for each, while it is busy", each());
   Require(Eventually([&] { return subject.Metric("banditd_experiments_awake") == 0; }),
           "idle experiments fall asleep");
-  std::this_thread::sleep_for(std::chrono::seconds(2));
+  std::this_thread::sleep_for(std::chrono::seconds(10));  // For jemalloc to give the pages back.
   Print("memory for each, once it is idle", each());
   Print("start-up, to the first answer", absl::StrFormat("%.2f s", subject.Restart()));
   Print("memory for each, after that", each());
+  Print("packed statistics after a month of clicks", FullSize(1));
+  Print("packed statistics after a month of revenue", FullSize(1.23));
 
   const auto ctl = [&](const Words& words) {
     return Milliseconds(Seconds([&] { Require(subject.server().Ctl(words).code == 0, words[0]); }));

@@ -1,5 +1,5 @@
 #include "absl/strings/str_format.h"
-#include "server/engine/text.h"
+#include "server/base/text.h"
 #include "tests/bench/speed/sections.h"
 #include "tests/bench/speed/subject.h"
 

@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "absl/strings/str_format.h"
+#include "server/base/read_file.h"
 #include "server/engine/limits.h"
-#include "server/engine/read_file.h"
 #include "tests/bench/speed/h2load.h"
 
 namespace banditd::bench {

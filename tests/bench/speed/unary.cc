@@ -40,7 +40,7 @@ template <typename Target>
 double Tail(Target& target, const v1::ChooseArmRequest& request, double per_second) {
   const TempDir folder;
   const int connections = static_cast<int>(per_second / 1000) * 10;
-  target.Unary(request, connections * 200,
+  target.Unary(request, connections * 100,
                Shape(connections, 8) + Words{"--rps", "100", "-r", std::to_string(connections / 10),
                                              "--rate-period", "1ms", "--log-file", folder / "log"});
   std::vector<double> latencies;
@@ -55,7 +55,7 @@ void CompareTails(EmptyHandler& empty, Subject& subject, const v1::ChooseArmRequ
                   double per_second) {
   std::vector<double> theirs;
   std::vector<double> ours;
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < 11; ++round) {
     theirs.push_back(Tail(empty, request, per_second));
     ours.push_back(Tail(subject, request, per_second));
   }

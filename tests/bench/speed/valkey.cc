@@ -3,7 +3,7 @@
 #include <regex>
 
 #include "absl/strings/ascii.h"
-#include "server/engine/read_file.h"
+#include "server/base/read_file.h"
 #include "tests/support/loopback.h"
 
 namespace banditd::bench {

@@ -141,6 +141,39 @@ TEST_P(CommitLoopTest, ACleanStopLosesNoSelectionAndKeepsN) {
   EXPECT_EQ(engine.Report().epsilon(), 0.001);
 }
 
+TEST_P(CommitLoopTest, AnExperimentThatIsOnlyEditedFallsAsleep) {
+  TestEngine engine(store);
+  engine.Create("{name: e, arms: [A]}");
+  Must(engine.Update("{name: e, arms: [A, B]}"));
+  EXPECT_TRUE(Eventually([&] { return engine.loop->registry().CountAwake() == 0; }));
+  EXPECT_EQ(engine.Report().arms_size(), 2);
+}
+
+TEST_P(CommitLoopTest, ABatchOverManyExperimentsAnswersEachInItsPlace) {
+  TestEngine engine(store);
+  constexpr int kExperiments = 20;
+  for (int i = 0; i < kExperiments; ++i)
+    engine.Create(absl::StrCat("{name: e", i, ", arms: [arm", i, "]}"));
+  // Each is asked twice in a row, and one name is not an experiment's.
+  const auto asked = [](int item) { return item / 2 % (kExperiments + 1); };
+  v1::BatchChooseArmRequest batch;
+  v1::BatchChooseArmResponse answers;
+  std::vector<v1::ChooseArmResponse*> slots;
+  for (int i = 0; i < 6 * (kExperiments + 1); ++i) {
+    batch.add_requests()->set_experiment(absl::StrCat("e", asked(i)));
+    slots.push_back(answers.add_responses());
+  }
+  Must(engine.allocator.Choose({batch.requests().data(), slots.size()}, slots));
+  for (int i = 0; i < answers.responses_size(); ++i) {
+    EXPECT_EQ(answers.responses(i).has_error(), asked(i) == kExperiments);
+    EXPECT_EQ(answers.responses(i).arm(),
+              asked(i) == kExperiments ? "" : absl::StrCat("arm", asked(i)));
+  }
+  Must(engine.loop->Stop());
+  for (int i = 0; i < kExperiments; ++i)
+    EXPECT_EQ(engine.Report(absl::StrCat("e", i)).decisions(), 6);
+}
+
 TEST_P(CommitLoopTest, OverloadShedsImpressionsBeforeRewards) {
   TestEngine engine(store, TestEngine::kStart, {.most_waiting_claims = 4});
   engine.Create("{name: e, arms: [A]}");

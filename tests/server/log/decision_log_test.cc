@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "client/eval/log_line.h"
-#include "server/engine/read_file.h"
+#include "server/base/read_file.h"
 #include "server/log/rotating_files.h"
 #include "tests/support/test_engine.h"
 

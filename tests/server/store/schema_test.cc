@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "server/engine/read_file.h"
+#include "server/base/read_file.h"
 #include "tests/support/reports.h"
 #include "tests/support/test_engine.h"
 

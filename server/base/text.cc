@@ -1,9 +1,8 @@
-#include "server/engine/text.h"
+#include "server/base/text.h"
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "server/engine/limits.h"
 
 namespace banditd {
 
@@ -14,8 +13,9 @@ std::string Shorten(absl::string_view text, size_t bytes) {
 }
 
 std::string Quote(absl::string_view text) {
-  const std::string escaped = absl::Utf8SafeCHexEscape(text.substr(0, kMostNameBytes + 1));
-  return absl::StrCat("\"", Shorten(escaped, kMostNameBytes), "\"");
+  constexpr size_t kMostBytes = 128;  // Any name fits.
+  const std::string escaped = absl::Utf8SafeCHexEscape(text.substr(0, kMostBytes + 1));
+  return absl::StrCat("\"", Shorten(escaped, kMostBytes), "\"");
 }
 
 std::string FormatCount(int64_t count) {
@@ -25,8 +25,8 @@ std::string FormatCount(int64_t count) {
   return digits;
 }
 
-std::string FormatMillis(Millis duration) {
-  return absl::FormatDuration(absl::Milliseconds(duration));
+std::string FormatMillis(int64_t millis) {
+  return absl::FormatDuration(absl::Milliseconds(millis));
 }
 
 }  // namespace banditd

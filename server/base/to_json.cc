@@ -1,4 +1,4 @@
-#include "server/engine/to_json.h"
+#include "server/base/to_json.h"
 
 #include "google/protobuf/util/json_util.h"
 

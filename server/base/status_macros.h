@@ -17,4 +17,4 @@
 #define ASSIGN_OR_RETURN(target, expression)                                                  \
   auto BANDITD_JOIN(result_, __LINE__) = (expression);                                        \
   if (!BANDITD_JOIN(result_, __LINE__).ok()) return BANDITD_JOIN(result_, __LINE__).status(); \
-  target = *std::move(BANDITD_JOIN(result_, __LINE__)) /* NOLINT(bugprone-macro-parentheses) */
+  target = *std::move(BANDITD_JOIN(result_, __LINE__))

@@ -1,4 +1,4 @@
-#include "client/sim/message_file.h"
+#include "client/files/message_file.h"
 
 #include "client/sim/arms_csv.h"
 #include "tests/support/scenarios.h"

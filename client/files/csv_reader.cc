@@ -1,4 +1,4 @@
-#include "client/sim/csv_reader.h"
+#include "client/files/csv_reader.h"
 
 #include <algorithm>
 
@@ -6,9 +6,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "client/sim/scalars.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "client/files/scalars.h"
+#include "server/base/invalid.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

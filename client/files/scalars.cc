@@ -1,4 +1,4 @@
-#include "client/sim/scalars.h"
+#include "client/files/scalars.h"
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
@@ -12,7 +12,7 @@
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "google/protobuf/util/time_util.h"
-#include "server/engine/text.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {

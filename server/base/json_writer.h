@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/string_view.h"
-#include "server/engine/rapidjson.h"
+#include "server/base/rapidjson.h"
 
 namespace banditd {
 

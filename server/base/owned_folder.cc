@@ -1,4 +1,4 @@
-#include "server/engine/owned_folder.h"
+#include "server/base/owned_folder.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -16,20 +16,20 @@ class ABSL_LOCKABLE SharedMutex : public std::shared_mutex {};
 class ABSL_SCOPED_LOCKABLE Lock : public std::unique_lock<std::mutex> {
  public:
   explicit Lock(Mutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex) : unique_lock(mutex) {}
-  ~Lock() ABSL_UNLOCK_FUNCTION() {}  // NOLINT(modernize-use-equals-default): keeps the annotation.
+  ~Lock() ABSL_UNLOCK_FUNCTION() {}
 };
 
 class ABSL_SCOPED_LOCKABLE WriterLock : std::unique_lock<std::shared_mutex> {
  public:
   explicit WriterLock(SharedMutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex)
       : unique_lock(mutex) {}
-  ~WriterLock() ABSL_UNLOCK_FUNCTION() {}  // NOLINT(modernize-use-equals-default)
+  ~WriterLock() ABSL_UNLOCK_FUNCTION() {}
 };
 
 class ABSL_SCOPED_LOCKABLE ReaderLock : std::shared_lock<std::shared_mutex> {
  public:
   explicit ReaderLock(SharedMutex& mutex) ABSL_SHARED_LOCK_FUNCTION(mutex) : shared_lock(mutex) {}
-  ~ReaderLock() ABSL_UNLOCK_FUNCTION() {}  // NOLINT(modernize-use-equals-default)
+  ~ReaderLock() ABSL_UNLOCK_FUNCTION() {}
 };
 
 }  // namespace banditd

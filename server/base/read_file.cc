@@ -1,4 +1,4 @@
-#include "server/engine/read_file.h"
+#include "server/base/read_file.h"
 
 #include <array>
 #include <cerrno>
@@ -8,8 +8,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "server/engine/text.h"
-#include "server/engine/validation.h"
+#include "server/base/invalid.h"
+#include "server/base/text.h"
 
 namespace banditd {
 

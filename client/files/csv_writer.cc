@@ -1,4 +1,4 @@
-#include "client/sim/csv_writer.h"
+#include "client/files/csv_writer.h"
 
 #include <array>
 #include <charconv>

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "server/policy/basics.h"
 
 namespace banditd {
 
@@ -22,6 +21,6 @@ std::string Quote(absl::string_view text);
 std::string FormatCount(int64_t count);
 
 // 36h, 1m30s.
-std::string FormatMillis(Millis duration);
+std::string FormatMillis(int64_t millis);
 
 }  // namespace banditd

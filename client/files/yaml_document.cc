@@ -1,0 +1,95 @@
+#include "client/files/yaml_document.h"
+
+#include <yaml-cpp/eventhandler.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "server/base/read_file.h"
+#include "server/base/text.h"
+
+namespace banditd {
+namespace {
+
+// Notes whether a document holds any value.
+struct ValueFinder final : YAML::EventHandler {
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                const std::string&) override {
+    found = true;
+  }
+  void OnDocumentStart(const YAML::Mark&) override { found = false; }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  bool found = false;
+};
+
+// YAML::LoadAll() would say, but a stray comma makes it find empty documents without end.
+bool HasSecondDocument(const std::string& text) {
+  std::istringstream input(text);
+  YAML::Parser parser(input);
+  ValueFinder finder;
+  return parser.HandleNextDocument(finder) && parser.HandleNextDocument(finder) && finder.found;
+}
+
+// Mends the two things that yaml-cpp cannot read: lines that end in CR alone, and the escaped
+// surrogate pairs in which JSON writers spell emoji.
+std::string Mend(std::string text) {
+  if (!absl::StrContains(text, '\n')) std::ranges::replace(text, '\r', '\n');
+  if (!absl::StartsWith(absl::StripLeadingAsciiWhitespace(absl::StripPrefix(text, kByteOrderMark)),
+                        "{"))
+    return text;
+  for (size_t i = text.find('\\'); i != std::string::npos && i + 12 <= text.size();
+       i = text.find('\\', i + 2)) {
+    const auto escaped = [&](size_t place, uint32_t first) {
+      uint32_t unit = 0;
+      return text.compare(place, 2, "\\u") == 0 &&
+                     absl::SimpleHexAtoi(text.substr(place + 2, 4), &unit)
+                 ? unit - first
+                 : UINT32_MAX;
+    };
+    const uint32_t high = escaped(i, 0xd800);
+    const uint32_t low = escaped(i + 6, 0xdc00);
+    if (high < 0x400 && low < 0x400)
+      text.replace(i, 12, absl::StrFormat("\\U%08x", 0x10000 + (high << 10) + low));
+  }
+  return text;
+}
+
+// The line with anything invisible or unusual spelt out.
+std::string ShowLine(const std::string& text, int number) {
+  const std::vector<std::string> lines = SplitLines(text);
+  if (number < 0 || number >= std::ssize(lines)) return "";
+  return absl::StrCat(" in `", absl::CHexEscape(lines[number].substr(0, 80)), "`");
+}
+
+}  // namespace
+
+absl::StatusOr<YAML::Node> LoadDocument(const std::string& given) {
+  const std::string text = Mend(given);
+  try {
+    const YAML::Node document = YAML::Load(text);
+    if (document.IsNull()) return absl::InvalidArgumentError("is empty");
+    if (!HasSecondDocument(text)) return document;
+    return absl::InvalidArgumentError("has more after its first document; keep one in each file");
+  } catch (const YAML::Exception& error) {
+    return absl::InvalidArgumentError(absl::StrCat("line ", error.mark.line + 1,
+                                                   ": not valid YAML or JSON: ", error.msg,
+                                                   ShowLine(text, error.mark.line)));
+  }
+}
+
+}  // namespace banditd

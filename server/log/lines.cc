@@ -1,0 +1,98 @@
+#include "server/log/lines.h"
+
+#include <tuple>
+
+#include "absl/strings/str_cat.h"
+#include "server/base/json_writer.h"
+
+namespace banditd {
+namespace {
+
+// Starts an object in this thread's buffer.
+JsonWriter& Begin() {
+  thread_local JsonWriter json;
+  json.Clear();
+  json.StartObject();
+  return json;
+}
+
+JsonWriter& Begin(const char* type, Millis time) {
+  return Begin().Field("type", type).Field("time", time);
+}
+
+// `opening`, if given, is an unclosed object that the keys of `json` carry on.
+absl::string_view End(JsonWriter& json, absl::string_view opening = {}) {
+  json.EndObject();
+  thread_local std::string line;
+  line.clear();
+  absl::StrAppend(&line, opening, opening.empty() ? "{" : ",", json.text().substr(1), "\n");
+  return line;
+}
+
+void WriteEligible(const Definition& definition, std::span<const int> arms, JsonWriter& json) {
+  json.Key("eligible").StartArray();
+  for (const int arm : arms) json.Value(definition.label(arm).name);
+  json.EndArray();
+}
+
+void WriteRequest(const v1::ChooseArmRequest& request, JsonWriter& json) {
+  json.Key("context").StartObject();
+  for (const auto& [name, value] : request.context()) {
+    if (value.has_string_value()) json.Field(name, value.string_value());
+    if (value.has_number_value()) json.Field(name, value.number_value());
+  }
+  json.EndObject();
+  if (request.bids().empty()) return;
+  json.Key("bids").StartObject();
+  for (const auto& [arm, bid] : request.bids()) json.Field(arm, bid);
+  json.EndObject();
+}
+
+// The start of a decision's line, which is most of it, and is the same for the rest of its batch.
+absl::string_view Opening(const Definition& definition, Millis time, bool all_eligible) {
+  const v1::Experiment& experiment = definition.experiment();
+  thread_local std::tuple<uint64_t, std::string, Millis, bool> last;
+  thread_local std::string text;
+  const uint64_t uid = definition.uid();
+  const auto wanted = std::tie(uid, experiment.etag(), time, all_eligible);
+  if (last == wanted) return text;
+  last = wanted;
+  JsonWriter& json = Begin("decision", time);
+  json.Field("experiment", experiment.name())
+      .Field("created", ToMillis(experiment.create_time()))
+      .Field("kind", v1::Reward::Kind_Name(experiment.reward().kind()))
+      .Field("closes", time + definition.window());
+  if (all_eligible) WriteEligible(definition, definition.active(), json);
+  return text.assign(json.text().data(), json.text().size());
+}
+
+}  // namespace
+
+absl::string_view DecisionLine(const Definition& definition, const Answer& answer,
+                               const Decision& decision, const v1::ChooseArmRequest& request,
+                               const v1::ChooseArmResponse& response) {
+  const bool all_eligible = answer.eligible.size() == definition.active().size();
+  const absl::string_view opening = Opening(definition, decision.time, all_eligible);
+  JsonWriter& json = Begin();
+  if (!all_eligible) WriteEligible(definition, answer.eligible, json);
+  json.Field("decision_id", response.decision_id())
+      .Field("arm", response.arm())
+      .Field("probability", answer.probability)
+      .Field("reason", v1::ChooseArmResponse::Reason_Name(answer.reason));
+  WriteRequest(request, json);
+  return End(json, opening);
+}
+
+absl::string_view ClaimLine(const Claim& claim, absl::string_view decision_id) {
+  const bool is_reward = claim.kind == Claim::Kind::kReward;
+  JsonWriter& json = Begin(is_reward ? "reward" : "impression", claim.received);
+  json.Field("decision_id", decision_id).Field("outcome", v1::Outcome_Name(*claim.result));
+  if (is_reward) json.Field("reward", claim.reward.value_or(1));
+  return End(json);
+}
+
+absl::string_view DroppedLine(Millis time, int64_t decisions, int64_t feedback) {
+  return End(Begin("dropped", time).Field("decisions", decisions).Field("feedback", feedback));
+}
+
+}  // namespace banditd

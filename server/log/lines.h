@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/engine/journal.h"
+
+// The lines of the decision log, as docs/decision-log.md gives them. Each has its line end, and is
+// good until this thread asks for the next.
+namespace banditd {
+
+absl::string_view DecisionLine(const Definition& definition, const Answer& answer,
+                               const Decision& decision, const v1::ChooseArmRequest& request,
+                               const v1::ChooseArmResponse& response);
+
+// The claim has an outcome.
+absl::string_view ClaimLine(const Claim& claim, absl::string_view decision_id);
+
+absl::string_view DroppedLine(Millis time, int64_t decisions, int64_t feedback);
+
+}  // namespace banditd
