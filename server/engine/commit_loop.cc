@@ -201,11 +201,13 @@ void CommitLoop::Commit(std::vector<Submission> submissions) {
   absl::Status status = CheckReachable();
   if (status.ok()) {
     // Waking a large experiment takes too long to do under the store's lock.
-    const std::vector<ExperimentPtr> experiments = Wake(registry(), claims);
+    Wake(registry(), claims);
     const auto settle = [&](Transaction& transaction) { return SettleClaims(transaction, claims); };
     const auto start = Steady::now();
     status = NoteHealth(Transaction::Run(*store_, mirror_, Now(), settle), true);
-    for (const ExperimentPtr& experiment : experiments) planner_.AfterRewards(*experiment);
+    // The transaction may have brought news of more.
+    for (const ExperimentPtr& experiment : Wake(registry(), claims))
+      planner_.AfterRewards(*experiment);
     meters_.commits.AddSince(start);
   }
   for (Submission& submission : submissions) {

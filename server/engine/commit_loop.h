@@ -34,7 +34,8 @@ class CommitLoop {
     std::chrono::milliseconds tick{100};
     // Rewards are refused beyond this many waiting claims, and impressions beyond half of it.
     size_t most_waiting_claims = 65'536;
-    // For the marks whose rows have yet to be written.
+    // For the marks whose rows have yet to be written. A commit may pass it by the rows that it
+    // reads.
     size_t most_mark_bytes = size_t{64} << 20;
   };
 

@@ -1,35 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <span>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "absl/status/status.h"
-#include "server/policy/statistics.h"
+#include "server/engine/counts.h"
 
 namespace banditd {
-
-// Decisions by period and arm, in the flat form that stored::Record::Change gives. Every busy
-// experiment commits some ten times a second, and these cost a fraction of what Statistics would.
-using Counts = std::span<const int64_t>;
-
-// DATA_LOSS if they are damaged.
-absl::Status AddCounts(Counts counts, Statistics& statistics);
-
-// What decisions have added to an experiment and is not committed yet.
-struct Uncommitted {
-  std::vector<int64_t> counts;
-  // Whatever else there is, or null.
-  std::unique_ptr<Statistics> notes;
-
-  Statistics& MutableNotes();
-  void AddTo(Statistics& statistics) const;
-  // Moves the counts into the notes, where they take bounded room.
-  void Compact();
-  void clear();
-};
 
 // Counts one shard's decisions until they are committed. A count is an increment in a dense array,
 // which is closed when time leaves the current period. Not thread-safe.

@@ -46,6 +46,15 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
   largest_arm_bytes_ += kIdBytesPerFeature * given.features_size();
 }
 
+absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes) {
+  stored::Definition record;
+  if (!record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      record.numbers_size() != record.experiment().arms_size()) {
+    return absl::DataLossError("the store holds a damaged definition");
+  }
+  return std::make_shared<const Definition>(std::move(record));
+}
+
 Millis Definition::WindowsClose(Millis first, Millis last) const {
   Millis closes = 0;
   for (const stored::Definition::Era& era : record_.eras()) {

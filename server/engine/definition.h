@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "server/engine/records.pb.h"
 #include "server/policy/plan.h"
@@ -91,5 +92,8 @@ class Definition {
 };
 
 using DefinitionPtr = std::shared_ptr<const Definition>;
+
+// From a serialized stored::Definition.
+absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes);
 
 }  // namespace banditd

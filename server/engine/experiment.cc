@@ -197,11 +197,11 @@ void Experiment::LendPeriod(Millis time, Statistics& delta) const {
     delta.history.At(period->first, period->last);
 }
 
-void Experiment::Add(const Statistics* delta) {
-  if (delta != nullptr) committed_ += *delta;
-  committed_.Fold();
+absl::Status Experiment::Add(Counts counts, const Statistics* delta) {
+  RETURN_IF_ERROR(AddChange(counts, delta, committed_));
   NoteStatistics();
   if (delta != nullptr && delta->learned.Total().rewards > 0) version_at_reward_ = version_;
+  return absl::OkStatus();
 }
 
 void Experiment::CommitInMemory(const Statistics& news) {
@@ -209,15 +209,14 @@ void Experiment::CommitInMemory(const Statistics& news) {
   DrainShards();
   drained_.AddTo(committed_);
   ForgetDrained();
-  Add(&news);
+  Add({}, &news).IgnoreError();  // There are no counts to be damaged.
   committed_.hours.clear();
 }
 
 absl::Status Experiment::Apply(Counts counts, const Statistics* delta, bool own) {
   const Lock lock(mutex_);
   const int64_t before = committed_.running_decisions;
-  RETURN_IF_ERROR(AddCounts(counts, committed_));
-  Add(delta);
+  RETURN_IF_ERROR(Add(counts, delta));
   if (own) {
     ForgetDrained();
   } else {

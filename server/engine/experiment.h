@@ -114,7 +114,7 @@ class Experiment {
   // Advances n by `count`, or as far as the stop. Returns the values of n that it passed.
   std::pair<int64_t, int64_t> Advance(const Definition& definition, int64_t count, Millis now);
   void NoteStart(Millis time);
-  void Add(const Statistics* delta) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Add(Counts counts, const Statistics* delta) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void DrainShards() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   void ForgetDrained() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -63,6 +63,12 @@ uint64_t SecureRandom() {
   return value;
 }
 
+absl::StatusOr<stored::Keys> DecodeKeys(const std::string& bytes) {
+  stored::Keys keys;
+  if (keys.ParseFromString(bytes) && keys.keys().empty() == bytes.empty()) return keys;
+  return absl::DataLossError("the store holds damaged keys");
+}
+
 absl::StatusOr<stored::Keys> Keyring::Rotate(stored::Keys keys, Millis now) {
   InitSodium();
   auto& list = *keys.mutable_keys();

@@ -46,6 +46,9 @@ class Keyring {
   std::vector<Key> keys_;
 };
 
+// From Store::Head. A new store has none.
+absl::StatusOr<stored::Keys> DecodeKeys(const std::string& bytes);
+
 // 64 bits from the system's secure source.
 uint64_t SecureRandom();
 

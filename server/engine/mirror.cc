@@ -75,8 +75,7 @@ absl::Status Mirror::Reload(Store& store, Millis now) {
         checkpoints_.Add({change.uid(), position_, now});
       }
       ASSIGN_OR_RETURN(const Statistics delta, DecodeStatistics(change.delta()));
-      RETURN_IF_ERROR(AddCounts(CountsOf(change), place->second));
-      (place->second += delta).Fold();
+      RETURN_IF_ERROR(AddChange(CountsOf(change), &delta, place->second));
     }
     return marks_.Apply(record, position_, now);
   };
@@ -138,10 +137,7 @@ absl::Status Mirror::ApplyChange(const stored::Record::Change& change, bool own)
 
 absl::Status Mirror::ApplyKeys(const std::string& keys) {
   if (keys == keys_ || keys.empty()) return absl::OkStatus();
-  stored::Keys parsed;
-  if (!parsed.ParseFromString(keys) || parsed.keys().empty()) {
-    return absl::DataLossError("the store holds damaged keys");
-  }
+  ASSIGN_OR_RETURN(const stored::Keys parsed, DecodeKeys(keys));
   keys_ = keys;
   const WriterLock lock(keyring_mutex_);
   keyring_ = std::make_shared<const Keyring>(parsed);

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "server/engine/keyring.h"
 #include "server/engine/marks.h"
 #include "server/engine/registry.h"

@@ -7,7 +7,8 @@
 namespace banditd {
 namespace {
 
-// Each of the two ways to a plan may take one part in this many of the time.
+// The thread may take one part in this many of the time, and so may the plans that AfterRewards()
+// is not bound to make.
 constexpr int kParts = 10;
 // They make up for it only once they have worked this long.
 constexpr auto kLongestStint = std::chrono::milliseconds(5);

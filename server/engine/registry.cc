@@ -27,15 +27,6 @@ absl::Status Damaged() { return absl::DataLossError("the store holds a damaged e
 
 }  // namespace
 
-absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes) {
-  stored::Definition record;
-  if (!record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      record.numbers_size() != record.experiment().arms_size()) {
-    return Damaged();
-  }
-  return std::make_shared<const Definition>(std::move(record));
-}
-
 Registry::Shard& Registry::ShardOf(absl::string_view name) {
   // The map uses the hash's low bits.
   return shards_[(absl::Hash<absl::string_view>()(name) >> 40) % shards_.size()];
@@ -202,7 +193,8 @@ bool Registry::TrySleep(Entries::iterator entry, Millis idle_since) {
   if (place == awake_.end()) return true;
   const ExperimentPtr& experiment = place->second;
   {
-    // With both locks held no caller can take a new reference, beyond those of the two indexes.
+    // With both locks held nobody can take a new reference, but for the planner, which adds
+    // nothing.
     Shard& shard = ShardOf(entry->first);
     const WriterLock lock(shard.mutex);
     if (experiment.use_count() > 2 || !experiment->IsIdleSince(idle_since)) return false;

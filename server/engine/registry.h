@@ -17,8 +17,6 @@ namespace banditd {
 
 using ExperimentPtr = std::shared_ptr<Experiment>;
 
-absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes);
-
 // Every experiment, by name and by uid. An idle one sleeps as the bytes that the store holds for
 // it, and is woken from those, with no I/O, when it is looked up. Thread-safe.
 class Registry {

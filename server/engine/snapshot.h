@@ -59,8 +59,9 @@ class Snapshot {
   const DefinitionPtr definition_;
   const std::unique_ptr<Plan> plan_;
   int winner_ = kNoArm;
-  // Whether any was untaken when this was made, of every arm with no selection yet, ascending.
+  // Whether any of the first tries was untaken when this was made.
   bool owes_first_tries_ = false;
+  // Every arm with no selection yet, ascending.
   std::vector<FirstTry> first_tries_;
   const FeatureSpace features_;
 };

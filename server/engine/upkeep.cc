@@ -26,8 +26,7 @@ bool MayHaveNews(const Experiment& experiment) {
 
 absl::Status RotateKeys(Transaction& transaction) {
   Store::Head head = transaction.head();
-  stored::Keys keys;
-  if (!keys.ParseFromString(head.keys)) return absl::DataLossError("the store holds damaged keys");
+  ASSIGN_OR_RETURN(stored::Keys keys, DecodeKeys(head.keys));
   ASSIGN_OR_RETURN(keys, Keyring::Rotate(std::move(keys), transaction.now()));
   head.keys = keys.SerializeAsString();
   return transaction.SetHead(std::move(head));

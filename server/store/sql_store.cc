@@ -12,7 +12,7 @@ namespace {
 using Row = Connection::Row;
 using Values = std::vector<Connection::Value>;
 
-constexpr int64_t kMostPurgedAtOnce = 2000;
+constexpr int64_t kMostPurgedAtOnce = 1000;
 constexpr int64_t kMostAuditEntries = 1'000'000;
 
 int64_t Signed(uint64_t uid) { return static_cast<int64_t>(uid); }
@@ -155,7 +155,10 @@ class SqlStore final : public Store {
                                        "WHERE closes < $1 ORDER BY closes LIMIT $2) AS oldest",
                                        {time, kMostPurgedAtOnce}));
     if (latest != 0) {
-      RETURN_IF_ERROR(db_->Execute("DELETE FROM banditd_marks WHERE closes <= $1", {latest}));
+      RETURN_IF_ERROR(db_->Execute(
+          "DELETE FROM banditd_marks WHERE (closes, process, run) IN (SELECT closes, process, run "
+          "FROM banditd_marks WHERE closes <= $1 ORDER BY closes, process, run LIMIT $2)",
+          {latest, kMostPurgedAtOnce}));
     }
     return latest;
   }

@@ -46,7 +46,8 @@ TEST(DecisionCounter, DamagedCountsAreRefused) {
                                          {1000, 0, 1, 1, -1},
                                          {1000, 0, 1, 1, 1, -3, 1}}) {
     Statistics statistics;
-    EXPECT_THAT(AddCounts(counts, statistics), FailsWith(absl::StatusCode::kDataLoss, "damaged"));
+    EXPECT_THAT(AddChange(counts, nullptr, statistics),
+                FailsWith(absl::StatusCode::kDataLoss, "damaged"));
   }
 }
 
