@@ -8,3 +8,7 @@ target_link_libraries(speed_bench PRIVATE banditd_test_server)
 target_compile_definitions(speed_bench
   PRIVATE EMPTY_SERVER="$<TARGET_FILE:empty_server>" SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(speed_bench empty_server)
+
+add_library(slow_disk MODULE slow_disk.cc)
+set_source_files_properties(soak.cc PROPERTIES COMPILE_DEFINITIONS SLOW_DISK="$<TARGET_FILE:slow_disk>")
+add_dependencies(speed_bench slow_disk)

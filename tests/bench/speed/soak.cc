@@ -15,7 +15,7 @@ using Allocator = v1::Allocator::Stub;
 
 constexpr int kItems = 1024;
 // A click comes this many decisions late on average, so neighbours are rarely committed together.
-constexpr size_t kLateness = 3'000'000;
+constexpr size_t kLateness = 1'000'000;
 
 // Users who click on everything, late, and never retry. Thread-safe.
 class Clickers {
@@ -102,13 +102,14 @@ double FolderBytes(const std::string& folder) {
 }  // namespace
 
 void Soak() {
-  Heading("Ten minutes on SQLite with a 30 s window, at twice the rewards that it can take");
-  Subject subject;
+  Heading("Ten minutes with a 30 s window, at twice the rewards that SQLite takes on a slow disk");
+  // On a fast disk the store takes more than one core of callers can offer.
+  Subject subject({}, {"env", "LD_PRELOAD=" SLOW_DISK});
   subject.TeachMany(1, "reward: {window: 30s}", 0);
   Clickers clickers(subject.client());
   // These callers are too few to be refused, so the store sets their pace.
   const auto at_capacity = [&] {
-    InParallel(32, 3 * kLateness / kItems, [&](size_t) { clickers.Step(); });
+    InParallel(32, 2 * kLateness / kItems, [&](size_t) { clickers.Step(); });
     return clickers.TakeStretch().applied;
   };
   at_capacity();

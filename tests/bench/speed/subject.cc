@@ -21,7 +21,8 @@ std::string World(int arms, const std::string& more = "") {
 
 }  // namespace
 
-Subject::Subject(const Words& flags) : flags_(flags + Words{"--http", "127.0.0.1:0"}) {
+Subject::Subject(const Words& flags, const Words& launcher)
+    : flags_(flags + Words{"--http", "127.0.0.1:0"}), launcher_(OnServerCore() + launcher) {
   if (std::ranges::count(flags, "--store") + std::ranges::count(flags, "--data") == 0)
     flags_ = flags_ + Words{"--data", data()};
   if (const auto flag = std::ranges::find(flags, "--tls-cert"); flag != flags.end())
@@ -30,7 +31,7 @@ Subject::Subject(const Words& flags) : flags_(flags + Words{"--http", "127.0.0.1
 }
 
 void Subject::Start() {
-  server_.emplace(flags_, "127.0.0.1:0", OnServerCore());
+  server_.emplace(flags_, "127.0.0.1:0", launcher_);
   client_.emplace(Endpoint{.server = server_->address(),
                            .ca_pem = authority_.empty() ? "" : Must(ReadFile(authority_))});
 }

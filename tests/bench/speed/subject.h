@@ -16,8 +16,8 @@ v1::BatchChooseArmRequest BatchOf(const v1::ChooseArmRequest& request);
 // What is measured: a real banditd on the server's core, with its store on.
 class Subject {
  public:
-  // With no store among the flags, it gets a folder of its own.
-  explicit Subject(const Words& flags = {});
+  // With no store among the flags, it gets a folder of its own. `launcher` is as for Server.
+  explicit Subject(const Words& flags = {}, const Words& launcher = {});
 
   pid_t pid() { return server_->process().pid(); }
   Server& server() { return *server_; }
@@ -57,6 +57,7 @@ class Subject {
 
   TempDir folder_;
   Words flags_;
+  const Words launcher_;
   // The certificate that callers must trust, or "".
   std::string authority_;
   std::optional<Server> server_;
