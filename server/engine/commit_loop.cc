@@ -105,11 +105,11 @@ absl::Status CommitLoop::Admit(const std::vector<Claim>& claims) {
   if (stopping_) return ShuttingDown();
   RETURN_IF_ERROR(CheckReachable());
   const bool rewards = claims.front().kind == Claim::Kind::kReward;
-  if (meters_.waiting_claims + WeightOf(claims) >
-      options_.most_waiting_claims / (rewards ? 1 : 2)) {
+  const size_t weight = WeightOf(claims);
+  if (meters_.waiting_claims + weight > options_.most_waiting_claims / (rewards ? 1 : 2)) {
     return absl::ResourceExhaustedError("too much is waiting for the store; try again later");
   }
-  meters_.waiting_claims += WeightOf(claims);
+  meters_.waiting_claims += weight;
   return absl::OkStatus();
 }
 
