@@ -12,6 +12,17 @@ bool Matches(const sim::World::Condition& condition, const google::protobuf::Val
                                   : value.number_value() > condition.above();
 }
 
+// Draws category i with probability weights[i] / sum(weights), or uniformly without weights.
+int DrawCategory(const sim::World::Feature& feature, Random& random) {
+  const auto& weights = feature.weights();
+  if (weights.empty()) return static_cast<int>(UniformIndex(random, feature.categories_size()));
+  double remaining = Uniform(random) * std::accumulate(weights.begin(), weights.end(), 0.0);
+  int category = 0;
+  while (category + 1 < weights.size() && remaining >= weights[category])
+    remaining -= weights[category++];
+  return category;
+}
+
 }  // namespace
 
 ContextGenerator::ContextGenerator(const Scenario& scenario, Random& random)
@@ -46,7 +57,7 @@ void ContextGenerator::Draw(Random& random, const std::vector<const sim::World::
       value.set_number_value(std::lerp(feature.min(), feature.max(), Uniform(random)));
       continue;
     }
-    const auto category = static_cast<int>(UniformIndex(random, feature.categories_size()));
+    const int category = DrawCategory(feature, random);
     value.set_string_value(feature.categories(category));
     if (!weights_.empty()) x.push_back(category);
   }
@@ -61,7 +72,11 @@ void ContextGenerator::Draw(Random& random, const std::vector<const sim::World::
       if (condition.has_ctr()) arm_rates[a].rate = condition.ctr();
       if (condition.has_factor()) arm_rates[a].rate *= condition.factor();
       if (condition.has_eligible()) arm_rates[a].eligible = condition.eligible();
+      if (condition.has_bid()) arm_rates[a].bid = &condition.bid();
     }
+  }
+  for (const sim::World::Feature& feature : features) {
+    if (feature.hidden()) context.erase(feature.name());
   }
 }
 

@@ -14,10 +14,13 @@ namespace banditd {
 // thread-safe.
 class ContextGenerator {
  public:
-  // An arm's reward rate, and its probability of being eligible, for one request.
+  // An arm's reward rate, its probability of being eligible and the range of its bid, for one
+  // request.
   struct ArmRates {
     double rate;
     double eligible;
+    // Null if the arm has no bid.
+    const sim::World::Range* bid;
   };
 
   // `random` draws the parameters that stay fixed for the run. The scenario must outlive this
@@ -28,7 +31,7 @@ class ContextGenerator {
   //   labelled rows:  rate = 1 if the arm is the row's label, and 0 otherwise
   //   viewing time:   rate = exp(dot(x, weights) / x.size()), where x = (1, the request's bits)
   // Each of the arm's conditions that matches then replaces or multiplies the rate, in order.
-  // scenario.proto defines these worlds.
+  // Hidden features are left out of the context. scenario.proto defines these worlds.
   void Draw(Random& random, const std::vector<const sim::World::Arm*>& arms,
             v1::ChooseArmRequest& request, std::vector<ArmRates>& arm_rates);
 

@@ -20,6 +20,14 @@ absl::Status CheckPeriod(absl::string_view field, const google::protobuf::Durati
   return ToMillis(duration) > 0 ? absl::OkStatus() : Invalid(field, "needs to be 1ms or more");
 }
 
+// At this spread, half of a log-normal's mean already comes from one draw in 740.
+constexpr double kMaxSpread = 3;
+
+absl::Status CheckBid(const std::string& field, const sim::World::Range& bid) {
+  RETURN_IF_ERROR(CheckRange(field + ".bid.min", bid.min(), 0, kMaxBid));
+  return CheckRange(field + ".bid.max", bid.max(), bid.min(), kMaxBid);
+}
+
 template <typename Parse>
 auto ReadRelativeFile(const std::filesystem::path& folder, const std::string& name, Parse parse)
     -> decltype(parse(name)) {
@@ -107,6 +115,12 @@ absl::Status ResolveArm(const std::string& field, const Arm& first, Arm& arm) {
   RETURN_IF_ERROR(CheckRange(field + ".ctr", arm.ctr(), 0, 1));
   RETURN_IF_ERROR(CheckRange(field + ".shown", arm.shown(), 0, 1));
   RETURN_IF_ERROR(CheckRange(field + ".eligible", arm.eligible(), 0, 1));
+  RETURN_IF_ERROR(CheckBid(field, arm.bid()));
+  RETURN_IF_ERROR(
+      CheckRange(field + ".click_delay_spread", arm.click_delay_spread(), 0, kMaxSpread));
+  RETURN_IF_ERROR(CheckRange(field + ".revenue_spread", arm.revenue_spread(), 0, kMaxSpread));
+  if (arm.revenue_spread() > 0 && !arm.has_revenue())
+    return Invalid(field + ".revenue_spread", "needs a revenue beside it");
   const sim::World::Range& range = RangeOf(arm);
   if (arm.has_score() &&
       (range.min() != std::trunc(range.min()) || range.max() != std::trunc(range.max()))) {
@@ -134,8 +148,21 @@ absl::Status CheckConditions(const std::string& arm_field, const sim::World& wor
     RETURN_IF_ERROR(CheckRange(field + ".ctr", condition.ctr(), 0, 1));
     RETURN_IF_ERROR(CheckRange(field + ".factor", condition.factor(), 0, 1e6));
     RETURN_IF_ERROR(CheckRange(field + ".eligible", condition.eligible(), 0, 1));
+    RETURN_IF_ERROR(CheckBid(field, condition.bid()));
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckWeights(const sim::World::Feature& feature) {
+  if (feature.weights().empty()) return absl::OkStatus();
+  const std::string field = absl::StrCat("world.features[", Quote(feature.name()), "].weights");
+  if (feature.weights_size() != feature.categories_size()) {
+    return Invalid(field, "has ", feature.weights_size(), " numbers; give one for each of the ",
+                   feature.categories_size(), " categories");
+  }
+  for (const double weight : feature.weights()) RETURN_IF_ERROR(CheckRange(field, weight, 0, 1e15));
+  if (std::ranges::max(feature.weights()) > 0) return absl::OkStatus();
+  return Invalid(field, "are all 0; give at least one category a weight");
 }
 
 absl::Status ResolveFeatures(sim::Scenario& spec) {
@@ -147,7 +174,8 @@ absl::Status ResolveFeatures(sim::Scenario& spec) {
       return Invalid("world.features", Quote(drawn.name()),
                      " needs categories, or a min and a greater max");
     }
-    if (given || spec.hide_features()) continue;
+    RETURN_IF_ERROR(CheckWeights(drawn));
+    if (given || spec.hide_features() || drawn.hidden()) continue;
     v1::Feature& feature = *experiment.add_features();
     feature.set_name(drawn.name());
     *feature.mutable_categories() = drawn.categories();
@@ -155,15 +183,17 @@ absl::Status ResolveFeatures(sim::Scenario& spec) {
   return absl::OkStatus();
 }
 
-absl::Status CheckRateChanges(const sim::World& world, const ArmSet& arms) {
+absl::Status CheckChanges(const sim::World& world, const ArmSet& arms) {
   for (int i = 0; i < world.changes_size(); ++i) {
     const sim::World::Change& change = world.changes(i);
     const std::string field = absl::StrCat("world.changes[", i, "]");
     RETURN_IF_ERROR(CheckRange(field + ".at", change.at(), 0, 1));
     RETURN_IF_ERROR(CheckRange(field + ".ctr", change.ctr(), 0, 1));
     RETURN_IF_ERROR(CheckRange(field + ".factor", change.factor(), 0, 1e6));
-    if (change.rate_case() == sim::World::Change::RATE_NOT_SET)
-      return Invalid(field, "needs a ctr or a factor");
+    if (change.effect_case() == sim::World::Change::EFFECT_NOT_SET)
+      return Invalid(field, "needs a ctr or a factor, or else paused");
+    if (change.best() && change.has_paused() && !change.paused())
+      return Invalid(field, "cannot resume the best arm, which is active; name the arm");
     if (!change.best() && std::ranges::count(arms, change.arm(), &Arm::name) == 0) {
       return Invalid(field + ".arm", Quote(change.arm()),
                      " is not an arm of the world; name one, or say best: true");
@@ -202,6 +232,8 @@ absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesyste
                              static_cast<double>(spec.decisions() - 1)));
   RETURN_IF_ERROR(CheckPeriod("duration", spec.duration()));
   sim::World& world = *spec.mutable_world();
+  RETURN_IF_ERROR(
+      CheckRange("world.click_delay_spread", world.click_delay_spread(), 0, kMaxSpread));
   if (world.has_base_rate_swing()) {
     RETURN_IF_ERROR(
         CheckRange("world.base_rate_swing.amplitude", world.base_rate_swing().amplitude(), -1, 1));
@@ -216,7 +248,7 @@ absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesyste
       RETURN_IF_ERROR(ResolveArm(field, arms[0], arms[i]));
       RETURN_IF_ERROR(CheckConditions(field, world, arms[i]));
     }
-    RETURN_IF_ERROR(CheckRateChanges(world, arms));
+    RETURN_IF_ERROR(CheckChanges(world, arms));
     const auto& listed = spec.experiment().arms();
     const auto by_name = [](const auto& arm) { return arm.name(); };
     if (!listed.empty() && !std::ranges::is_permutation(listed, arms, {}, by_name, by_name)) {

@@ -10,7 +10,14 @@ namespace banditd {
 std::vector<World::AdRequest> SimulatedUsers::DrawRequests(double progress, int count) {
   world_.Advance(progress);
   std::vector<World::AdRequest> ad_requests(world_.varies() ? count : 1);
-  for (World::AdRequest& ad_request : ad_requests) world_.DrawRequest(ad_request);
+  for (World::AdRequest& ad_request : ad_requests) {
+    world_.DrawRequest(ad_request);
+    // The server is not told of a pause, so the request leaves the paused arms out.
+    if (ad_request.request.has_eligible() || std::ssize(ad_request.eligible) == world_.arm_count())
+      continue;
+    v1::Eligible& eligible = *ad_request.request.mutable_eligible();
+    for (const int arm : ad_request.eligible) eligible.add_arms(world_.name(arm));
+  }
   return ad_requests;
 }
 
@@ -34,7 +41,7 @@ void SimulatedUsers::Serve(const World::AdRequest& ad_request,
   }
   if (!user_response.reward && reward_.kind() == v1::Reward::SCORE) return;
   ++observations_;
-  reward_sum_ += user_response.reward.value_or(0);
+  reward_sum_ += ad_request.bid(arm) * user_response.reward.value_or(0);
   equal_split_sum_ += ad_request.equal_split;
   best_arm_sum_ += ad_request.best;
 }

@@ -106,9 +106,10 @@ class Simulator {
   void Serve(const World::AdRequest& ad_request, const Decision& decision, Statistics& delta) {
     const World::UserResponse user_response = world_.DrawResponse(ad_request, decision.arm);
     if (!user_response.shown) return;
-    const double shortfall = ad_request.best - world_.ExpectedReward(ad_request, decision.arm);
+    const double shortfall = ad_request.best - world_.ExpectedValue(ad_request, decision.arm);
     const double weight = made_ < spec_.warm_up() ? 0 : 1;
     regret_ += weight * shortfall;
+    equal_split_regret_ += weight * (ad_request.best - ad_request.equal_split);
     best_ += weight * ad_request.best;
     ++recent_;
     if (shortfall == 0) ++recent_best_;
@@ -122,7 +123,7 @@ class Simulator {
       status_ = value.status();
       return;
     }
-    reward_ += weight * *value;
+    reward_ += weight * ad_request.bid(decision.arm) * *value;
     if (user_response.delay == 0) {
       CountReward(*definition_, decision, *value, decision.time, delta);
     } else if (user_response.delay <= decision.window) {
@@ -150,6 +151,7 @@ class Simulator {
     sim::Simulation::Run& result = result_.result;
     result.set_mean_reward(result_.curve.back().mean_reward);
     result.set_regret(regret_);
+    result.set_equal_split_regret(equal_split_regret_);
     result.set_share_of_best(best_ == 0 ? 1 : 1 - regret_ / std::abs(best_));
     if (definition_->experiment().state() != v1::Experiment::STOPPED) return std::move(result_);
     Statistics delta;
@@ -178,6 +180,7 @@ class Simulator {
   double counted_ = 0;
   double reward_ = 0;
   double regret_ = 0;
+  double equal_split_regret_ = 0;
   double best_ = 0;
   double recent_ = 0;
   double recent_best_ = 0;

@@ -41,17 +41,21 @@ void World::AddArm(sim::World::Arm spec) {
   }
   varies_eligibility_ |=
       spec.eligible() < 1 || std::ranges::any_of(spec.when(), &sim::World::Condition::has_eligible);
+  has_bids_ |= spec.has_bid() || std::ranges::any_of(spec.when(), &sim::World::Condition::has_bid);
   arm_indexes_.emplace(spec.name(), arm_count());
   const sim::World::Range& range = spec.has_score() ? spec.score() : spec.revenue();
   const bool is_click = spec.value_case() == sim::World::Arm::VALUE_NOT_SET;
-  const auto& delay =
-      spec.has_click_delay_mean() ? spec.click_delay_mean() : world.click_delay_mean();
+  DelayDistribution delay{.mean = static_cast<double>(ToMillis(spec.has_click_delay_mean()
+                                                                   ? spec.click_delay_mean()
+                                                                   : world.click_delay_mean()))};
+  if (world.has_click_delay_spread()) delay.spread = world.click_delay_spread();
+  if (spec.has_click_delay_spread()) delay.spread = spec.click_delay_spread();
   // mean_value is the middle of a uniform range, or else the mean of the log-normal noise,
   // exp(noise^2 / 2). Clicks have no noise, so for them it is 1.
   arms_.push_back({spec,
                    is_click ? std::exp(std::pow(world.viewing_time().noise(), 2) / 2)
                             : (range.min() + range.max()) / 2,
-                   static_cast<double>(ToMillis(delay))});
+                   delay});
 }
 
 v1::Experiment World::experiment() const {
@@ -61,6 +65,10 @@ v1::Experiment World::experiment() const {
     experiment.clear_arms();
     for (int arm = first_live_; arm < arm_count(); ++arm)
       experiment.add_arms()->set_name(name(arm));
+  }
+  for (v1::Arm& arm : *experiment.mutable_arms()) {
+    if (const std::optional<bool> paused = arms_[Find(arm.name())].paused)
+      arm.set_state(*paused ? v1::Arm::PAUSED : v1::Arm::ACTIVE);
   }
   return experiment;
 }
@@ -73,14 +81,29 @@ bool World::Advance(double progress) {
                           static_cast<double>(ToMillis(world.base_rate_swing().period()));
     base_rate_ = 1 + world.base_rate_swing().amplitude() * std::sin(2 * std::numbers::pi * cycles);
   }
-  for (; rate_changes_made_ < world.changes_size(); ++rate_changes_made_) {
-    const sim::World::Change& change = world.changes(rate_changes_made_);
-    if (change.at() > progress) break;
-    sim::World::Arm& arm = arms_[change.best() ? BestArm() : Find(change.arm())].spec;
-    arm.set_ctr(change.has_ctr() ? change.ctr() : std::min(1.0, arm.ctr() * change.factor()));
-  }
+  const bool states_changed = ApplyChanges(progress);
+  return ReplaceArms() || states_changed;
+}
 
-  const sim::World::RandomArms& random = world.random_arms();
+bool World::ApplyChanges(double progress) {
+  bool states_changed = false;
+  for (; changes_made_ < scenario_.world().changes_size(); ++changes_made_) {
+    const sim::World::Change& change = scenario_.world().changes(changes_made_);
+    if (change.at() > progress) break;
+    Arm& arm = arms_[change.best() ? BestArm() : Find(change.arm())];
+    if (change.has_paused()) {
+      arm.paused = change.paused();
+      states_changed = true;
+    } else {
+      arm.spec.set_ctr(change.has_ctr() ? change.ctr()
+                                        : std::min(1.0, arm.spec.ctr() * change.factor()));
+    }
+  }
+  return states_changed;
+}
+
+bool World::ReplaceArms() {
+  const sim::World::RandomArms& random = scenario_.world().random_arms();
   if (random.replace_share() == 0 || elapsed_ / ToMillis(random.replace_every()) <= replacements_)
     return false;
   ++replacements_;
@@ -95,7 +118,10 @@ bool World::Advance(double progress) {
 
 void World::DrawRequest(AdRequest& ad_request) {
   arm_rates_.clear();
-  for (const Arm& arm : arms_) arm_rates_.push_back({arm.spec.ctr(), arm.spec.eligible()});
+  for (const Arm& arm : arms_) {
+    arm_rates_.push_back(
+        {arm.spec.ctr(), arm.spec.eligible(), arm.spec.has_bid() ? &arm.spec.bid() : nullptr});
+  }
   if (contexts_) {
     std::vector<const sim::World::Arm*> specs(arms_.size());
     std::ranges::transform(arms_, specs.begin(), [](const Arm& arm) { return &arm.spec; });
@@ -109,19 +135,41 @@ void World::DrawRequest(AdRequest& ad_request) {
     ad_request.rates[arm] = scenario_.world().has_viewing_time() ? rate : std::min(rate, 1.0);
   }
 
-  if (varies_eligibility_) ad_request.request.mutable_eligible()->clear_arms();
+  DrawEligible(ad_request);
+  if (has_bids_) DrawBids(ad_request);
+  ad_request.best = 0;
   double total = 0;
   int count = 0;
-  for (int arm = first_live_; arm < arm_count(); ++arm) {
-    if (varies_eligibility_) {
-      if (Uniform(random_) >= arm_rates_[arm].eligible) continue;
-      ad_request.request.mutable_eligible()->add_arms(name(arm));
-    }
-    const double expected = ExpectedReward(ad_request, arm);
+  for (const int arm : ad_request.eligible) {
+    const double expected = ExpectedValue(ad_request, arm);
     ad_request.best = count++ == 0 ? expected : std::max(ad_request.best, expected);
     total += expected;
   }
   ad_request.equal_split = total / std::max(count, 1);
+}
+
+void World::DrawEligible(AdRequest& ad_request) {
+  ad_request.eligible.clear();
+  if (varies_eligibility_) ad_request.request.mutable_eligible()->clear_arms();
+  for (int arm = first_live_; arm < arm_count(); ++arm) {
+    if (!IsActive(arm)) continue;
+    if (varies_eligibility_) {
+      if (Uniform(random_) >= arm_rates_[arm].eligible) continue;
+      ad_request.request.mutable_eligible()->add_arms(name(arm));
+    }
+    ad_request.eligible.push_back(arm);
+  }
+}
+
+void World::DrawBids(AdRequest& ad_request) {
+  ad_request.bids.assign(arms_.size(), 1);
+  ad_request.request.clear_bids();
+  for (const int arm : ad_request.eligible) {
+    const sim::World::Range* range = arm_rates_[arm].bid;
+    if (range == nullptr) continue;
+    ad_request.bids[arm] = std::lerp(range->min(), range->max(), Uniform(random_));
+    (*ad_request.request.mutable_bids())[name(arm)] = ad_request.bids[arm];
+  }
 }
 
 World::UserResponse World::DrawResponse(const AdRequest& ad_request, int index) {
@@ -141,12 +189,14 @@ World::UserResponse World::DrawResponse(const AdRequest& ad_request, int index) 
     user_response.reward =
         std::floor(std::lerp(spec.score().min(), spec.score().max() + 1, Uniform(random_)));
   } else if (spec.has_revenue()) {
-    user_response.reward = std::lerp(spec.revenue().min(), spec.revenue().max(), Uniform(random_));
+    const double noise =
+        spec.revenue_spread() > 0 ? LogNormalNoise(spec.revenue_spread(), random_) : 1;
+    user_response.reward =
+        noise * std::lerp(spec.revenue().min(), spec.revenue().max(), Uniform(random_));
   } else {
     user_response.reward = 1;
   }
-  if (arm.delay_mean > 0)
-    user_response.delay = std::llround(-arm.delay_mean * std::log1p(-Uniform(random_)));
+  user_response.delay = arm.delay.Draw(random_);
   return user_response;
 }
 
@@ -157,7 +207,8 @@ double World::BaseExpectedReward(int arm) const {
 int World::BestArm() const {
   int best = first_live_;
   for (int arm = best + 1; arm < arm_count(); ++arm) {
-    if (BaseExpectedReward(arm) > BaseExpectedReward(best)) best = arm;
+    if (!IsActive(arm)) continue;
+    if (!IsActive(best) || BaseExpectedReward(arm) > BaseExpectedReward(best)) best = arm;
   }
   return best;
 }

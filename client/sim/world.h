@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "bandit/v1/allocator.pb.h"
 #include "client/sim/context_generator.h"
+#include "client/sim/distributions.h"
 #include "client/sim/scenario.h"
 #include "server/base/random.h"
 #include "server/base/time.h"
@@ -26,9 +27,15 @@ class World {
     v1::ChooseArmRequest request;
     // Each arm's probability of a reward or, in a viewing-time world, its median reward.
     std::vector<double> rates;
-    // The maximum and the mean of ExpectedReward() over the eligible arms.
+    // The arms that can be served, ascending. Paused and replaced arms are not among them.
+    std::vector<int> eligible;
+    // Each arm's bid. Empty in a world without bids.
+    std::vector<double> bids;
+    // The maximum and the mean of ExpectedValue() over the eligible arms.
     double best = 0;
     double equal_split = 0;
+
+    double bid(int arm) const { return bids.empty() ? 1 : bids[arm]; }
   };
 
   // A user's response to an arm. The reward, if there is one, arrives after `delay`.
@@ -41,27 +48,29 @@ class World {
   // The scenario must outlive the world.
   World(const Scenario& scenario, uint64_t seed, int run);
 
-  // Returns the scenario's experiment, with the arms that are live now.
+  // Returns the scenario's experiment, with the arms that are live now and their states.
   v1::Experiment experiment() const;
 
-  // Advances to `progress`, a share of the run, and returns whether arms were replaced. It applies
-  // the rate changes that are due, and sets
+  // Advances to `progress`, a share of the run, and returns whether arms were replaced, paused or
+  // resumed. It applies the changes that are due, and sets
   //   base_rate_ = 1 + amplitude * sin(2 pi * elapsed_ / period).
   bool Advance(double progress);
   // The simulated time since the start.
   Millis elapsed() const { return elapsed_; }
+  double base_rate() const { return base_rate_; }
+  // In a world that swings, it holds until the next Advance().
+  void set_base_rate(double base_rate) { base_rate_ = base_rate; }
 
-  // Returns whether requests differ in context or in eligible arms. If they do not, one request can
-  // be reused until the next Advance().
-  bool varies() const { return varies_eligibility_ || contexts_.has_value(); }
+  // Returns whether requests differ in context, in bids or in eligible arms. If they do not, one
+  // request can be reused until the next Advance().
+  bool varies() const { return varies_eligibility_ || has_bids_ || contexts_.has_value(); }
   // Draws the next request. An arm's rate is min(1, its rate in this context * base_rate_). The
   // base rate does not apply to scores, and the cap does not apply to viewing times.
   void DrawRequest(AdRequest& ad_request);
 
   // Draws a user's response to an arm. There is a reward with probability rates[arm], and its value
-  // is 1 or is uniform over the arm's range. A viewing time is always given, and is log-normal:
-  // rates[arm] * exp(noise * z), with z standard normal. The delay is exponential, drawn by
-  // inverting its distribution function: -delay_mean * ln(1 - u), with u uniform on [0, 1).
+  // is 1 or is uniform over the arm's range, times any noise of `revenue_spread`. A viewing time is
+  // always given, and is log-normal: rates[arm] * exp(noise * z), with z standard normal.
   UserResponse DrawResponse(const AdRequest& ad_request, int arm);
 
   // Returns the expected reward of an arm that is shown: mean_value * rates[arm]. For a score it is
@@ -69,14 +78,22 @@ class World {
   double ExpectedReward(const AdRequest& ad_request, int arm) const {
     return arms_[arm].mean_value * (arms_[arm].spec.has_score() ? 1 : ad_request.rates[arm]);
   }
+  // Returns bid * ExpectedReward(), which is what a policy should maximise.
+  double ExpectedValue(const AdRequest& ad_request, int arm) const {
+    return ad_request.bid(arm) * ExpectedReward(ad_request, arm);
+  }
   // Returns the expected reward ignoring context and the base rate, with `ctr` in place of the
   // rate.
   double BaseExpectedReward(int arm) const;
-  // Returns the live arm with the highest BaseExpectedReward().
+  // Returns the active arm with the highest BaseExpectedReward().
   int BestArm() const;
 
   int arm_count() const { return static_cast<int>(arms_.size()); }
   const std::string& name(int arm) const { return arms_[arm].spec.name(); }
+  const sim::World::Arm& spec(int arm) const { return arms_[arm].spec; }
+  const DelayDistribution& delay(int arm) const { return arms_[arm].delay; }
+  // Returns whether the arm is neither paused nor replaced.
+  bool IsActive(int arm) const { return arm >= first_live_ && !arms_[arm].paused.value_or(false); }
   // Returns the index of the arm, or kNoArm if there is none of that name.
   int Find(const std::string& name) const;
 
@@ -84,11 +101,18 @@ class World {
   struct Arm {
     sim::World::Arm spec;
     double mean_value = 1;
-    double delay_mean = 0;
+    DelayDistribution delay;
     int served = 0;
+    // Unset until a change pauses or resumes the arm.
+    std::optional<bool> paused;
   };
 
   void AddArm(sim::World::Arm spec);
+  // Each returns whether the experiment's arms need an update.
+  bool ApplyChanges(double progress);
+  bool ReplaceArms();
+  void DrawEligible(AdRequest& ad_request);
+  void DrawBids(AdRequest& ad_request);
 
   const sim::Scenario& scenario_;
   // The arms' rates have their own generator, so that every policy faces the same rates.
@@ -101,8 +125,9 @@ class World {
   // Arms with a lower index have been replaced.
   int first_live_ = 0;
   int replacements_ = 0;
-  int rate_changes_made_ = 0;
+  int changes_made_ = 0;
   bool varies_eligibility_ = false;
+  bool has_bids_ = false;
   Millis elapsed_ = 0;
   double base_rate_ = 1;
 };
