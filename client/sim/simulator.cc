@@ -7,6 +7,7 @@
 #include "client/sim/world.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/limits.h"
+#include "server/engine/report/report.h"
 #include "server/engine/serving/decide.h"
 
 namespace banditd {
@@ -29,9 +30,10 @@ class Simulator {
   Simulator(const Scenario& scenario, uint64_t seed, int run)
       : spec_(scenario.spec), world_(scenario, seed, run), random_(SeededRandom(seed, run, 2)) {}
 
-  absl::StatusOr<SimulatedRun> RunToEnd() && {
+  absl::StatusOr<SimulatedRun> RunToEnd(SimulateOptions options) && {
     ASSIGN_OR_RETURN(definition_, Create(world_.experiment(), 1, kStart));
     experiment_ = std::make_unique<Experiment>(definition_, Statistics(), 1);
+    if (options.with_report) truth_.emplace(world_, definition_->experiment().reward());
     const int64_t max_step = MaxStepSize();
     const int64_t points = std::min(kCurvePoints, spec_.decisions());
     for (int64_t point = 1; point <= points; ++point) {
@@ -44,6 +46,11 @@ class Simulator {
       result_.curve.push_back(
           {static_cast<double>(made_), reward_ / std::max(counted_, 1.0), regret_,
            std::exchange(recent_best_, 0) / std::max(std::exchange(recent_, 0), 1.0)});
+    }
+    if (truth_) {
+      result_.ending = ReportAndTruth{
+          MakeReport(*definition_, experiment_->statistics().Committed(), TimeAt(made_)),
+          truth_->Finish()};
     }
     return Finish();
   }
@@ -85,6 +92,7 @@ class Simulator {
                                                   experiment_->progress().At(now)));
       Redefine(std::move(next));
     }
+    if (truth_) truth_->StartStep(size, TimeAt(spec_.decisions()) - now);
     ad_requests_.resize(world_.varies() ? size : 1);
     for (World::AdRequest& ad_request : ad_requests_) world_.DrawRequest(ad_request);
     requests_.assign(size, &ad_requests_[0].request);
@@ -106,6 +114,7 @@ class Simulator {
   void Serve(const World::AdRequest& ad_request, const Decision& decision, Statistics& delta) {
     const World::UserResponse user_response = world_.DrawResponse(ad_request, decision.arm);
     if (!user_response.shown) return;
+    if (truth_) truth_->AddShown(ad_request, decision.arm);
     const double shortfall = ad_request.best - world_.ExpectedValue(ad_request, decision.arm);
     const double weight = made_ < spec_.warm_up() ? 0 : 1;
     regret_ += weight * shortfall;
@@ -172,6 +181,7 @@ class Simulator {
   std::vector<World::AdRequest> ad_requests_;
   std::vector<const v1::ChooseArmRequest*> requests_;
   std::priority_queue<LateReward> late_;
+  std::optional<TruthTracker> truth_;
   absl::Status status_;
 
   SimulatedRun result_;
@@ -188,8 +198,9 @@ class Simulator {
 
 }  // namespace
 
-absl::StatusOr<SimulatedRun> Simulate(const Scenario& scenario, uint64_t seed, int run) {
-  return Simulator(scenario, seed, run).RunToEnd();
+absl::StatusOr<SimulatedRun> Simulate(const Scenario& scenario, uint64_t seed, int run,
+                                      SimulateOptions options) {
+  return Simulator(scenario, seed, run).RunToEnd(options);
 }
 
 }  // namespace banditd

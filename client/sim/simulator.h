@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/sim/scenario.h"
+#include "client/sim/truth.h"
 
 namespace banditd {
 
@@ -17,15 +19,28 @@ struct CurvePoint {
   double best_share = 0;
 };
 
+// The server's report at the end of a run, with late rewards still pending, and what it estimates.
+struct ReportAndTruth {
+  v1::Report report;
+  Truth truth;
+};
+
+struct SimulateOptions {
+  // Fills in the run's `ending`. It changes nothing else in the result.
+  bool with_report = false;
+};
+
 struct SimulatedRun {
   sim::Simulation::Run result;
   // Every run of a scenario has its points at the same decisions.
   std::vector<CurvePoint> curve;
+  std::optional<ReportAndTruth> ending;
 };
 
 // One run on the server's engine under a simulated clock. The engine is told only what a server
 // would be: decisions as they are made, and impressions and rewards as they arrive. The same
 // arguments give the same result.
-absl::StatusOr<SimulatedRun> Simulate(const Scenario& scenario, uint64_t seed, int run);
+absl::StatusOr<SimulatedRun> Simulate(const Scenario& scenario, uint64_t seed, int run,
+                                      SimulateOptions options = {});
 
 }  // namespace banditd
