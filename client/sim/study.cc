@@ -1,10 +1,9 @@
 #include "client/sim/study.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <thread>
 
+#include "client/sim/parallel_for.h"
 #include "client/sim/percentile.h"
 
 namespace banditd {
@@ -31,15 +30,7 @@ std::vector<absl::StatusOr<SimulatedRun>> SimulateInParallel(const Scenario& sce
                                                              uint64_t seed, int first, int count,
                                                              int threads) {
   std::vector<absl::StatusOr<SimulatedRun>> runs(count);
-  std::atomic<int> next = 0;
-  std::vector<std::jthread> workers;
-  workers.reserve(std::clamp(threads, 0, count));
-  for (int t = 0; t < std::min(threads, count); ++t) {
-    workers.emplace_back([&] {
-      for (int i = next++; i < count; i = next++) runs[i] = Simulate(scenario, seed, first + i);
-    });
-  }
-  workers.clear();
+  ParallelFor(count, threads, [&](int i) { runs[i] = Simulate(scenario, seed, first + i); });
   return runs;
 }
 
