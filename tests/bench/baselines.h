@@ -8,7 +8,9 @@ namespace banditd {
 // count a pending click as no click.
 enum class Baseline { kEpsilonGreedy, kThompson };
 
-// One run on a world of clicks. Epsilon is 0.1, and Thompson sampling starts from Beta(1, 1).
+// One run. Epsilon is 0.1, and the greedy choice is the eligible arm with the highest raw mean,
+// pooled over all requests, times its bid. Thompson sampling starts from Beta(1, 1), and is only
+// for clicks without bids. Neither reads a request's context.
 sim::Simulation::Run RunBaseline(Baseline baseline, const Scenario& scenario, uint64_t seed,
                                  int run);
 
