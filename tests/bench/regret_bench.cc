@@ -1,17 +1,20 @@
 // Measures the default policy's regret (expected clicks lost to exploring), and that of the
 // textbook policies on the same worlds.
 //
-// Usage: regret_bench [RUNS [SEED [CSV]]]
+// Usage: regret_bench [standard|other|traffic] [RUNS [SEED [CSV]]]
+// Without a table's name it prints all three.
 // RUNS is for the smallest worlds; larger ones get fewer. CSV holds real tests, as for arms_csv.
 #include <cmath>
 #include <future>
 #include <iostream>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/files/message_file.h"
 #include "client/sim/study.h"
 #include "tests/bench/baselines.h"
+#include "tests/bench/traffic_cases.h"
 
 namespace banditd {
 namespace {
@@ -63,6 +66,17 @@ std::vector<Case> OtherCases() {
            Drawn(300, 0.005, 0.3, ", replace_every: 24h, replace_share: 0.1"), "duration: 30d"}};
 }
 
+Scenario Parse(const std::string& yaml) {
+  sim::Scenario spec;
+  const absl::Status parsed = ParseMessage(yaml, spec);
+  return (parsed.ok() ? Scenario::From(spec, "") : parsed).value();
+}
+
+int RunsFor(const Scenario& scenario, int max_runs) {
+  const auto decisions = static_cast<double>(scenario.spec.decisions());
+  return std::max(2, static_cast<int>(max_runs * std::min(1.0, 1e5 / decisions)));
+}
+
 sim::Simulation::Summary Measure(Baseline baseline, const Scenario& scenario, int runs,
                                  uint64_t seed) {
   std::vector<sim::Simulation::Run> results;
@@ -82,13 +96,9 @@ void Compare(const std::vector<Case>& cases, int max_runs, uint64_t seed) {
                                "runs", "epsilon 0.1", "textbook Thompson", "banditd");
   double log_ratios = 0;
   for (const Case& test : cases) {
-    sim::Scenario spec;
-    const absl::Status parsed = ParseMessage(
-        absl::StrCat("decisions: ", test.decisions, "\nworld: {", test.world, "}\n", test.more),
-        spec);
-    const Scenario scenario = (parsed.ok() ? Scenario::From(spec, "") : parsed).value();
-    const int runs = std::max(
-        2, static_cast<int>(max_runs * std::min(1.0, 1e5 / static_cast<double>(test.decisions))));
+    const Scenario scenario = Parse(
+        absl::StrCat("decisions: ", test.decisions, "\nworld: {", test.world, "}\n", test.more));
+    const int runs = RunsFor(scenario, max_runs);
 
     auto thompson = std::async(std::launch::async, Measure, Baseline::kThompson,
                                std::cref(scenario), runs, seed);
@@ -106,13 +116,40 @@ void Compare(const std::vector<Case>& cases, int max_runs, uint64_t seed) {
                                std::exp(log_ratios / static_cast<double>(cases.size())));
 }
 
+void CompareOnTraffic(int max_runs, uint64_t seed) {
+  std::cout << absl::StrFormat("%-24s %5s %11s  %-22s %-22s %s\n", "regret ±error (p95)", "runs",
+                               "equal split", "epsilon 0.1", "banditd", "textbook Thompson");
+  for (const TrafficCase& test : TrafficCases()) {
+    const Scenario scenario = Parse("{" + test.scenario + "}");
+    const int runs = RunsFor(scenario, max_runs);
+    const sim::Simulation ours =
+        Study::Simulate({{"", scenario}}, runs, seed, 2).value().simulation;
+    double equal_split = 0;
+    for (const sim::Simulation::Run& run : ours.runs())
+      equal_split += run.equal_split_regret() / runs;
+    std::cout << absl::StrFormat("%-24s %5d %11.1f %s %s", test.name, runs, equal_split,
+                                 Show(Measure(Baseline::kEpsilonGreedy, scenario, runs, seed)),
+                                 Show(ours.summaries(0)));
+    if (test.name == "long pair")
+      std::cout << ' ' << Show(Measure(Baseline::kThompson, scenario, runs, seed));
+    std::cout << '\n' << std::flush;
+  }
+}
+
 }  // namespace
 }  // namespace banditd
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  std::set<std::string> tables{"standard", "other", "traffic"};
+  if (!arguments.empty() && tables.contains(arguments[0])) {
+    tables = {arguments[0]};
+    arguments.erase(arguments.begin());
+  }
   const int runs = arguments.empty() ? 2000 : std::stoi(arguments[0]);
   const uint64_t seed = arguments.size() > 1 ? std::stoull(arguments[1]) : 1;
-  banditd::Compare(banditd::StandardCases(arguments.size() > 2 ? arguments[2] : ""), runs, seed);
-  banditd::Compare(banditd::OtherCases(), runs, seed);
+  if (tables.contains("standard"))
+    banditd::Compare(banditd::StandardCases(arguments.size() > 2 ? arguments[2] : ""), runs, seed);
+  if (tables.contains("other")) banditd::Compare(banditd::OtherCases(), runs, seed);
+  if (tables.contains("traffic")) banditd::CompareOnTraffic(runs, seed);
 }
