@@ -4,8 +4,11 @@ target_link_libraries(banditd_baselines PUBLIC banditd_sim)
 add_executable(regret_bench regret_bench.cc)
 target_link_libraries(regret_bench PRIVATE banditd_baselines)
 
-add_library(banditd_random_worlds STATIC random_worlds.cc)
+add_library(banditd_random_worlds STATIC random_worlds.cc world_measures.cc)
 target_link_libraries(banditd_random_worlds PUBLIC banditd_baselines)
+
+add_executable(worlds_bench worlds_bench.cc)
+target_link_libraries(worlds_bench PRIVATE banditd_random_worlds)
 
 add_executable(evidence_bench evidence_bench.cc)
 target_link_libraries(evidence_bench PRIVATE banditd_test_support)
