@@ -42,7 +42,7 @@ add_suite(engine_test LIBRARIES banditd_eval banditd_log PkgConfig::sodium SOURC
 add_suite(sim_test LIBRARIES banditd_baselines banditd_eval SOURCES
   client/eval/evaluate_test.cc client/files/csv_reader_test.cc client/sim/contextual_test.cc
   client/sim/known_answers_test.cc client/files/message_file_test.cc client/sim/percentile_test.cc
-  client/sim/policies_test.cc)
+  client/sim/policies_test.cc client/sim/world_test.cc)
 add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
   client/lib/client_test.cc e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
 if(GRPCURL)
