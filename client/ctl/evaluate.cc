@@ -46,8 +46,9 @@ std::string Show(const eval::Evaluation& evaluation) {
   for (const std::string& warning : evaluation.warnings())
     warnings.push_back({"Warning: " + warning});
   for (const eval::Evaluation::Policy& policy : evaluation.policies()) {
-    table.push_back({policy.policy(), Show(policy.ips()),
-                     policy.has_snips() ? Show(policy.snips()) : "-", Show(policy.doubly_robust()),
+    table.push_back({policy.policy(), policy.has_ips() ? Show(policy.ips()) : "-",
+                     policy.has_snips() ? Show(policy.snips()) : "-",
+                     policy.has_doubly_robust() ? Show(policy.doubly_robust()) : "-",
                      absl::StrFormat("%.3f", policy.mean_weight()),
                      FormatCount(std::llround(policy.effective_sample_size()))});
     for (const std::string& warning : policy.warnings())

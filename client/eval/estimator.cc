@@ -14,65 +14,86 @@ namespace {
 constexpr double kMinEffectiveSamples = 100;
 constexpr double kMinEffectiveRewards = 20;
 
-void SetEstimate(double value, double standard_error, eval::Evaluation::Estimate& estimate) {
+}  // namespace
+
+void Estimator::Moments::Add(double value) {
+  ++count;
+  sum += value;
+  squares += value * value;
+}
+
+double Estimator::Moments::StandardError() const {
+  return std::sqrt(std::max(0.0, squares - sum * sum / count) / std::max(count - 1, 1.0) / count);
+}
+
+double Estimator::Moments::EffectiveSize() const { return sum > 0 ? sum * sum / squares : 0; }
+
+void Estimator::Ratio::Add(double y, double x) {
+  y_.Add(y);
+  x_.Add(x);
+  products_ += x * y;
+}
+
+eval::Evaluation::Estimate Estimator::Ratio::Estimate() const {
+  const double n = x_.count;
+  const double value = y_.sum / x_.sum;
+  // The square is expanded, so that one pass over the rows is enough.
+  const double squared_residuals = y_.squares - 2 * value * products_ + value * value * x_.squares;
+  const double standard_error =
+      std::sqrt(std::max(0.0, squared_residuals) / std::max(n - 1, 1.0) / n) / (x_.sum / n);
+  eval::Evaluation::Estimate estimate;
   estimate.set_value(value);
   estimate.set_low(value - kZ95 * standard_error);
   estimate.set_high(value + kZ95 * standard_error);
+  return estimate;
 }
 
-}  // namespace
-
-void Estimator::Add(double weight, double reward, double predicted, double predicted_value) {
-  ++rows_;
+void Estimator::Add(const Sample& sample) {
+  const double weight = sample.weight;
+  logged_rewards_.Add(sample.reward);
+  ips_.Add(weight * sample.reward, 1);
+  snips_.Add(weight * sample.reward, weight);
+  doubly_robust_.Add(sample.predicted_value + weight * (sample.reward - sample.predicted), 1);
+  if (!sample.informative) return;
   weights_.Add(weight);
-  weighted_rewards_.Add(weight * reward);
-  doubly_robust_.Add(predicted_value + weight * (reward - predicted));
-  squared_weight_reward_sum_ += weight * weight * reward;
-  if (reward != 0) rewarded_weights_.Add(weight);
-}
-
-double Estimator::StandardError(const Moments& moments) const {
-  return std::sqrt(std::max(0.0, moments.squares - moments.sum * moments.sum / rows_) /
-                   std::max(rows_ - 1, 1.0) / rows_);
+  if (sample.reward != 0) rewarded_weights_.Add(weight);
 }
 
 void Estimator::Summarize(eval::Evaluation::Policy& policy) const {
-  // Kish's effective sample size is sum(weight)^2 / sum(weight^2).
-  const auto effective_size = [](const Moments& weights) {
-    return weights.sum > 0 ? weights.sum * weights.sum / weights.squares : 0;
-  };
-  SetEstimate(weighted_rewards_.sum / rows_, StandardError(weighted_rewards_),
-              *policy.mutable_ips());
-  SetEstimate(doubly_robust_.sum / rows_, StandardError(doubly_robust_),
-              *policy.mutable_doubly_robust());
-  if (weights_.sum > 0) {
-    const double value = weighted_rewards_.sum / weights_.sum;
-    // By the delta method for a ratio, the standard error of SNIPS is
-    //   sqrt(sum(weight^2 * (reward - value)^2)) / sum(weight).
-    // The square is expanded here, so that one pass over the rows is enough.
-    const double squared_residuals = weighted_rewards_.squares -
-                                     2 * value * squared_weight_reward_sum_ +
-                                     value * value * weights_.squares;
-    SetEstimate(value, std::sqrt(std::max(0.0, squared_residuals)) / weights_.sum,
-                *policy.mutable_snips());
+  if (logged_rewards_.count == 0) {
+    policy.add_warnings("No decision in the log says anything about it.");
+    return;
   }
-  policy.set_mean_weight(weights_.sum / rows_);
-  policy.set_effective_sample_size(effective_size(weights_));
+  policy.set_rows(static_cast<int64_t>(logged_rewards_.count));
+  policy.set_logged_mean_reward(logged_rewards_.sum / logged_rewards_.count);
+  *policy.mutable_ips() = ips_.Estimate();
+  if (snips_.defined()) *policy.mutable_snips() = snips_.Estimate();
+  *policy.mutable_doubly_robust() = doubly_robust_.Estimate();
+  SummarizeWeights(policy);
+}
+
+void Estimator::SummarizeWeights(eval::Evaluation::Policy& policy) const {
+  if (weights_.count == 0) {
+    policy.add_warnings("No decision had a choice of arms, so the log cannot tell policies apart.");
+    return;
+  }
+  policy.set_mean_weight(weights_.sum / weights_.count);
+  policy.set_effective_sample_size(weights_.EffectiveSize());
 
   // The expected weight is 1 if the logged decisions cover the target policy. The tolerance is
   // three standard errors, within bounds that are judgements: a gap under 0.02 is too small to
   // matter, and one over 0.25 matters however noisy the weights are.
-  if (std::abs(policy.mean_weight() - 1) > std::clamp(3 * StandardError(weights_), 0.02, 0.25)) {
+  if (std::abs(policy.mean_weight() - 1) > std::clamp(3 * weights_.StandardError(), 0.02, 0.25)) {
     policy.add_warnings(
         absl::StrFormat("The mean weight is %.2f, not 1: the log rarely or never tried some of its "
                         "choices, or the probabilities are wrong.",
                         policy.mean_weight()));
   }
-  if (effective_size(weights_) < kMinEffectiveSamples ||
-      effective_size(rewarded_weights_) < kMinEffectiveRewards) {
+  if (policy.effective_sample_size() < kMinEffectiveSamples ||
+      rewarded_weights_.EffectiveSize() < kMinEffectiveRewards) {
     policy.add_warnings(absl::StrFormat(
         "In effect it rests on %.0f decisions and %.0f rewards, too few to trust the intervals.",
-        effective_size(weights_), effective_size(rewarded_weights_)));
+        policy.effective_sample_size(), rewarded_weights_.EffectiveSize()));
   }
 }
 

@@ -1,5 +1,5 @@
 // Off-policy evaluation: estimates what a target policy would have earned, from decisions that were
-// logged with their probabilities. With n rows, and the arguments of Add():
+// logged with their probabilities. With n rows, and the fields of Sample:
 //
 //   IPS            sum(weight * reward) / n
 //   SNIPS          sum(weight * reward) / sum(weight)
@@ -20,35 +20,62 @@ namespace banditd {
 
 class Estimator {
  public:
-  // Adds a row. `weight` is the importance weight: the target policy's probability of the logged
-  // arm, divided by the logged probability. `predicted` is a model's reward for that arm, and
-  // `predicted_value` is the model's mean reward under the target policy. The model must not have
-  // been trained on this row.
-  void Add(double weight, double reward, double predicted, double predicted_value);
+  // One logged decision, as the target policy sees it.
+  struct Sample {
+    // The importance weight: the target policy's probability of the logged arm, divided by the
+    // logged probability.
+    double weight = 0;
+    double reward = 0;
+    // A model's reward for the logged arm, and its mean reward under the target policy. The model
+    // must not have been trained on this row.
+    double predicted = 0;
+    double predicted_value = 0;
+    // Whether the row is evidence about the target policy. One that is not still enters the
+    // estimates, but not the mean weight or the effective sample size.
+    bool informative = true;
+  };
+
+  void Add(const Sample& sample);
 
   void Summarize(eval::Evaluation::Policy& policy) const;
 
  private:
   struct Moments {
+    double count = 0;
     double sum = 0;
     double squares = 0;
-    void Add(double value) {
-      sum += value;
-      squares += value * value;
-    }
+
+    void Add(double value);
+    // Returns the standard error of the mean: sqrt((squares - sum^2 / count) / (count - 1) /
+    // count).
+    double StandardError() const;
+    // Returns Kish's effective sample size, sum^2 / squares.
+    double EffectiveSize() const;
   };
 
-  // Returns the standard error of the mean of a value that every row has:
-  //   sqrt((squares - sum^2 / rows_) / (rows_ - 1) / rows_).
-  double StandardError(const Moments& moments) const;
+  // Estimates E[y] / E[x] as value = sum(y) / sum(x). By the delta method its standard error is
+  //   sqrt(sum((y - value * x)^2) / (n - 1) / n) / mean(x).
+  // If x is always 1, these are the mean of y and its usual standard error.
+  class Ratio {
+   public:
+    void Add(double y, double x);
+    bool defined() const { return x_.sum > 0; }
+    eval::Evaluation::Estimate Estimate() const;
 
-  double rows_ = 0;
+   private:
+    Moments y_;
+    Moments x_;
+    double products_ = 0;
+  };
+
+  void SummarizeWeights(eval::Evaluation::Policy& policy) const;
+
+  Moments logged_rewards_;
+  Ratio ips_;
+  Ratio snips_;
+  Ratio doubly_robust_;
+  // The weights of the informative rows, and of those among them whose reward is not zero.
   Moments weights_;
-  Moments weighted_rewards_;
-  Moments doubly_robust_;
-  // This is sum(weight^2 * reward), which the standard error of SNIPS needs.
-  double squared_weight_reward_sum_ = 0;
-  // These are the moments of the weights of the rows whose reward is not zero.
   Moments rewarded_weights_;
 };
 

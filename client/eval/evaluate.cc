@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "client/eval/estimator.h"
 #include "client/eval/reward_model.h"
@@ -22,6 +23,7 @@ struct TargetPolicy {
   // This is kNoArm for the uniform and learned policies.
   int arm = kNoArm;
   Estimator estimator;
+  int64_t not_eligible = 0;
 };
 
 absl::StatusOr<std::vector<TargetPolicy>> MakeTargets(const RowSchema& schema,
@@ -67,15 +69,35 @@ void AddRow(const Row& row, int chosen, const std::vector<int>& arms,
   const auto count = static_cast<double>(arms.size());
   for (TargetPolicy& target : targets) {
     size_t position = target.arm == kNoArm ? arms.size() : position_of(target.arm);
-    if (target.learned) position = std::ranges::max_element(means) - means.begin();
-    if (position == arms.size()) {
-      target.estimator.Add(1 / count / row.probability, row.reward, means[logged],
-                           std::reduce(means.begin(), means.end()) / count);
-    } else {
-      target.estimator.Add(position == logged ? 1 / row.probability : 0, row.reward, means[logged],
-                           means[position]);
+    if (target.arm != kNoArm && position == arms.size()) {
+      ++target.not_eligible;
+      continue;
     }
+    if (target.learned) position = std::ranges::max_element(means) - means.begin();
+    // A row with one eligible arm shows what that arm earns, but not how well a policy chooses.
+    Estimator::Sample sample{.reward = row.reward,
+                             .predicted = means[logged],
+                             .informative = target.arm != kNoArm || arms.size() > 1};
+    if (position == arms.size()) {
+      sample.weight = 1 / count / row.probability;
+      sample.predicted_value = std::reduce(means.begin(), means.end()) / count;
+    } else {
+      sample.weight = position == logged ? 1 / row.probability : 0;
+      sample.predicted_value = means[position];
+    }
+    target.estimator.Add(sample);
   }
+}
+
+void Summarize(const TargetPolicy& target, eval::Evaluation::Policy& policy) {
+  policy.set_policy(target.name);
+  policy.set_not_eligible(target.not_eligible);
+  target.estimator.Summarize(policy);
+  if (target.not_eligible == 0 || policy.rows() == 0) return;
+  policy.add_warnings(absl::StrFormat(
+      "%s decisions where it was not eligible are left out. On the other %s the log earned %.4g "
+      "each.",
+      FormatCount(target.not_eligible), FormatCount(policy.rows()), policy.logged_mean_reward()));
 }
 
 }  // namespace
@@ -89,6 +111,7 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
 
   eval::Evaluation evaluation;
   int64_t forced = 0;
+  int64_t without_choice = 0;
   double total = 0;
   std::vector<int> eligible;
   std::vector<double> means;
@@ -112,6 +135,7 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
     AddRow(row, chosen, arms, means, targets);
     evaluation.set_rows(evaluation.rows() + 1);
     total += row.reward;
+    if (arms.size() == 1) ++without_choice;
     return absl::OkStatus();
   }));
   if (evaluation.rows() == 0)
@@ -125,14 +149,16 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
         absl::StrCat(FormatCount(forced),
                      " first tries and decisions made while paused or stopped are left out."));
   }
+  if (without_choice > 0) {
+    evaluation.add_warnings(absl::StrCat(
+        FormatCount(without_choice),
+        " decisions had one eligible arm. They count in the values of uniform and learned, but not "
+        "in their effective sizes."));
+  }
   if (model.ignores_features())
     evaluation.add_warnings(
         "There are too many arms and categories for the model, so it ignores the features.");
-  for (const TargetPolicy& target : targets) {
-    eval::Evaluation::Policy& policy = *evaluation.add_policies();
-    policy.set_policy(target.name);
-    target.estimator.Summarize(policy);
-  }
+  for (const TargetPolicy& target : targets) Summarize(target, *evaluation.add_policies());
   return evaluation;
 }
 

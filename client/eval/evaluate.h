@@ -11,7 +11,7 @@ namespace banditd {
 // Estimates what each policy would have earned on these rows:
 //   uniform    an equal split among the eligible arms;
 //   learned    the eligible arm that a model of the earlier rows rates highest;
-//   arm=NAME   that arm, or an equal split where it is not eligible.
+//   arm=NAME   that arm, on the rows where it was eligible.
 // If no policy is given, it evaluates the first two, and also each arm if there are at most ten.
 absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::string> policies);
 

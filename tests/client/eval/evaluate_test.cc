@@ -90,6 +90,56 @@ TEST(Evaluate, WarnsOfAnArmThatTheLogHardlyTried) {
               Contains(HasSubstr("rarely or never tried")));
 }
 
+// A alone is eligible in 4,000 rows, and earns 0.5. In 200 more, A earns 0.5 and B 0.1.
+std::string MostlyWithoutChoice() {
+  std::string log = "arm,reward,probability,eligible\n";
+  for (int i = 0; i < 4000; ++i) absl::StrAppend(&log, "A,", i % 2, ",1,A\n");
+  for (int i = 0; i < 100; ++i)
+    absl::StrAppend(&log, "A,", i % 2, ",0.5,A\tB\nB,", i % 10 == 0 ? 1 : 0, ",0.5,A\tB\n");
+  return log;
+}
+
+TEST(Evaluate, AnArmIsValuedWhereItWasEligible) {
+  const auto evaluation = Must(EvaluateCsv(MostlyWithoutChoice(), {"arm=B", "arm=A"}));
+  const auto& b = evaluation.policies(0);
+  EXPECT_DOUBLE_EQ(b.ips().value(), 0.1);
+  EXPECT_DOUBLE_EQ(b.snips().value(), 0.1);
+  EXPECT_NEAR(b.doubly_robust().value(), 0.1, 0.09);  // Three standard errors.
+  EXPECT_DOUBLE_EQ(b.effective_sample_size(), 100);
+  EXPECT_EQ(b.rows(), 200);
+  EXPECT_EQ(b.not_eligible(), 4000);
+  EXPECT_DOUBLE_EQ(b.logged_mean_reward(), 0.3);
+  EXPECT_THAT(b.warnings(), Contains(HasSubstr("4,000 decisions where it was not eligible")));
+  // The rows where A stood alone do show what A earns.
+  EXPECT_EQ(evaluation.policies(1).rows(), 4200);
+  EXPECT_GT(evaluation.policies(1).effective_sample_size(), 4000);
+}
+
+TEST(Evaluate, RowsWithoutAChoiceAddNothingToTheEffectiveSize) {
+  const auto evaluation = Must(EvaluateCsv(MostlyWithoutChoice(), {"uniform", "learned"}));
+  EXPECT_DOUBLE_EQ(evaluation.policies(0).ips().value(), evaluation.logged_mean_reward());
+  EXPECT_DOUBLE_EQ(evaluation.policies(0).effective_sample_size(), 200);
+  EXPECT_LT(evaluation.policies(1).effective_sample_size(), 200);
+  EXPECT_THAT(evaluation.warnings(), Contains(HasSubstr("4,000 decisions had one eligible arm")));
+}
+
+TEST(Evaluate, RowsWithoutAChoiceDoNotHideAnUntriedArm) {
+  std::string log = "arm,reward,probability,eligible\n";
+  for (int i = 0; i < 10'000; ++i) log += i < 200 ? "A,1,1,A\tB\n" : "A,1,1,A\n";
+  EXPECT_THAT(Must(EvaluateCsv(log, {"uniform"})).policies(0).warnings(),
+              Contains(HasSubstr("The mean weight is 0.50")));
+}
+
+TEST(Evaluate, AnArmThatWasNeverEligibleForADrawHasNoValue) {
+  const auto evaluation =
+      Must(EvaluateCsv("arm,reward,probability,eligible,reason\nB,1,1,B,FIRST_TRY\nA,1,1,A,\n",
+                       {"arm=B", "uniform"}));
+  const auto& b = evaluation.policies(0);
+  EXPECT_FALSE(b.has_ips() || b.has_snips() || b.has_doubly_robust());
+  EXPECT_THAT(b.warnings(), Contains(HasSubstr("No decision in the log")));
+  EXPECT_THAT(evaluation.policies(1).warnings(), Contains(HasSubstr("No decision had a choice")));
+}
+
 TEST(LogRows, JoinAcrossReplicasAlikeInOnePartOrMany) {
   std::string decisions;
   std::string rewards;
