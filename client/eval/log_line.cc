@@ -60,6 +60,11 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     return true;
   }
 
+  bool Bool(bool value) {
+    if (key_ == "awaits_impression") line_.awaits_impression = value;
+    return true;
+  }
+
   bool RawNumber(const char* text, SizeType size, bool /*copy*/) {
     const absl::string_view digits(text, size);
     if (key_ == "time") return Read(digits, line_.row.time);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "client/eval/rows.h"
@@ -16,6 +17,8 @@ struct LogLine {
   Row row;
   absl::string_view kind;
   absl::string_view outcome;
+  // Release 0.1.0 did not write this.
+  std::optional<bool> awaits_impression;
   Millis created = 0;
   Millis closes = 0;
   int64_t dropped_decisions = 0;

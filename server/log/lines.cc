@@ -62,6 +62,7 @@ absl::string_view LinePrefix(const Definition& definition, Millis time, bool all
       .Field("created", ToMillis(experiment.create_time()))
       .Field("kind", v1::Reward::Kind_Name(experiment.reward().kind()))
       .Field("closes", time + definition.window());
+  json.Key("awaits_impression").Bool(definition.confirms_impressions());
   if (all_eligible) WriteEligible(definition, definition.active(), json);
   return text.assign(json.text().data(), json.text().size());
 }

@@ -68,5 +68,23 @@ TEST(DecisionLog, WhatCannotBeWrittenIsCountedInTheLog) {
   EXPECT_EQ(dropped, 3);
 }
 
+TEST(DecisionLog, ADecisionSaysWhetherItAwaitsAnImpression) {
+  const TestStore store(Database::kSqlite);
+  const TempDir folder;
+  {
+    TestEngine engine(store, TestEngine::kStart, TestEngine::kFastTicks,
+                      Must(OpenDecisionLog(folder / "", 1 << 20)));
+    engine.Create("{name: e, arms: [A]}");
+    engine.Choose();
+    Must(engine.Update("{name: e, arms: [A], reward: {confirm_impressions: true}}"));
+    engine.Choose();
+  }
+  std::string all;
+  for (const auto& file : fs::directory_iterator(folder / "")) all += Must(ReadFile(file.path()));
+  const std::vector<std::string> lines = absl::StrSplit(all, '\n', absl::SkipEmpty());
+  EXPECT_THAT(lines, testing::ElementsAre(HasSubstr(R"("awaits_impression":false)"),
+                                          HasSubstr(R"("awaits_impression":true)")));
+}
+
 }  // namespace
 }  // namespace banditd
