@@ -19,6 +19,7 @@ struct Flags {
   LogOptions logs;
   CsvColumns columns;
   std::vector<std::string> policies;
+  EvaluateOptions options;
 };
 
 absl::StatusOr<std::unique_ptr<RowSource>> Open(const Flags& flags) {
@@ -54,7 +55,9 @@ std::string Show(const eval::Evaluation& evaluation) {
     for (const std::string& warning : policy.warnings())
       warnings.push_back({absl::StrCat("Warning for ", policy.policy(), ": ", warning)});
   }
-  return absl::StrCat("The ", FormatCount(evaluation.rows()), " logged decisions earned ",
+  return absl::StrCat("The ", FormatCount(evaluation.rows()),
+                      evaluation.not_shown() > 0 ? " decisions that were shown earned "
+                                                 : " logged decisions earned ",
                       ShowMean(evaluation.logged_mean_reward()),
                       " each. Other policies would have earned, with 95% intervals:\n\n",
                       Render(table, "lrrrrr"), warnings.empty() ? "" : "\n", Render(warnings, "l"));
@@ -73,6 +76,8 @@ void AddEvaluate(Command root) {
       .Repeatable("--policy", "POLICY", flags->policies,
                   "uniform, learned or arm=NAME; give it once for each")
       .Option("--experiment", "NAME", flags->logs.experiment, "Which one, if the logs hold several")
+      .Flag("--include-unshown", flags->options.include_unshown,
+            "Count decisions that were never shown, with no reward")
       .Option("--arm", "COLUMN", flags->columns.arm, "The CSV file's column of arms (arm)")
       .Option("--reward", "COLUMN", flags->columns.reward, "Its column of rewards (reward)")
       .Option("--probability", "COLUMN", flags->columns.probability,
@@ -81,7 +86,8 @@ void AddEvaluate(Command root) {
               "Its columns for the model to learn from")
       .Run([flags](Session& session) -> absl::Status {
         ASSIGN_OR_RETURN(const auto rows, Open(*flags));
-        ASSIGN_OR_RETURN(const eval::Evaluation evaluation, Evaluate(*rows, flags->policies));
+        ASSIGN_OR_RETURN(const eval::Evaluation evaluation,
+                         Evaluate(*rows, flags->policies, flags->options));
         return session.Print(evaluation, Show(evaluation));
       });
 }

@@ -4,6 +4,8 @@
 #include <fstream>
 
 #include "absl/strings/str_split.h"
+#include "absl/time/time.h"
+#include "client/eval/id_flags.h"
 #include "client/files/csv_reader.h"
 #include "client/files/csv_writer.h"
 #include "client/files/scalars.h"
@@ -13,6 +15,50 @@
 
 namespace banditd {
 namespace {
+
+// The columns in which `banditctl export` says whether a decision was shown. A file that lacks them
+// has only decisions that were.
+class ImpressionColumns {
+ public:
+  explicit ImpressionColumns(const CsvReader& csv)
+      : confirmed_(csv.Column("confirmed")),
+        awaits_(csv.Column("awaits_impression")),
+        id_(csv.Column("decision_id")),
+        time_(csv.Column("time")) {}
+
+  // The row must have its reward.
+  absl::Status Read(const CsvReader& csv, Row& row) const {
+    if (!confirmed_) return absl::OkStatus();
+    if (awaits_) {
+      ASSIGN_OR_RETURN(row.awaits_impression, Flag(csv, *awaits_, "awaits_impression"));
+    } else {
+      row.awaits_impression = AwaitsImpressionById(csv);
+    }
+    if (!row.awaits_impression) return absl::OkStatus();
+    ASSIGN_OR_RETURN(row.confirmed, Flag(csv, *confirmed_, "confirmed"));
+    row.confirmed |= row.reward != 0;
+    return absl::OkStatus();
+  }
+
+ private:
+  static absl::StatusOr<bool> Flag(const CsvReader& csv, size_t column, absl::string_view name) {
+    const absl::StatusOr<double> value = ParseNumber(csv.Cell(column));
+    if (value.ok() && (*value == 0 || *value == 1)) return *value == 1;
+    return Invalid(csv.location(), name, " must be 0 or 1");
+  }
+
+  // Release 0.1.0 exported no column `awaits_impression`.
+  bool AwaitsImpressionById(const CsvReader& csv) const {
+    absl::Time time;
+    return id_ && time_ && absl::ParseTime(absl::RFC3339_full, csv.Cell(*time_), &time, nullptr) &&
+           IdAwaitsImpression(csv.Cell(*id_), absl::ToUnixMillis(time)).value_or(false);
+  }
+
+  const std::optional<size_t> confirmed_;
+  const std::optional<size_t> awaits_;
+  const std::optional<size_t> id_;
+  const std::optional<size_t> time_;
+};
 
 class CsvRows final : public RowSource {
  public:
@@ -70,6 +116,7 @@ class CsvRows final : public RowSource {
                            [&](const std::string& name) { return *csv.Column(name); });
     const size_t eligible = csv.Column("eligible").value_or(SIZE_MAX);
     const size_t reason = csv.Column("reason").value_or(SIZE_MAX);
+    const ImpressionColumns impressions(csv);
 
     for (Row row;;) {
       ASSIGN_OR_RETURN(const bool more, csv.Next());
@@ -81,6 +128,7 @@ class CsvRows final : public RowSource {
                        Number(csv, indexes[1], columns_.reward, -kMaxReward, kMaxReward));
       ASSIGN_OR_RETURN(row.probability,
                        Number(csv, indexes[2], columns_.probability, 1e-15, 1 + 1e-9));
+      RETURN_IF_ERROR(impressions.Read(csv, row));
       row.eligible.clear();
       for (const absl::string_view arm :
            absl::StrSplit(csv.Cell(eligible), '\t', absl::SkipEmpty()))

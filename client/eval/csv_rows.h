@@ -14,8 +14,8 @@ struct CsvColumns {
   std::vector<std::string> features;
 };
 
-// Opens a CSV file of logged decisions. It also reads the columns `eligible` and `reason`, as
-// `banditctl export` writes them, if they are present.
+// Opens a CSV file of logged decisions. It also reads the columns `eligible`, `reason`, `confirmed`
+// and `awaits_impression`, as `banditctl export` writes them, if they are present.
 absl::StatusOr<std::unique_ptr<RowSource>> OpenCsvRows(const std::string& path, CsvColumns columns);
 
 }  // namespace banditd

@@ -50,13 +50,18 @@ eval::Evaluation::Estimate Estimator::Ratio::Estimate() const {
 
 void Estimator::Add(const Sample& sample) {
   const double weight = sample.weight;
-  logged_rewards_.Add(sample.reward);
-  ips_.Add(weight * sample.reward, 1);
-  snips_.Add(weight * sample.reward, weight);
-  doubly_robust_.Add(sample.predicted_value + weight * (sample.reward - sample.predicted), 1);
+  const auto [reward, counted] = sample.observed;
+  if (counted != 0) logged_rewards_.Add(reward);
+  all_counted_ &= counted != 0;
+  ips_.Add(weight * reward, 1);
+  snips_.Add(weight * reward, weight * counted);
+  doubly_robust_.Add(
+      sample.predicted_value.reward + weight * (reward - sample.predicted.reward),
+      sample.predicted_value.counted + weight * (counted - sample.predicted.counted));
   if (!sample.informative) return;
   weights_.Add(weight);
-  if (sample.reward != 0) rewarded_weights_.Add(weight);
+  counted_weights_.Add(weight * counted);
+  if (reward != 0) rewarded_weights_.Add(weight);
 }
 
 void Estimator::Summarize(eval::Evaluation::Policy& policy) const {
@@ -66,9 +71,12 @@ void Estimator::Summarize(eval::Evaluation::Policy& policy) const {
   }
   policy.set_rows(static_cast<int64_t>(logged_rewards_.count));
   policy.set_logged_mean_reward(logged_rewards_.sum / logged_rewards_.count);
-  *policy.mutable_ips() = ips_.Estimate();
-  if (snips_.defined()) *policy.mutable_snips() = snips_.Estimate();
-  *policy.mutable_doubly_robust() = doubly_robust_.Estimate();
+  // A policy none of whose decisions was counted has no mean, whatever the model predicts.
+  if (all_counted_ || snips_.defined()) {
+    *policy.mutable_ips() = (all_counted_ ? ips_ : snips_).Estimate();
+    if (snips_.defined()) *policy.mutable_snips() = snips_.Estimate();
+    if (doubly_robust_.defined()) *policy.mutable_doubly_robust() = doubly_robust_.Estimate();
+  }
   SummarizeWeights(policy);
 }
 
@@ -78,7 +86,7 @@ void Estimator::SummarizeWeights(eval::Evaluation::Policy& policy) const {
     return;
   }
   policy.set_mean_weight(weights_.sum / weights_.count);
-  policy.set_effective_sample_size(weights_.EffectiveSize());
+  policy.set_effective_sample_size(counted_weights_.EffectiveSize());
 
   // The expected weight is 1 if the logged decisions cover the target policy. The tolerance is
   // three standard errors, within bounds that are judgements: a gap under 0.02 is too small to

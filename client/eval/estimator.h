@@ -10,6 +10,11 @@
 // Counterfactual Learning". The third is from Dudik, Langford and Li (2011), "Doubly Robust Policy
 // Evaluation and Learning".
 //
+// If some rows are not counted, as when an ad was not shown, the value is the reward for each
+// counted decision. How many are counted depends on the policy, so that is estimated too: each n
+// above becomes the same sum with `counted` in place of `reward`. IPS and SNIPS are then both
+// sum(weight * reward) / sum(weight * counted).
+//
 // The 95% intervals use the normal approximation. It is poor when a few rewards have large weights,
 // and Summarize() then adds a warning.
 #pragma once
@@ -18,6 +23,13 @@
 
 namespace banditd {
 
+// What a decision yields, or is expected to.
+struct Payoff {
+  double reward = 0;
+  // This is 1 if the decision counts towards the mean reward and 0 if not, or its probability.
+  double counted = 1;
+};
+
 class Estimator {
  public:
   // One logged decision, as the target policy sees it.
@@ -25,11 +37,11 @@ class Estimator {
     // The importance weight: the target policy's probability of the logged arm, divided by the
     // logged probability.
     double weight = 0;
-    double reward = 0;
-    // A model's reward for the logged arm, and its mean reward under the target policy. The model
+    Payoff observed;
+    // A model's payoff for the logged arm, and its mean payoff under the target policy. The model
     // must not have been trained on this row.
-    double predicted = 0;
-    double predicted_value = 0;
+    Payoff predicted;
+    Payoff predicted_value;
     // Whether the row is evidence about the target policy. One that is not still enters the
     // estimates, but not the mean weight or the effective sample size.
     bool informative = true;
@@ -74,8 +86,11 @@ class Estimator {
   Ratio ips_;
   Ratio snips_;
   Ratio doubly_robust_;
-  // The weights of the informative rows, and of those among them whose reward is not zero.
+  bool all_counted_ = true;
+  // The weights of the informative rows: of all, of the counted, and of those with a nonzero
+  // reward.
   Moments weights_;
+  Moments counted_weights_;
   Moments rewarded_weights_;
 };
 

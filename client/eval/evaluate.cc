@@ -6,7 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "client/eval/estimator.h"
-#include "client/eval/reward_model.h"
+#include "client/eval/predictor.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -57,11 +57,27 @@ bool WasForced(const Row& row) {
   return row.reason == "FALLBACK" || row.reason == "WINNER" || row.reason == "FIRST_TRY";
 }
 
+Payoff Mean(std::span<const Payoff> payoffs) {
+  Payoff sum{.reward = 0, .counted = 0};
+  for (const Payoff& payoff : payoffs) {
+    sum.reward += payoff.reward;
+    sum.counted += payoff.counted;
+  }
+  const auto count = static_cast<double>(payoffs.size());
+  return {.reward = sum.reward / count, .counted = sum.counted / count};
+}
+
+// Returns the position of the highest reward for each counted decision.
+size_t Best(std::span<const Payoff> payoffs) {
+  const auto value = [](const Payoff& payoff) { return payoff.reward / payoff.counted; };
+  return std::ranges::max_element(payoffs, {}, value) - payoffs.begin();
+}
+
 // Gives each target policy the row's importance weight. For an equal split that is (1 / count) /
 // probability. For a policy that picks one arm it is 1 / probability if that is the logged arm, and
 // 0 otherwise.
-void AddRow(const Row& row, int chosen, const std::vector<int>& arms,
-            const std::vector<double>& means, std::vector<TargetPolicy>& targets) {
+void AddRow(const Row& row, bool counted, int chosen, const std::vector<int>& arms,
+            std::span<const Payoff> predicted, std::vector<TargetPolicy>& targets) {
   const auto position_of = [&](int arm) -> size_t {
     return std::ranges::find(arms, arm) - arms.begin();
   };
@@ -70,23 +86,42 @@ void AddRow(const Row& row, int chosen, const std::vector<int>& arms,
   for (TargetPolicy& target : targets) {
     size_t position = target.arm == kNoArm ? arms.size() : position_of(target.arm);
     if (target.arm != kNoArm && position == arms.size()) {
-      ++target.not_eligible;
+      if (counted) ++target.not_eligible;
       continue;
     }
-    if (target.learned) position = std::ranges::max_element(means) - means.begin();
+    if (target.learned) position = Best(predicted);
     // A row with one eligible arm shows what that arm earns, but not how well a policy chooses.
-    Estimator::Sample sample{.reward = row.reward,
-                             .predicted = means[logged],
+    Estimator::Sample sample{.observed = {.reward = row.reward, .counted = counted ? 1.0 : 0.0},
+                             .predicted = predicted[logged],
                              .informative = target.arm != kNoArm || arms.size() > 1};
     if (position == arms.size()) {
       sample.weight = 1 / count / row.probability;
-      sample.predicted_value = std::reduce(means.begin(), means.end()) / count;
+      sample.predicted_value = Mean(predicted);
     } else {
       sample.weight = position == logged ? 1 / row.probability : 0;
-      sample.predicted_value = means[position];
+      sample.predicted_value = predicted[position];
     }
     target.estimator.Add(sample);
   }
+}
+
+// How many rows there were of each kind that the output mentions.
+struct RowCounts {
+  int64_t forced = 0;
+  int64_t not_shown = 0;
+  int64_t without_choice = 0;
+};
+
+void ReportCounts(const RowCounts& counts, eval::Evaluation& evaluation) {
+  const auto warn = [&](int64_t count, absl::string_view text) {
+    if (count > 0) evaluation.add_warnings(absl::StrCat(FormatCount(count), " ", text));
+  };
+  evaluation.set_not_shown(counts.not_shown);
+  warn(counts.forced, "first tries and decisions made while paused or stopped are left out.");
+  warn(counts.not_shown, "decisions were not shown. Values are for each decision that was.");
+  warn(counts.without_choice,
+       "decisions had one eligible arm. They count in the values of uniform and learned, but not "
+       "in their effective sizes.");
 }
 
 void Summarize(const TargetPolicy& target, eval::Evaluation::Policy& policy) {
@@ -102,22 +137,21 @@ void Summarize(const TargetPolicy& target, eval::Evaluation::Policy& policy) {
 
 }  // namespace
 
-absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::string> policies) {
+absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::string> policies,
+                                          EvaluateOptions options) {
   const RowSchema& schema = rows.schema();
   ASSIGN_OR_RETURN(std::vector<TargetPolicy> targets, MakeTargets(schema, std::move(policies)));
-  RewardModel model(schema);
+  Predictor predictor(schema);
   std::vector<int> all(schema.arms.size());
   std::iota(all.begin(), all.end(), 0);
 
   eval::Evaluation evaluation;
-  int64_t forced = 0;
-  int64_t without_choice = 0;
+  RowCounts counts;
   double total = 0;
   std::vector<int> eligible;
-  std::vector<double> means;
   RETURN_IF_ERROR(rows.Read([&](const Row& row) {
     if (WasForced(row)) {
-      ++forced;
+      ++counts.forced;
       return absl::OkStatus();
     }
     const auto index = [&](absl::string_view name) {
@@ -130,32 +164,31 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
     if (chosen == kNoArm || std::ranges::count(eligible, kNoArm) > 0)
       return absl::AbortedError("the file changed while it was read");
     const std::vector<int>& arms = eligible.empty() ? all : eligible;
-    means.resize(arms.size());
-    model.PredictAndLearn(row, chosen, arms, means);
-    AddRow(row, chosen, arms, means, targets);
+    const bool counted = row.shown() || options.include_unshown;
+    AddRow(row, counted, chosen, arms, predictor.PredictAndLearn(row, counted, chosen, arms),
+           targets);
+    if (!counted) {
+      ++counts.not_shown;
+      return absl::OkStatus();
+    }
     evaluation.set_rows(evaluation.rows() + 1);
     total += row.reward;
-    if (arms.size() == 1) ++without_choice;
+    if (arms.size() == 1) ++counts.without_choice;
     return absl::OkStatus();
   }));
+  if (evaluation.rows() == 0 && counts.not_shown > 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("none of the ", FormatCount(counts.not_shown),
+                     " decisions was shown; give the logs of every replica, or --include-unshown"));
+  }
   if (evaluation.rows() == 0)
     return absl::InvalidArgumentError(
         "there is no decision that a policy drew, so nothing to evaluate");
 
   evaluation.set_logged_mean_reward(total / static_cast<double>(evaluation.rows()));
   for (const std::string& warning : schema.warnings) evaluation.add_warnings(warning);
-  if (forced > 0) {
-    evaluation.add_warnings(
-        absl::StrCat(FormatCount(forced),
-                     " first tries and decisions made while paused or stopped are left out."));
-  }
-  if (without_choice > 0) {
-    evaluation.add_warnings(absl::StrCat(
-        FormatCount(without_choice),
-        " decisions had one eligible arm. They count in the values of uniform and learned, but not "
-        "in their effective sizes."));
-  }
-  if (model.ignores_features())
+  ReportCounts(counts, evaluation);
+  if (predictor.ignores_features())
     evaluation.add_warnings(
         "There are too many arms and categories for the model, so it ignores the features.");
   for (const TargetPolicy& target : targets) Summarize(target, *evaluation.add_policies());

@@ -68,7 +68,7 @@ void WriteDsjson(const Row& row, JsonWriter& json) {
 absl::StatusOr<int64_t> ExportCsv(RowSource& rows, std::ostream& out) {
   out << "time,decision_id,arm,probability,reward,confirmed,reason,";
   CsvWriter csv(out);
-  csv.Add("eligible");
+  csv.Add("eligible").Add("awaits_impression");
   for (const auto& [name, categories] : rows.schema().features) csv.Add("context." + name);
   csv.EndRow();
   int64_t count = 0;
@@ -84,6 +84,7 @@ absl::StatusOr<int64_t> ExportCsv(RowSource& rows, std::ostream& out) {
     csv.Add(absl::StrJoin(row.eligible, "\t", [](std::string* text, absl::string_view arm) {
       *text += EscapeFormula(arm);
     }));
+    csv.Add(row.awaits_impression ? 1.0 : 0.0);
     for (const auto& feature : rows.schema().features) {
       const auto found = std::ranges::find_if(
           row.context, [&](const auto& entry) { return entry.first == feature.first; });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/eval/id_flags.h"
 #include "client/eval/log_files.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
@@ -14,6 +15,13 @@ namespace {
 // has a collision about once in 400,000 joins.
 uint64_t HashOf(absl::string_view id) {
   return std::hash<std::string_view>()({id.data(), id.size()});
+}
+
+// Returns nothing if neither the decision's line nor its id says.
+std::optional<bool> AwaitsImpression(const LogLine& line) {
+  return line.awaits_impression.has_value()
+             ? line.awaits_impression
+             : IdAwaitsImpression(line.row.decision_id, line.row.time);
 }
 
 class LogRows final : public RowSource {
@@ -29,12 +37,15 @@ class LogRows final : public RowSource {
     size_t feedback_lines = 0;
     Millis last_close = 0;
     bool reused = false;
+    bool has_impressions = false;
+    bool has_unmarked_decisions = false;
     RETURN_IF_ERROR(files_.Scan([&](const LogLine& line) -> absl::Status {
       end = std::max(end, line.row.time);
       dropped_decisions += line.dropped_decisions;
       dropped_feedback += line.dropped_feedback;
       if (!line.outcome.empty() && ++feedback_lines <= options_.max_feedback_in_memory)
         AddFeedback(line);
+      has_impressions |= line.type == "impression";
       if (line.type != "decision") return absl::OkStatus();
       if (experiment_.empty()) experiment_ = std::string(line.row.experiment);
       if (line.row.experiment == experiment_) {
@@ -43,6 +54,7 @@ class LogRows final : public RowSource {
         if (line.created < created_) return absl::OkStatus();
         if (std::exchange(created_, line.created) != line.created) schema_ = {};
         last_close = std::max(last_close, line.closes);
+        has_unmarked_decisions |= !AwaitsImpression(line).has_value();
         return schema_.Add(line.row);
       }
       if (!options_.experiment.empty()) return absl::OkStatus();
@@ -69,12 +81,28 @@ class LogRows final : public RowSource {
           absl::StrCat("The last reward window closes ", FormatMillis(last_close - end),
                        " after the logs end, so late rewards may be missing."));
     }
-    return absl::OkStatus();
+    return has_impressions && has_unmarked_decisions ? InferConfirmation() : absl::OkStatus();
   }
 
   const RowSchema& schema() const override { return schema_; }
 
   absl::Status Read(absl::FunctionRef<absl::Status(const Row&)> visit) override {
+    return Join([&](LogLine& line, const JoinedFeedback& feedback) {
+      line.row.awaits_impression = AwaitsImpression(line).value_or(unmarked_await_impressions_);
+      return line.kind == "SCORE" && feedback.precedence == 0 ? absl::OkStatus() : visit(line.row);
+    });
+  }
+
+ private:
+  struct JoinedFeedback {
+    double reward = 0;
+    // This is 0 for no reward, 1 for a duplicate and 2 for the applied reward. The highest wins.
+    int precedence = 0;
+    bool has_impression = false;
+  };
+
+  // Visits each of the experiment's decisions, with its row's reward and `confirmed` filled in.
+  absl::Status Join(absl::FunctionRef<absl::Status(LogLine&, const JoinedFeedback&)> visit) {
     for (size_t partition = 0; partition < partitions_; ++partition) {
       if (partitions_ > 1) {
         feedback_.clear();
@@ -92,29 +120,39 @@ class LogRows final : public RowSource {
         if (hash % partitions_ != partition) return absl::OkStatus();
         const auto found = feedback_.find(hash);
         line.row.confirmed = found != feedback_.end();
-        const JoinedReward joined = line.row.confirmed ? found->second : JoinedReward();
-        line.row.reward = joined.reward;
-        return line.kind == "SCORE" && joined.precedence == 0 ? absl::OkStatus() : visit(line.row);
+        const JoinedFeedback feedback = line.row.confirmed ? found->second : JoinedFeedback();
+        line.row.reward = feedback.reward;
+        return visit(line, feedback);
       }));
     }
     return absl::OkStatus();
   }
 
- private:
-  struct JoinedReward {
-    double reward = 0;
-    // This is 0 for no reward, 1 for a duplicate and 2 for the applied reward. The highest wins.
-    int precedence = 0;
-  };
+  // Decisions that do not say whether they awaited an impression are taken to, if any of them got
+  // one. That is a guess, because the server also accepts impressions that it does not need.
+  absl::Status InferConfirmation() {
+    RETURN_IF_ERROR(Join([&](const LogLine& line, const JoinedFeedback& feedback) {
+      unmarked_await_impressions_ |= feedback.has_impression && !AwaitsImpression(line).has_value();
+      return absl::OkStatus();
+    }));
+    if (unmarked_await_impressions_) {
+      schema_.warnings.emplace_back(
+          "The logs have impressions, so the experiment is taken to have had confirm_impressions.");
+    }
+    return absl::OkStatus();
+  }
 
   // If a reward's commit succeeded but the server never saw the store's response, the decision log
   // has only the retry, as a duplicate. So a duplicate counts when there is no applied reward.
   void AddFeedback(const LogLine& line) {
     if (line.outcome == "EXPIRED") return;
-    JoinedReward& joined = feedback_[HashOf(line.row.decision_id)];
+    JoinedFeedback& joined = feedback_[HashOf(line.row.decision_id)];
     const int precedence = line.outcome == "APPLIED" ? 2 : 1;
-    if (line.type == "reward" && precedence > joined.precedence)
-      joined = {line.row.reward, precedence};
+    joined.has_impression |= line.type == "impression";
+    if (line.type == "reward" && precedence > joined.precedence) {
+      joined.reward = line.row.reward;
+      joined.precedence = precedence;
+    }
   }
 
   const LogOptions options_;
@@ -123,7 +161,8 @@ class LogRows final : public RowSource {
   LogFiles files_;
   RowSchema schema_;
   size_t partitions_ = 1;
-  absl::flat_hash_map<uint64_t, JoinedReward> feedback_;
+  bool unmarked_await_impressions_ = false;
+  absl::flat_hash_map<uint64_t, JoinedFeedback> feedback_;
 };
 
 }  // namespace

@@ -19,6 +19,9 @@ namespace banditd {
 struct Row {
   using Value = std::variant<absl::string_view, double>;
 
+  // Returns whether the server counted the decision as a selection.
+  bool shown() const { return !awaits_impression || confirmed; }
+
   absl::string_view arm;
   double probability = 0;
   double reward = 0;
@@ -33,6 +36,8 @@ struct Row {
   absl::string_view reason;
   // Whether an impression or a reward was recorded.
   bool confirmed = false;
+  // Whether the decision was made under `confirm_impressions`.
+  bool awaits_impression = false;
 };
 
 // The arms and features that a first pass over the rows finds.

@@ -7,6 +7,7 @@
 #include "client/eval/exporters.h"
 #include "client/eval/log_rows.h"
 #include "tests/support/helpers.h"
+#include "tests/support/test_engine.h"
 
 namespace banditd {
 namespace {
@@ -174,6 +175,189 @@ TEST(LogRows, JoinAcrossReplicasAlikeInOnePartOrMany) {
     EXPECT_EQ(Must(EvaluateCsv(csv.str(), {"uniform"}, {"context.age"})).policies(0).ips().value(),
               4);
   }
+}
+
+// `more` is further keys, each with a comma before it.
+std::string DecisionText(const std::string& id, const std::string& arm, const std::string& more,
+                         Millis time = 0) {
+  return absl::StrCat(R"({"type":"decision","experiment":"e","time":)", time, R"(,"decision_id":")",
+                      id, R"(","arm":")", arm, R"(","probability":0.5,"eligible":["A","B"])", more,
+                      "}\n");
+}
+
+std::string ImpressionText(const std::string& id, const std::string& outcome = "APPLIED") {
+  return absl::StrCat(R"({"type":"impression","decision_id":")", id, R"(","outcome":")", outcome,
+                      "\"}\n");
+}
+
+std::string RewardText(const std::string& id, int reward = 1) {
+  return absl::StrCat(R"({"type":"reward","decision_id":")", id,
+                      R"(","outcome":"APPLIED","reward":)", reward, "}\n");
+}
+
+// Evaluates a log, and checks that its export gives the same numbers.
+eval::Evaluation EvaluateLog(const std::string& text, const std::vector<std::string>& policies,
+                             size_t max_feedback_in_memory = 1'000'000) {
+  const TempDir folder;
+  const auto rows =
+      Must(OpenLogRows({{folder.Write("log.jsonl", text)}, "", max_feedback_in_memory}));
+  const eval::Evaluation evaluation = Must(Evaluate(*rows, policies));
+  std::ostringstream csv;
+  Must(ExportCsv(*rows, csv));
+  eval::Evaluation from_csv = Must(EvaluateCsv(csv.str(), policies));
+  *from_csv.mutable_warnings() = evaluation.warnings();
+  EXPECT_EQ(from_csv.DebugString(), evaluation.DebugString());
+  return evaluation;
+}
+
+// A is shown a fifth of the time and clicked at 30%. B is always shown and clicked at 10%. A click
+// comes without an impression.
+std::string SeldomShownLog(const std::string& more) {
+  std::string log;
+  for (int i = 0; i < 2000; ++i) {
+    const std::string a = absl::StrCat("a", i);
+    const std::string b = absl::StrCat("b", i);
+    log += DecisionText(a, "A", more) + DecisionText(b, "B", more);
+    log += i % 50 < 3 ? RewardText(a) : ImpressionText(a, i % 50 < 10 ? "APPLIED" : "EXPIRED");
+    log += i % 10 == 0 ? RewardText(b) : ImpressionText(b);
+  }
+  return log;
+}
+
+constexpr char kAwaits[] = R"(,"awaits_impression":true)";
+
+TEST(Evaluate, ValuesAreForEachDecisionShown) {
+  const auto evaluation = EvaluateLog(SeldomShownLog(kAwaits), {"arm=A", "arm=B", "uniform"});
+  EXPECT_EQ(evaluation.rows(), 2400);
+  EXPECT_EQ(evaluation.not_shown(), 1600);
+  EXPECT_THAT(evaluation.warnings(), Contains(HasSubstr("1,600 decisions were not shown")));
+  EXPECT_DOUBLE_EQ(evaluation.logged_mean_reward(), 320.0 / 2400);
+  const std::array<double, 3> values{0.3, 0.1, 320.0 / 2400};
+  for (int i = 0; i < 3; ++i) {
+    const auto& policy = evaluation.policies(i);
+    EXPECT_DOUBLE_EQ(policy.ips().value(), values[i]);
+    EXPECT_DOUBLE_EQ(policy.snips().value(), values[i]);
+    EXPECT_NEAR(policy.doubly_robust().value(), values[i], 0.023);  // One standard error, for A.
+    EXPECT_DOUBLE_EQ(policy.mean_weight(), 1);
+    EXPECT_THAT(policy.warnings(), testing::IsEmpty());
+  }
+  EXPECT_DOUBLE_EQ(evaluation.policies(0).effective_sample_size(), 400);
+}
+
+TEST(Evaluate, UnshownDecisionsCanBeIncluded) {
+  const TempDir folder;
+  const auto rows = Must(OpenLogRows({{folder.Write("log.jsonl", SeldomShownLog(kAwaits))}}));
+  const auto evaluation = Must(Evaluate(*rows, {"arm=A"}, {.include_unshown = true}));
+  EXPECT_EQ(evaluation.rows(), 4000);
+  EXPECT_DOUBLE_EQ(evaluation.policies(0).ips().value(), 0.06);
+}
+
+TEST(Evaluate, ImpressionsThatWereNotAwaitedChangeNothing) {
+  EXPECT_EQ(EvaluateLog(SeldomShownLog(R"(,"awaits_impression":false)"), {}).rows(), 4000);
+}
+
+TEST(Evaluate, AnOldLogWithReplacedIdsIsJudgedByItsImpressions) {
+  for (const size_t max_feedback_in_memory : {10'000, 1000}) {
+    const auto evaluation = EvaluateLog(SeldomShownLog(""), {"arm=A"}, max_feedback_in_memory);
+    EXPECT_DOUBLE_EQ(evaluation.policies(0).ips().value(), 0.3);
+    EXPECT_THAT(evaluation.warnings(), Contains(HasSubstr("taken to have had")));
+  }
+  const std::string log = DecisionText("a", "A", "") + DecisionText("b", "B", "") + RewardText("b");
+  EXPECT_EQ(EvaluateLog(log + ImpressionText("of another experiment"), {}).rows(), 2);
+}
+
+TEST(Evaluate, TheIdsOfRelease010SayWhatItsLogsAndExportsDoNot) {
+  // Only the second was made under confirm_impressions.
+  const std::string plain = "EQAAYjjtQ-IfawEAAADUi86iAQBcJgWXYn4_8jN7AAAAAAAAUXr6RI6oadQaa5bF";
+  const std::string awaiting = "FQD1_VmS4iwmGAAAALzWi86iAQBcJgWXYn4_8jN7sAQAAAAAlOvddq5kAut8fnCN";
+  const std::string log = DecisionText(plain, "A", "", 1'798'761'600'000) +
+                          DecisionText(awaiting, "B", "", 1'798'761'600'700);
+  const std::string csv = absl::StrCat("time,decision_id,arm,probability,reward,confirmed\n",
+                                       "2027-01-01T00:00:00.000Z,", plain, ",A,0.5,0,0\n",
+                                       "2027-01-01T00:00:00.700Z,", awaiting, ",B,0.5,0,0\n");
+  for (const auto& evaluation : {EvaluateLog(log, {"arm=B"}), Must(EvaluateCsv(csv, {"arm=B"}))}) {
+    EXPECT_EQ(evaluation.rows(), 1);
+    EXPECT_EQ(evaluation.not_shown(), 1);
+    const auto& b = evaluation.policies(0);
+    EXPECT_FALSE(b.has_ips() || b.has_snips() || b.has_doubly_robust());
+  }
+}
+
+TEST(Evaluate, AgreesWithTheReportAcrossAnEditOfConfirmImpressions) {
+  const TestStore store(Database::kSqlite);
+  TestEngine engine(store);
+  const std::string experiment = "{name: e, arms: [A, B], policy: {epsilon_greedy: {constant: 1}}";
+  engine.Create(experiment + "}");
+  std::string log;
+  const auto serve = [&](int count) {
+    int i = 0;
+    for (const auto& response : engine.ChooseMany(count)) {
+      const std::string& id = response.decision_id();
+      log += DecisionText(id, response.arm(), "", engine.now);
+      if (++i % 5 != 0 && response.arm() == "A") continue;
+      Must(i % 3 == 0 ? engine.Reward(id) : engine.Impression(id));
+      log += i % 3 == 0 ? RewardText(id) : ImpressionText(id);
+    }
+  };
+  serve(40);
+  Must(engine.Update(experiment + ", reward: {confirm_impressions: true}}"));
+  serve(120);
+  const v1::Report report = engine.Report();
+  for (const auto& arm : report.arms()) {
+    const auto evaluation = EvaluateLog(log, {"arm=" + arm.name()});
+    EXPECT_DOUBLE_EQ(evaluation.policies(0).ips().value(), arm.mean_reward());
+    EXPECT_DOUBLE_EQ(evaluation.logged_mean_reward(), report.mean_reward());
+  }
+}
+
+TEST(Evaluate, BadImpressionColumnsAreNamed) {
+  const std::string header = "arm,reward,probability,confirmed,awaits_impression\n";
+  EXPECT_THAT(EvaluateCsv(header + "A,0,1,0,maybe\n", {}), IsInvalid("awaits_impression must be"));
+  EXPECT_THAT(EvaluateCsv(header + "A,0,1,2,1\n", {}), IsInvalid("confirmed must be"));
+  EXPECT_THAT(EvaluateCsv(header + "A,0,1,0,1\n", {}), IsInvalid("none of the 1 decisions"));
+  // Another program's column of this name is not export's.
+  EXPECT_EQ(Must(EvaluateCsv("arm,reward,probability,confirmed\nA,0,1,no\n", {})).rows(), 1);
+}
+
+// Each arm is clicked at 50% on one device, where it is shown 15% of the time and chosen 30%. On
+// the other it is clicked at 10% and shown 90% of the time, and so earns more for each decision.
+std::string SimulatedImpressions(int seed, int rows) {
+  Random random(seed);
+  std::string text = "arm,reward,probability,confirmed,awaits_impression,device\n";
+  for (int i = 0; i < rows; ++i) {
+    const bool phone = Uniform(random) < 0.5;
+    const bool better = Uniform(random) < 0.3;
+    const bool shown = Uniform(random) < (better ? 0.15 : 0.9);
+    absl::StrAppend(&text, better == phone ? "A," : "B,",
+                    shown && Uniform(random) < (better ? 0.5 : 0.1) ? "1," : "0,",
+                    better ? "0.3," : "0.7,", shown ? "1,1," : "0,1,",
+                    phone ? "phone\n" : "desktop\n");
+  }
+  return text;
+}
+
+TEST(Evaluate, IntervalsCoverTheValueForEachDecisionShown) {
+  constexpr int kLogs = 400;
+  constexpr double kValue = (0.15 * 0.5 + 0.9 * 0.1) / (0.15 + 0.9);
+  std::array<int, 6> covered{};
+  for (int seed = 0; seed < kLogs; ++seed) {
+    const eval::Evaluation evaluation =
+        Must(EvaluateCsv(SimulatedImpressions(seed, 3000), {"uniform", "arm=A"}, {"device"}));
+    size_t next = 0;
+    for (const auto& policy : evaluation.policies()) {
+      for (const auto& estimate : {policy.ips(), policy.snips(), policy.doubly_robust()})
+        covered.at(next++) += estimate.low() < kValue && kValue < estimate.high() ? 1 : 0;
+    }
+  }
+  RecordProperty("covered", testing::PrintToString(covered));
+  for (const int count : covered) EXPECT_NEAR(count, 0.95 * kLogs, 13);  // Three standard errors.
+}
+
+TEST(Evaluate, ALearnedPolicyRatesArmsByTheDecisionsShown) {
+  const auto evaluation =
+      Must(EvaluateCsv(SimulatedImpressions(1, 40'000), {"learned"}, {"device"}));
+  // The standard error is 0.012.
+  EXPECT_NEAR(evaluation.policies(0).doubly_robust().value(), 0.5, 0.036);
 }
 
 }  // namespace
