@@ -29,8 +29,9 @@ void WriteDsjson(const Row& row, JsonWriter& json) {
   json.Field("_label_cost", 0 - row.reward)
       .Field("_label_probability", row.probability)
       .Field("_label_Action", chosen + 1)
-      .Field("_labelIndex", chosen)
-      .Field("Timestamp", Rfc3339(row.time))
+      .Field("_labelIndex", chosen);
+  if (!row.shown()) json.Key("_skipLearn").Bool(true);
+  json.Field("Timestamp", Rfc3339(row.time))
       .Field("Version", "1")
       .Field("EventId", row.decision_id);
   json.Key("a").StartArray();

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "client/eval/csv_rows.h"
 #include "client/eval/exporters.h"
 #include "client/eval/log_rows.h"
@@ -358,6 +359,20 @@ TEST(Evaluate, ALearnedPolicyRatesArmsByTheDecisionsShown) {
       Must(EvaluateCsv(SimulatedImpressions(1, 40'000), {"learned"}, {"device"}));
   // The standard error is 0.012.
   EXPECT_NEAR(evaluation.policies(0).doubly_robust().value(), 0.5, 0.036);
+}
+
+std::vector<std::string> Dsjson(const std::string& log) {
+  const TempDir folder;
+  std::ostringstream out;
+  Must(ExportDsjson(*Must(OpenLogRows({{folder.Write("log.jsonl", log)}})), out));
+  return absl::StrSplit(out.str(), '\n', absl::SkipEmpty());
+}
+
+TEST(ExportDsjson, ADecisionThatWasNotShownIsNotLearned) {
+  EXPECT_THAT(Dsjson(DecisionText("a", "A", kAwaits) + DecisionText("b", "B", kAwaits) +
+                     ImpressionText("b")),
+              testing::ElementsAre(HasSubstr(R"("_skipLearn":true)"),
+                                   testing::Not(HasSubstr("_skipLearn"))));
 }
 
 }  // namespace
