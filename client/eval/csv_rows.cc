@@ -26,6 +26,8 @@ class ImpressionColumns {
         id_(csv.Column("decision_id")),
         time_(csv.Column("time")) {}
 
+  bool present() const { return confirmed_ && awaits_; }
+
   // The row must have its reward.
   absl::Status Read(const CsvReader& csv, Row& row) const {
     if (!confirmed_) return absl::OkStatus();
@@ -124,8 +126,13 @@ class CsvRows final : public RowSource {
       row.arm = UnescapeFormula(csv.Cell(indexes[0]));
       row.reason = csv.Cell(reason);
       if (row.arm.empty()) return Invalid(csv.location(), columns_.arm, " is empty");
-      ASSIGN_OR_RETURN(row.reward,
-                       Number(csv, indexes[1], columns_.reward, -kMaxReward, kMaxReward));
+      // Only in an export does an empty cell mean a SCORE that was never given.
+      row.unscored = impressions.present() && csv.Cell(indexes[1]).empty();
+      row.reward = 0;
+      if (!row.unscored) {
+        ASSIGN_OR_RETURN(row.reward,
+                         Number(csv, indexes[1], columns_.reward, -kMaxReward, kMaxReward));
+      }
       ASSIGN_OR_RETURN(row.probability,
                        Number(csv, indexes[2], columns_.probability, 1e-15, 1 + 1e-9));
       RETURN_IF_ERROR(impressions.Read(csv, row));

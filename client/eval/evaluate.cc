@@ -109,6 +109,7 @@ void AddRow(const Row& row, bool counted, int chosen, const std::vector<int>& ar
 struct RowCounts {
   int64_t forced = 0;
   int64_t not_shown = 0;
+  int64_t not_scored = 0;
   int64_t without_choice = 0;
 };
 
@@ -117,8 +118,10 @@ void ReportCounts(const RowCounts& counts, eval::Evaluation& evaluation) {
     if (count > 0) evaluation.add_warnings(absl::StrCat(FormatCount(count), " ", text));
   };
   evaluation.set_not_shown(counts.not_shown);
+  evaluation.set_not_scored(counts.not_scored);
   warn(counts.forced, "first tries and decisions made while paused or stopped are left out.");
   warn(counts.not_shown, "decisions were not shown. Values are for each decision that was.");
+  warn(counts.not_scored, "decisions got no score. Values are for each decision that did.");
   warn(counts.without_choice,
        "decisions had one eligible arm. They count in the values of uniform and learned, but not "
        "in their effective sizes.");
@@ -164,11 +167,12 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
     if (chosen == kNoArm || std::ranges::count(eligible, kNoArm) > 0)
       return absl::AbortedError("the file changed while it was read");
     const std::vector<int>& arms = eligible.empty() ? all : eligible;
-    const bool counted = row.shown() || options.include_unshown;
+    const bool shown = row.shown() || options.include_unshown;
+    const bool counted = shown && !row.unscored;
     AddRow(row, counted, chosen, arms, predictor.PredictAndLearn(row, counted, chosen, arms),
            targets);
     if (!counted) {
-      ++counts.not_shown;
+      ++(shown ? counts.not_scored : counts.not_shown);
       return absl::OkStatus();
     }
     evaluation.set_rows(evaluation.rows() + 1);
@@ -176,6 +180,8 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
     if (arms.size() == 1) ++counts.without_choice;
     return absl::OkStatus();
   }));
+  if (evaluation.rows() == 0 && counts.not_scored > 0)
+    return absl::InvalidArgumentError("no decision got a score, so there is nothing to evaluate");
   if (evaluation.rows() == 0 && counts.not_shown > 0) {
     return absl::InvalidArgumentError(
         absl::StrCat("none of the ", FormatCount(counts.not_shown),

@@ -74,13 +74,13 @@ absl::StatusOr<int64_t> ExportCsv(RowSource& rows, std::ostream& out) {
   csv.EndRow();
   int64_t count = 0;
   RETURN_IF_ERROR(rows.Read([&](const Row& row) {
-    csv.Add(Rfc3339(row.time))
-        .Add(row.decision_id)
-        .Add(row.arm)
-        .Add(row.probability)
-        .Add(row.reward)
-        .Add(row.confirmed ? 1.0 : 0.0)
-        .Add(row.reason);
+    csv.Add(Rfc3339(row.time)).Add(row.decision_id).Add(row.arm).Add(row.probability);
+    if (row.unscored) {
+      csv.Add("");
+    } else {
+      csv.Add(row.reward);
+    }
+    csv.Add(row.confirmed ? 1.0 : 0.0).Add(row.reason);
     // An arm's name holds no control character, so tabs can separate names.
     csv.Add(absl::StrJoin(row.eligible, "\t", [](std::string* text, absl::string_view arm) {
       *text += EscapeFormula(arm);
@@ -103,6 +103,7 @@ absl::StatusOr<int64_t> ExportDsjson(RowSource& rows, std::ostream& out) {
   int64_t count = 0;
   JsonWriter json;
   RETURN_IF_ERROR(rows.Read([&](const Row& row) {
+    if (row.unscored) return absl::OkStatus();
     json.Clear();
     WriteDsjson(row, json);
     out << json.text() << '\n';

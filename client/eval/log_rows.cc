@@ -89,7 +89,8 @@ class LogRows final : public RowSource {
   absl::Status Read(absl::FunctionRef<absl::Status(const Row&)> visit) override {
     return Join([&](LogLine& line, const JoinedFeedback& feedback) {
       line.row.awaits_impression = AwaitsImpression(line).value_or(unmarked_await_impressions_);
-      return line.kind == "SCORE" && feedback.precedence == 0 ? absl::OkStatus() : visit(line.row);
+      line.row.unscored = line.kind == "SCORE" && feedback.precedence == 0;
+      return visit(line.row);
     });
   }
 

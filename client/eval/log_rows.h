@@ -17,9 +17,8 @@ struct LogOptions {
   size_t max_feedback_in_memory = 7'000'000;
 };
 
-// Joins one experiment's decisions to their impressions and rewards. In a SCORE experiment, a
-// decision with no score has no row. Lines that are appended to the files after this call are not
-// read.
+// Joins one experiment's decisions to their impressions and rewards. Lines that are appended to the
+// files after this call are not read.
 absl::StatusOr<std::unique_ptr<RowSource>> OpenLogRows(const LogOptions& options);
 
 }  // namespace banditd

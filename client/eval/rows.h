@@ -38,6 +38,8 @@ struct Row {
   bool confirmed = false;
   // Whether the decision was made under `confirm_impressions`.
   bool awaits_impression = false;
+  // Whether it is a SCORE that was never given. Its reward is unknown, and `reward` is 0.
+  bool unscored = false;
 };
 
 // The arms and features that a first pass over the rows finds.

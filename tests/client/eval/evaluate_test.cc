@@ -375,5 +375,25 @@ TEST(ExportDsjson, ADecisionThatWasNotShownIsNotLearned) {
                                    testing::Not(HasSubstr("_skipLearn"))));
 }
 
+TEST(Evaluate, AnArmThatIsSeldomScoredIsValuedByItsScores) {
+  const std::string kind = R"(,"kind":"SCORE","awaits_impression":false)";
+  std::string log;
+  for (int i = 0; i < 2000; ++i) {
+    const std::string a = absl::StrCat("a", i);
+    const std::string b = absl::StrCat("b", i);
+    log += DecisionText(a, "A", kind) + DecisionText(b, "B", kind) + RewardText(b, 2);
+    if (i % 5 == 0) log += RewardText(a, 4);
+  }
+  const auto evaluation = EvaluateLog(log, {"arm=A", "arm=B", "learned"});
+  EXPECT_EQ(evaluation.rows(), 2400);
+  EXPECT_EQ(evaluation.not_scored(), 1600);
+  EXPECT_DOUBLE_EQ(evaluation.policies(0).ips().value(), 4);
+  EXPECT_DOUBLE_EQ(evaluation.policies(0).mean_weight(), 1);
+  EXPECT_DOUBLE_EQ(evaluation.policies(1).ips().value(), 2);
+  EXPECT_GT(evaluation.policies(2).doubly_robust().value(), 3);  // It is nearer to A than to B.
+  EXPECT_EQ(Dsjson(log).size(), 2400U);
+  EXPECT_THAT(EvaluateCsv("arm,reward,probability\nA,,1\n", {}), IsInvalid("line 2: reward"));
+}
+
 }  // namespace
 }  // namespace banditd
