@@ -1,11 +1,21 @@
 #include "client/eval/reward_model.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "server/engine/definition/limits.h"
 
 namespace banditd {
+
+namespace {
+
+// Once an arm has this many rows, each doubling of them brings the next fit forward, to within one
+// part in kMaxFitsPerGrowth of the rows so far. Both are judgements.
+constexpr double kMinRowsOfArm = 8;
+constexpr int kMaxFitsPerGrowth = 100;
+
+}  // namespace
 
 RewardModel::RewardModel(const RowSchema& schema) : arms_(static_cast<int>(schema.arms.size())) {
   // Every row has a reward, even if it is zero, so the rewards are modelled as scores.
@@ -22,7 +32,8 @@ RewardModel::RewardModel(const RowSchema& schema) : arms_(static_cast<int>(schem
 void RewardModel::Refit() {
   space_ = std::make_unique<FeatureSpace>(experiment_, statistics_.context);
   model_.reset();  // A model can be large, so the old one is freed first.
-  model_ = std::make_unique<LinearModel>(PolicyInput{experiment_, statistics_, {}, arms_, 0});
+  model_ = std::make_unique<LinearModel>(PolicyInput{experiment_, statistics_, {}, arms_, 0},
+                                         statistics_.context.Total());
   has_rewards_ = statistics_.learned.Total().rewards > 0;
   // Refitting after 25% growth makes the number of fits logarithmic in the rows. The factor is a
   // judgement between the cost of fitting and the staleness of the model.
@@ -52,11 +63,15 @@ void RewardModel::PredictAndLearn(const Row& row, int chosen, std::span<const in
     std::ranges::fill(means, 0);
   }
 
-  RegressionSums& sums = statistics_.context.arms[chosen];
+  RegressionSums& sums = statistics_.context.At(0, chosen);
   sums.Count(context_);
   sums.AddReward(context_, row.reward);
   statistics_.learned[chosen] += {1, row.reward != 0 ? 1 : 0, row.reward, row.reward * row.reward};
-  if (row.reward < experiment_.reward().min()) experiment_.mutable_reward()->set_min(row.reward);
+  // An arm that comes late is learned as quickly as the first ones were.
+  if (std::has_single_bit(static_cast<uint64_t>(statistics_.learned[chosen].selections)) &&
+      sums.count() >= kMinRowsOfArm)
+    next_fit_ = std::min(next_fit_, rows_ + rows_ / kMaxFitsPerGrowth);
+  statistics_.losses += std::max(0.0, -row.reward);
 }
 
 }  // namespace banditd

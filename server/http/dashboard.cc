@@ -38,7 +38,7 @@ std::vector<Period> MergeNarrowPeriods(const Statistics& statistics) {
   std::vector<Period> periods;
   for (const Period& period : statistics.history.periods()) {
     if (periods.empty() || periods.back().arms.Total().selections > enough)
-      periods.push_back({period.first});
+      periods.push_back({{}, period.first});
     periods.back().last = period.last;
     periods.back().arms += period.arms;
   }

@@ -1,10 +1,19 @@
 #include "server/policy/plan.h"
 
 #include <cassert>
+#include <cmath>
 
 #include "server/policy/statistics/invariants.h"
 
 namespace banditd {
+
+namespace {
+
+// Sampling adds at most 1 / kMaxRivals to the variance of a comparison, and each rival adds four
+// bytes to an id. The size is a judgement.
+constexpr size_t kMaxRivals = 8;
+
+}  // namespace
 
 bool Query::IsValid() const {
   return !arms.empty() && arms.front() >= 0 && IsStrictlyAscending(arms) &&
@@ -36,6 +45,33 @@ size_t DrawIndex(std::span<const double> weights, double total, Random& random) 
     remaining -= weights[i];
   }
   return drawn;
+}
+
+void SampleRivals(std::span<const int> arms, std::span<const double> weights, double total,
+                  size_t drawn, Random& random, ArmShares& rivals) {
+  const double step = (total - weights[drawn]) / kMaxRivals;
+  if (step <= 0) return;
+  const bool exact = arms.size() <= kMaxRivals + 1;
+  double distance = exact ? 0 : Uniform(random) * step;
+  for (size_t i = 0; i < arms.size() && rivals.size() < kMaxRivals; ++i) {
+    if (i == drawn || (distance -= weights[i]) >= 0) continue;
+    const double weight = exact ? weights[i] : step * std::ceil(-distance / step);
+    distance += weight;
+    rivals.push_back(ArmShare::Of(arms[i], weight / total));
+  }
+}
+
+void SamplePeers(std::span<const int> arms, int drawn, Random& random, ArmShares& peers) {
+  const double share = 1 / static_cast<double>(arms.size());
+  peers.push_back(ArmShare::Of(drawn, share));
+  const size_t others = arms.size() - 1;
+  const size_t count = std::min(others, kMaxOtherPeers);
+  const size_t start = count < others ? UniformIndex(random, others) : 0;
+  for (size_t k = 0; k < count; ++k) {
+    const size_t i = (start + k * others / count) % others;
+    peers.push_back(ArmShare::Of(arms[i] < drawn ? arms[i] : arms[i + 1],
+                                 (1 - share) / static_cast<double>(count)));
+  }
 }
 
 }  // namespace banditd

@@ -25,8 +25,12 @@ struct PolicyInput {
   Millis now;
   // The evidence rule ignores sums that were gathered in any other round.
   int64_t evidence_round = 0;
-  // This is derived from the fields above, so callers leave it out.
-  DelayCorrection delay_correction{statistics.history, statistics.delays, now};
+  // Whether the set of active arms has ever changed.
+  bool arms_changed = false;
+
+  PolicyInput With(const Statistics& other) const {
+    return {experiment, other, active, arms, now, evidence_round, arms_changed};
+  }
 };
 
 // One request, as a plan sees it. The caller owns the memory behind the spans.
@@ -68,6 +72,17 @@ struct [[gnu::packed]] ArmWeight {
 };
 using ArmWeights = std::vector<ArmWeight>;
 
+// Where a draw records what its reward will need to know of it. These travel in the decision id.
+struct DrawRecord {
+  // The exact distribution, under the evidence rule.
+  ArmWeights& weights;
+  // Beside `weights` where impressions are confirmed, each arm's chance of being shown over that of
+  // the drawn arm.
+  std::vector<uint16_t>& shown_ratios;
+  // Trial::rivals, unless the query is plain.
+  ArmShares& rivals;
+};
+
 // A plan maps a request to the exact distribution from which its arm is drawn. It is immutable, so
 // any thread may call it.
 class Plan {
@@ -77,9 +92,8 @@ class Plan {
   // Fills in the probability of each of the query's arms.
   virtual void FillProbabilities(const Query& query, std::span<double> probabilities) const = 0;
 
-  // Draws from the distribution that FillProbabilities() gives. A plan that needs that distribution
-  // again when the reward comes puts it in `weights`.
-  virtual Choice Draw(const Query& query, Random& random, ArmWeights& weights) const = 0;
+  // Draws from the distribution that FillProbabilities() gives.
+  virtual Choice Draw(const Query& query, Random& random, const DrawRecord& record) const = 0;
 
   // Returns the eligible arm with the highest mean times bid. A tie goes to the first.
   virtual int Leader(const Query& query) const;
@@ -112,5 +126,16 @@ class Plan {
 
 // Returns i with probability weights[i] / total, where `total` is the sum of the weights.
 size_t DrawIndex(std::span<const double> weights, double total, Random& random);
+
+// Sets `rivals` to an unbiased sample of the probabilities, weights[i] / total, of all the arms but
+// arms[drawn]. It is exact for a few arms, and otherwise a systematic sample of bounded size.
+void SampleRivals(std::span<const int> arms, std::span<const double> weights, double total,
+                  size_t drawn, Random& random, ArmShares& rivals);
+
+// Peers serve only the report, so few are kept. The number is a judgement.
+inline constexpr size_t kMaxOtherPeers = 3;
+
+// Sets `peers` to the drawn arm and an unbiased sample of the rest of `arms`, under an equal split.
+void SamplePeers(std::span<const int> arms, int drawn, Random& random, ArmShares& peers);
 
 }  // namespace banditd

@@ -17,7 +17,7 @@ namespace {
 
 // The room kept in a response for each item of a batch. It is enough for any error, or for an id
 // with its other fields.
-constexpr size_t kReservedBytesPerItem = 224;
+constexpr size_t kReservedBytesPerItem = 384;
 // The limit on requests times active arms under one lock of a shard. It keeps the commit thread
 // from waiting more than some milliseconds.
 constexpr size_t kMaxWorkAtOnce = 100'000;

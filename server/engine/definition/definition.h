@@ -68,7 +68,8 @@ class Definition {
   }
 
   PolicyInput MakePolicyInput(const Statistics& statistics, Millis now) const {
-    return {experiment(), statistics, active_, arm_count(), now, record_.evidence_round()};
+    return {experiment(),          statistics, active_, arm_count(), now, record_.evidence_round(),
+            record_.arms_changed()};
   }
 
  private:

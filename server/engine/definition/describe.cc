@@ -48,6 +48,7 @@ std::string DescribeReward(const v1::Reward& reward) {
   std::string text(v1::Reward::Kind_Name(reward.kind()));
   if (reward.kind() != v1::Reward::CLICK) {
     absl::StrAppend(&text, " from ", reward.min(), " to ", reward.max());
+    if (reward.has_cap()) absl::StrAppend(&text, ", capped at ", reward.cap());
   }
   return absl::StrCat(text, ", window ", FormatMillis(ToMillis(reward.window())),
                       reward.confirm_impressions() ? ", impressions confirmed" : "");

@@ -38,6 +38,7 @@ stored::Definition WithState(const Definition& current, v1::Experiment::State st
   stored::Definition record = current.record();
   record.mutable_experiment()->set_state(state);
   record.mutable_experiment()->clear_winner();
+  record.clear_winner_proven();
   record.mutable_experiment()->clear_stop_time();
   return record;
 }
@@ -192,6 +193,10 @@ absl::StatusOr<DefinitionPtr> Update(const Definition& current, const v1::Experi
 
   if (ToMillis(experiment.reward().window()) != current.window())
     RecordPastWindow(current.window(), progress.now, record);
+  const bool arms_changed = Definition(record).active() != current.active();
+  if (arms_changed && progress.n > 0) record.set_arms_changed(true);
+  if (arms_changed || !MessageDifferencer::Equals(experiment.stopping(), before.stopping()))
+    record.clear_winner_proven();
   // Bets placed at one tolerance say nothing about another.
   if (experiment.stopping().has_evidence() != before.stopping().has_evidence() ||
       experiment.stopping().evidence().tolerance() != before.stopping().evidence().tolerance()) {
@@ -211,8 +216,8 @@ absl::StatusOr<DefinitionPtr> Resume(const Definition& current, const Progress& 
   return NewRevision(std::move(record), progress.now);
 }
 
-absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view winner,
-                                   Millis now) {
+absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view winner, Millis now,
+                                   bool proven) {
   const v1::Experiment& before = current.experiment();
   if (!winner.empty() && current.FindActive(winner) == kNoArm) {
     return Invalid("winner", Quote(winner), " is not an active arm of ", before.name());
@@ -223,7 +228,10 @@ absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view 
     experiment.set_state(v1::Experiment::STOPPED);
     *experiment.mutable_stop_time() = TimeUtil::MillisecondsToTimestamp(now);
   }
-  if (!winner.empty()) experiment.set_winner(std::string(winner));
+  if (!winner.empty() && winner != before.winner()) {
+    experiment.set_winner(std::string(winner));
+    record.set_winner_proven(proven);
+  }
   return NewRevision(std::move(record), now);
 }
 

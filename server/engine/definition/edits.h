@@ -31,8 +31,10 @@ DefinitionPtr Pause(const Definition& current, Millis now);
 
 absl::StatusOr<DefinitionPtr> Resume(const Definition& current, const Progress& progress);
 
-// With an empty `winner`, the winner is chosen once the last window has closed.
-absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view winner, Millis now);
+// With an empty `winner`, the winner is chosen once the last window has closed. `proven` says that
+// the evidence rule named it.
+absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view winner, Millis now,
+                                   bool proven = false);
 
 // Returns ABORTED unless `etag` is empty or the experiment's.
 absl::Status CheckEtag(const Definition& current, absl::string_view etag);

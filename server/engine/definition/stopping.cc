@@ -49,7 +49,8 @@ DefinitionPtr NextDefinition(const Definition& definition, const Statistics& sta
   if (experiment.state() != v1::Experiment::RUNNING || !progress.MayStop(experiment.stopping())) {
     return nullptr;
   }
-  if (proven != kNoArm) return *Stop(definition, definition.arm(proven).name(), progress.now);
+  if (proven != kNoArm)
+    return *Stop(definition, definition.arm(proven).name(), progress.now, /*proven=*/true);
   if (experiment.stop_after_decisions() > 0 && progress.n >= experiment.stop_after_decisions()) {
     return *Stop(definition, "", progress.now);
   }

@@ -133,6 +133,10 @@ absl::Status ValidateReward(v1::Reward& reward) {
   }
   RETURN_IF_ERROR(CheckRange("reward.min", reward.min(), -kMaxReward, kMaxReward));
   RETURN_IF_ERROR(CheckRange("reward.max", reward.max(), -kMaxReward, kMaxReward));
+  if (reward.has_cap()) {
+    if (is_click) return Invalid("reward.cap", "a CLICK is 0 or 1; a cap is for REVENUE or SCORE");
+    RETURN_IF_ERROR(CheckRange("reward.cap", reward.cap(), 1 / kMaxReward, kMaxReward));
+  }
   if (reward.max() > reward.min()) return absl::OkStatus();
   return Invalid("reward.max", "is ", reward.max(), "; it must be above min, ", reward.min());
 }
@@ -210,10 +214,6 @@ absl::Status ValidateEvidence(v1::Experiment& experiment) {
   constexpr absl::string_view kField = "stopping.evidence";
   if (experiment.reward().kind() != v1::Reward::CLICK) {
     return Invalid(kField, "its test counts clicks, so it needs reward.kind CLICK");
-  }
-  if (experiment.reward().confirm_impressions()) {
-    return Invalid(kField, "its test needs the probability that each arm is shown, which is ",
-                   "unknown with confirm_impressions; drop one of the two");
   }
   const int active = CountActiveArms(experiment);
   if (active > kMaxEvidenceArms || (active < 2 && experiment.state() == v1::Experiment::RUNNING)) {

@@ -9,6 +9,23 @@
 
 namespace banditd {
 
+namespace {
+
+// Returns whether the decision takes part in the evidence rule, and if so starts its round in
+// `delta`.
+bool JoinEvidenceRound(const Definition& definition, const Decision& decision, Statistics& delta) {
+  const int64_t round = definition.record().evidence_round();
+  if (!definition.experiment().stopping().has_evidence() || decision.time < round) return false;
+  delta.evidence.round = round;
+  return true;
+}
+
+EvidenceDraw EvidenceDrawOf(const Decision& decision) {
+  return {decision.arm, decision.sections.weights, decision.sections.shown_ratios};
+}
+
+}  // namespace
+
 absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double> reward) {
   if (rule.kind() == v1::Reward::CLICK) {
     const double value = reward.value_or(1);
@@ -24,41 +41,46 @@ absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double>
   return std::abs(*reward) < 1e-100 ? 0 : *reward;
 }
 
-void CountContext(const Definition& definition, const Decision& decision, Statistics& delta) {
+void CountExposure(const Definition& definition, const Decision& decision, Statistics& delta) {
   if (decision.running() && definition.experiment().reward().kind() != v1::Reward::SCORE)
-    delta.context.arms[decision.arm].Count(decision.sections.context);
+    delta.Expose(decision.trial(), decision.awaits_impression);
 }
 
 void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta) {
   if (!decision.awaits_impression) return;
-  if (definition.contextual()) CountContext(definition, decision, delta);
-  delta.Add(decision.time, decision.arm, decision.running(), {.selections = 1});
+  const Sums selection{.selections = 1};
+  if (!decision.running()) return delta.Add(decision.time, decision.arm, false, selection);
+  delta.hours[decision.time / kHour][decision.arm] += selection;
+  delta.Learn(decision.trial(), selection);
+  CountExposure(definition, decision, delta);
+  if (JoinEvidenceRound(definition, decision, delta))
+    CountShown(EvidenceDrawOf(decision), delta.evidence);
 }
 
 void CountReward(const Definition& definition, const Decision& decision, double value, Millis now,
                  Statistics& delta) {
-  delta.Add(decision.time, decision.arm, decision.running(),
-            {.rewards = 1, .sum = value, .squares = value * value});
   delta.as_of = std::max(delta.as_of, now);
-  const v1::Experiment& experiment = definition.experiment();
-  // An explicit zero changes no sum, so it does not matter how late it is.
-  if (!decision.running() || (value == 0 && experiment.reward().kind() != v1::Reward::SCORE))
-    return;
+  if (!decision.running())
+    return delta.Add(decision.time, decision.arm, false,
+                     {.rewards = 1, .sum = value, .squares = value * value});
 
-  if (definition.contextual()) {
-    const Context context = decision.sections.context;
-    RegressionSums& sums = delta.context.arms[decision.arm];
-    sums.AddReward(context, value);
-    if (experiment.reward().kind() == v1::Reward::SCORE) sums.Count(context);
+  const v1::Reward& rule = definition.experiment().reward();
+  const double capped = rule.has_cap() ? std::clamp(value, -rule.cap(), rule.cap()) : value;
+  const Trial trial = decision.trial();
+  delta.hours[decision.time / kHour][decision.arm] += {.rewards = 1, .sum = value};
+  delta.Learn(trial, {.rewards = 1, .sum = capped, .squares = capped * capped});
+  if (capped != value) delta.raw_only[decision.arm].sum += value - capped;
+  if (rule.kind() == v1::Reward::SCORE) {
+    delta.Expose(trial, true);
+  } else if (value == 0) {
+    return;  // An explicit zero changes no sum, so it does not matter how late it is.
   }
-  const Millis delay = now - decision.time;
-  ++delta.delays[DelayBucket(delay)];
-  const int64_t round = definition.record().evidence_round();
-  if (experiment.stopping().has_evidence() && decision.time >= round) {
-    delta.evidence.round = round;
-    CountEvidence(experiment.stopping().evidence(), decision.sections.weights, decision.arm, delay,
+  delta.losses += std::max(0.0, -capped);
+  if (rule.kind() == v1::Reward::REVENUE) delta.largest.Add(trial, capped);
+  ++delta.delays[decision.arm][DelayBucket(now - decision.time)];
+  if (JoinEvidenceRound(definition, decision, delta))
+    CountEvidence(definition.experiment().stopping().evidence(), EvidenceDrawOf(decision),
                   delta.evidence);
-  }
 }
 
 }  // namespace banditd

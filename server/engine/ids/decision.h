@@ -29,6 +29,7 @@ struct Decision {
   IdSections sections;
 
   bool running() const { return phase == v1::Experiment::RUNNING; }
+  Trial trial() const { return {time, arm, sections.context, sections.rivals, sections.peers}; }
   Millis deadline() const { return time + window; }
   bool operator==(const Decision&) const = default;
 };
@@ -37,9 +38,9 @@ struct Decision {
 // out the value of a click.
 absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double> reward);
 
-// Adds a selection to the regression sums of a contextual experiment. A SCORE is not added until
-// its reward comes, since until then its value is unknown.
-void CountContext(const Definition& definition, const Decision& decision, Statistics& delta);
+// Adds a selection to the denominators of a contextual or targeted decision. A SCORE is not added
+// until its reward comes, since until then its value is unknown.
+void CountExposure(const Definition& definition, const Decision& decision, Statistics& delta);
 
 // Adds to `delta` the first report that a decision was shown.
 void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta);

@@ -20,8 +20,12 @@ struct IdSections {
   std::vector<uint16_t> context;
   // The distribution that the arm was drawn from, under the evidence rule.
   ArmWeights weights;
+  // These are DrawRecord::shown_ratios, Trial::rivals and Trial::peers.
+  std::vector<uint16_t> shown_ratios;
+  ArmShares rivals;
+  ArmShares peers;
 
-  // The body of a version 1 id, which is one of the two sections above but does not say which.
+  // The body of a version 1 id, which is `context` or `weights` but does not say which.
   std::string untyped;
 
   // Moves `untyped` into the section that a version 1 id has in this kind of experiment.
@@ -55,6 +59,9 @@ struct IdSections {
   static void ForEach(Sections& sections, Visit visit) {
     visit(1, sections.context);
     visit(2, sections.weights);
+    visit(3, sections.shown_ratios);
+    visit(4, sections.rivals);
+    visit(5, sections.peers);
   }
 };
 

@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "server/engine/definition/stopping.h"
+#include "server/engine/report/race.h"
 #include "server/engine/report/segments.h"
 #include "server/engine/report/verdict.h"
+#include "server/engine/report/warnings.h"
 #include "server/policy/models/assessment.h"
+#include "server/policy/models/reward_scale.h"
 #include "server/policy/plans/epsilon_greedy.h"
 #include "server/policy/plans/schedule.h"
 
@@ -15,6 +18,7 @@ namespace {
 void CopyAssessment(const Assessment::Arm& assessed, v1::ArmReport& arm) {
   arm.set_probability_best(assessed.probability_best);
   arm.set_pending_selections(assessed.pending_selections);
+  arm.set_comparison_group(assessed.comparison_group);
   if (!assessed.estimate) return;
   arm.mutable_estimate()->set_mean(assessed.estimate->mean);
   arm.mutable_estimate()->set_low(assessed.estimate->low);
@@ -26,14 +30,17 @@ void CopyAssessment(const Assessment::Arm& assessed, v1::ArmReport& arm) {
 v1::Report MakeReport(const Definition& definition, const Statistics& statistics, Millis now) {
   const v1::Experiment& experiment = definition.experiment();
   const v1::Reward::Kind kind = experiment.reward().kind();
-  const PolicyInput input = definition.MakePolicyInput(statistics, std::max(now, statistics.as_of));
+  const std::optional<Statistics> winsorized = Winsorize(statistics);
+  const PolicyInput input = definition.MakePolicyInput(winsorized ? *winsorized : statistics,
+                                                       std::max(now, statistics.as_of));
   Assessment assessment = Assessment::Of(input);
   ArmSums raw = statistics.learned;
   raw += statistics.raw_only;
   const Sums total = raw.Total();
 
   v1::Report report;
-  if (definition.contextual()) AssessByContext(definition, input, assessment, report);
+  std::optional<Crossover> crossover;
+  if (definition.contextual()) crossover = AssessByContext(definition, input, assessment, report);
   report.set_name(experiment.name());
   report.set_state(experiment.state());
   if (experiment.policy().has_epsilon_greedy()) {
@@ -52,7 +59,11 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
   report.set_stop_after_decisions(experiment.stop_after_decisions());
   report.set_reward_sum(total.sum);
   report.set_mean_reward(MeanReward(kind, total).value_or(0));
-  report.set_gain_over_equal_split(assessment.gain);
+  if (assessment.gain) {
+    report.set_gain_over_equal_split(assessment.gain->mean);
+    report.set_gain_low(assessment.gain->low);
+    report.set_gain_high(assessment.gain->high);
+  }
   report.set_expired_rewards(statistics.expired_rewards);
   report.set_skipped_names(statistics.skipped_names);
 
@@ -65,12 +76,17 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
     arm.set_rewards(sums.rewards);
     arm.set_reward_sum(sums.sum);
     arm.set_mean_reward(MeanReward(kind, sums).value_or(0));
+    arm.set_observations(static_cast<int64_t>(CountValues(kind, sums)));
     arm.set_share(static_cast<double>(sums.selections) /
                   static_cast<double>(std::max<int64_t>(total.selections, 1)));
     CopyAssessment(assessment.arms[number], arm);
   }
-  report.set_verdict(Verdict(report));
-  AddWarnings(experiment, total, assessment.missing_rewards, report);
+  if (assessment.race && !crossover &&
+      assessment.arms[assessment.race->leader].probability_best < kClearProbability)
+    *report.mutable_race() =
+        DescribeRace(definition, *assessment.race, statistics.running_decisions);
+  report.set_verdict(Verdict(definition, report, crossover));
+  AddWarnings(definition, statistics, assessment, report);
   return report;
 }
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
-#include "server/policy/models/linear_model.h"
+#include "server/policy/models/context_model.h"
 #include "server/policy/numeric/normal.h"
 #include "server/policy/statistics/feature_space.h"
 
@@ -12,49 +13,115 @@ namespace {
 
 // The posteriors of some arms in one context, and the probability that each is the best.
 struct ArmComparison {
-  ArmComparison(const LinearModel& model, Context context, std::span<const int> arms)
+  ArmComparison(const ContextModel& model, Context context, std::span<const int> arms)
       : posteriors(arms.size()), best(arms.size()) {
     model.Predict(context, arms, posteriors);
     AddWinProbabilities(posteriors, 1, best);
+    leader = std::ranges::max_element(posteriors, {}, &Normal::mean) - posteriors.begin();
+  }
+
+  // Returns the posterior of the leader's mean less another arm's.
+  Normal LeadOver(size_t other) const {
+    return {posteriors[leader].mean - posteriors[other].mean,
+            std::hypot(posteriors[leader].deviation, posteriors[other].deviation)};
   }
 
   std::vector<Normal> posteriors;
   std::vector<double> best;
+  size_t leader = 0;
 };
 
-}  // namespace
+// Each of two segments must favour its leader by this many standard errors, which is 90%.
+constexpr double kMinLeadZ = 1.28;
+// The chance of claiming a crossover between equal arms. It is divided among the pairs of segments
+// (Bonferroni's correction).
+constexpr double kCrossoverErrorRate = 0.025;
 
-void AssessByContext(const Definition& definition, const PolicyInput& input, Assessment& assessment,
-                     v1::Report& report) {
-  if (input.active.empty() || input.statistics.learned.Total().rewards == 0) return;
+// The evidence of two segments is pooled as a test of the interaction, which is the sum of their
+// leads.
+std::optional<Crossover> FindCrossover(std::span<const ArmComparison> segments) {
+  std::optional<Crossover> clearest;
+  const auto count = static_cast<double>(segments.size());
+  double least_error = kCrossoverErrorRate / std::max(count * (count - 1) / 2, 1.0);
+  for (int i = 0; i < std::ssize(segments); ++i) {
+    for (int j = i + 1; j < std::ssize(segments); ++j) {
+      if (segments[i].leader == segments[j].leader) continue;
+      const Normal here = segments[i].LeadOver(segments[j].leader);
+      const Normal there = segments[j].LeadOver(segments[i].leader);
+      if (here.mean < kMinLeadZ * here.deviation || there.mean < kMinLeadZ * there.deviation)
+        continue;
+      const double z = (here.mean + there.mean) / std::hypot(here.deviation, there.deviation);
+      if (const double error = std::erfc(z / std::numbers::sqrt2) / 2; error < least_error) {
+        least_error = error;
+        clearest = {i, j};
+      }
+    }
+  }
+  return clearest;
+}
+
+// Adds an independent normal term to an estimate.
+void Shift(Normal term, Assessment::Estimate& estimate) {
+  const double mean = estimate.mean + term.mean;
+  estimate = {mean, mean - std::hypot(estimate.mean - estimate.low, kZ95 * term.deviation),
+              mean + std::hypot(estimate.high - estimate.mean, kZ95 * term.deviation)};
+}
+
+// The assessment credits each arm with the contexts that it was served in. This takes that credit
+// out of the arm's estimate, and adds it to the gain.
+void CorrectForContexts(const PolicyInput& input, const ContextModel& model,
+                        Assessment& assessment) {
+  assessment.race.reset();
+  if (input.statistics.has_targeted()) {
+    // The contexts in which each arm was eligible are not kept, so what an equal split would earn
+    // is unknown.
+    assessment.gain.reset();
+    return;
+  }
   const v1::Reward& reward = input.experiment.reward();
-  const ContextSums& sums = input.statistics.context;
-  const LinearModel model(input);
-  assessment.gain = model.gain();
-
+  const double values_of_each = CountValues(reward.kind(), input.statistics.learned.Total()) /
+                                static_cast<double>(input.active.size());
   const ArmComparison overall(model, {}, input.active);
   for (size_t i = 0; i < input.active.size(); ++i) {
     Assessment::Arm& arm = assessment.arms[input.active[i]];
     arm.probability_best = std::min(overall.best[i], 1.0);
-    const Normal& posterior = overall.posteriors[i];
-    if (arm.estimate)
-      arm.estimate = MakeEstimate(reward, posterior.mean, [&](double z) {
-        return posterior.mean + z * posterior.deviation;
-      });
+    if (!arm.estimate) continue;
+    const Normal effect = model.linear().selection_effect(input.active[i]);
+    Shift({-effect.mean, effect.deviation}, *arm.estimate);
+    for (double* bound : {&arm.estimate->mean, &arm.estimate->low, &arm.estimate->high})
+      *bound = ClampMean(reward, *bound);
+    if (assessment.gain)
+      Shift({values_of_each * effect.mean, values_of_each * effect.deviation}, *assessment.gain);
   }
+}
 
+}  // namespace
+
+std::optional<Crossover> AssessByContext(const Definition& definition, const PolicyInput& input,
+                                         Assessment& assessment, v1::Report& report) {
+  if (input.active.empty() || std::ranges::none_of(assessment.arms, [](const auto& arm) {
+        return arm.estimate.has_value();
+      }))
+    return std::nullopt;
+  const v1::Reward& reward = input.experiment.reward();
+  const ContextSums& sums = input.statistics.context;
+  const ContextModel model(input, BaseRatePrior::kWeak);
+  const ArmRegressions totals = sums.Total();
+  CorrectForContexts(input, model, assessment);
+
+  std::vector<ArmComparison> comparisons;
   const FeatureSpace space(input.experiment, sums);
   for (int feature = 0; feature < input.experiment.features_size(); ++feature) {
     const FeatureBlock& block = space.blocks()[feature];
     for (int d = block.first; d < block.first + block.size; ++d) {
       double seen = 0;
-      for (const auto& [arm, regression] : sums.arms)
+      for (const auto& [arm, regression] : totals)
         seen += regression.pairs.Get(RegressionSums::Pair(0, d));
       if (seen == 0) continue;
       const auto dimension = static_cast<uint16_t>(d);
-      const ArmComparison comparison(model, {&dimension, 1}, input.active);
-      const size_t leader = std::ranges::max_element(comparison.posteriors, {}, &Normal::mean) -
-                            comparison.posteriors.begin();
+      const ArmComparison& comparison =
+          comparisons.emplace_back(model, Context(&dimension, 1), input.active);
+      const size_t leader = comparison.leader;
       v1::Segment& segment = *report.add_segments();
       segment.set_feature(input.experiment.features(feature).name());
       segment.set_value(space.Describe(feature, d));
@@ -64,6 +131,7 @@ void AssessByContext(const Definition& definition, const PolicyInput& input, Ass
       segment.set_probability_best(std::min(comparison.best[leader], 1.0));
     }
   }
+  return FindCrossover(comparisons);
 }
 
 }  // namespace banditd

@@ -4,21 +4,15 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "server/base/text.h"
 #include "server/engine/definition/definition.h"
 
 namespace banditd {
 namespace {
 
-// One of two equal arms passes this at one look in twenty, as in a two-sided test at 5%.
-constexpr double kClearProbability = 0.975;
 // Odds of three to one. This is a judgement, and changes only the wording.
 constexpr double kLeaningProbability = 0.75;
-
-// At a click rate of 0.5%, five clicks are expected by then, and none comes in under 1% of cases.
-constexpr int64_t kMinDecisionsToWarn = 1000;
-// A Poisson count with this mean is 0 with probability exp(-15), under one in a million.
-constexpr double kMinMissingRewardsToWarn = 15;
 
 std::string DescribeProbabilityBest(const v1::ArmReport& arm) {
   const auto percent = static_cast<int>(std::floor(100 * arm.probability_best()));
@@ -26,14 +20,54 @@ std::string DescribeProbabilityBest(const v1::ArmReport& arm) {
                       "% likely to be the best");
 }
 
-std::string StoppedVerdict(const v1::Report& report) {
+std::string DescribeSegment(const v1::Segment& segment) {
+  return absl::StrCat(segment.leader(), " where ", segment.feature(), " is ",
+                      Quote(segment.value()));
+}
+
+std::string DescribeRace(const v1::Race& race) {
+  return absl::StrFormat(
+      "; its mean may be up to %.2g above or %.2g below that of %s, and a verdict needs about %s "
+      "more decisions",
+      std::max(race.difference().high(), 0.0), std::max(-race.difference().low(), 0.0),
+      race.rival(), FormatCount(race.decisions_needed()));
+}
+
+// Names the likeliest active arm and the likeliest that it cannot be compared with, if there is
+// one.
+std::string DescribeIncomparable(const v1::Report& report) {
+  const auto likeliest_outside = [&](int group) {
+    const v1::ArmReport* best = nullptr;
+    for (const v1::ArmReport& arm : report.arms()) {
+      if (arm.state() != v1::Arm::ACTIVE || arm.comparison_group() == 0 ||
+          arm.comparison_group() == group)
+        continue;
+      if (best == nullptr || arm.probability_best() > best->probability_best()) best = &arm;
+    }
+    return best;
+  };
+  const v1::ArmReport* first = likeliest_outside(0);
+  const v1::ArmReport* second =
+      first == nullptr ? nullptr : likeliest_outside(first->comparison_group());
+  if (second == nullptr) return "";
+  return absl::StrCat(first->name(), " and ", second->name(),
+                      " are not comparable, as no request that both could have had was rewarded");
+}
+
+std::string StoppedVerdict(const Definition& definition, const v1::Report& report) {
   const auto winner = std::ranges::find(report.arms(), report.winner(), &v1::ArmReport::name);
   if (winner == report.arms().end() || winner->state() != v1::Arm::ACTIVE) {
     return "Stopped, and the winner is not active, so the best active arm, if any, is served.";
   }
   const double probability = winner->probability_best();
-  const char* backing = "the evidence is against it";
-  if (probability >= kClearProbability) {
+  const v1::Stopping::Evidence& rule = definition.experiment().stopping().evidence();
+  std::string backing = "the evidence is against it";
+  if (definition.record().winner_proven() && probability < kClearProbability) {
+    backing = absl::StrCat("it is within ", 100 * rule.tolerance(), "% of the best, with ",
+                           100 * rule.confidence(), "% confidence");
+  } else if (const std::string apart = DescribeIncomparable(report); !apart.empty()) {
+    backing = apart;
+  } else if (probability >= kClearProbability) {
     backing = "the evidence backs it";
   } else if (probability >= kLeaningProbability) {
     backing = "the evidence leans its way without settling it";
@@ -49,8 +83,9 @@ std::string StoppedVerdict(const v1::Report& report) {
 
 }  // namespace
 
-std::string Verdict(const v1::Report& report) {
-  if (report.state() == v1::Experiment::STOPPED) return StoppedVerdict(report);
+std::string Verdict(const Definition& definition, const v1::Report& report,
+                    const std::optional<Crossover>& crossover) {
+  if (report.state() == v1::Experiment::STOPPED) return StoppedVerdict(definition, report);
   const char* opening = report.state() == v1::Experiment::PAUSED ? "Paused" : "Running";
   const auto active = std::ranges::count(report.arms(), v1::Arm::ACTIVE, &v1::ArmReport::state);
   if (active < 2) {
@@ -60,18 +95,13 @@ std::string Verdict(const v1::Report& report) {
   if (std::ranges::none_of(report.arms(), &v1::ArmReport::has_estimate)) {
     return absl::StrCat(opening, ", with no reward to learn from yet.");
   }
-  const v1::Segment* first = nullptr;
-  for (const v1::Segment& segment : report.segments()) {
-    // With many segments, a few would pass by chance, so the error rate is divided among them
-    // (Bonferroni's correction).
-    if (segment.probability_best() < 1 - (1 - kClearProbability) / report.segments_size()) continue;
-    if (first == nullptr) first = &segment;
-    if (first->leader() == segment.leader()) continue;
-    return absl::StrCat(opening, ", and the best arm depends on the request: ", first->leader(),
-                        " where ", first->feature(), " is ", Quote(first->value()), ", but ",
-                        segment.leader(), " where ", segment.feature(), " is ",
-                        Quote(segment.value()), ".");
+  if (crossover) {
+    return absl::StrCat(opening, ", and the best arm depends on the request: ",
+                        DescribeSegment(report.segments(crossover->first)), ", but ",
+                        DescribeSegment(report.segments(crossover->second)), ".");
   }
+  if (const std::string apart = DescribeIncomparable(report); !apart.empty())
+    return absl::StrCat(opening, ", but ", apart, ".");
   const auto& leader =
       *std::ranges::max_element(report.arms(), {}, &v1::ArmReport::probability_best);
   if (leader.probability_best() >= kClearProbability) {
@@ -79,31 +109,8 @@ std::string Verdict(const v1::Report& report) {
                         DescribeProbabilityBest(leader), ").");
   }
   return absl::StrCat(opening, ", with no clear difference yet (", leader.name(), " is ",
-                      DescribeProbabilityBest(leader), ").");
-}
-
-void AddWarnings(const v1::Experiment& experiment, const Sums& total, double missing_rewards,
-                 v1::Report& report) {
-  if (total.rewards == 0 && report.decisions() >= kMinDecisionsToWarn) {
-    report.add_warnings(absl::StrCat("No reward has arrived in ", FormatCount(report.decisions()),
-                                     " decisions; check that RecordReward is called."));
-  } else if (missing_rewards >= kMinMissingRewardsToWarn) {
-    report.add_warnings(absl::StrCat("No reward has arrived for the latest decisions, where about ",
-                                     FormatCount(std::llround(missing_rewards)),
-                                     " were due; check that RecordReward is called."));
-  }
-  if (experiment.reward().confirm_impressions() && report.decisions() >= kMinDecisionsToWarn &&
-      total.selections == total.rewards && experiment.reward().kind() != v1::Reward::SCORE) {
-    report.add_warnings(
-        "No impression has arrived without a reward; check that RecordImpression is called.");
-  }
-  // It takes a few late rewards, and 5% as many as were counted.
-  if (report.expired_rewards() >= 3 && report.expired_rewards() * 20 >= total.rewards) {
-    report.add_warnings(absl::StrCat(
-        FormatCount(report.expired_rewards()), " of ",
-        FormatCount(report.expired_rewards() + total.rewards), " rewards came after the window of ",
-        FormatMillis(ToMillis(experiment.reward().window())), "; consider a longer one."));
-  }
+                      DescribeProbabilityBest(leader), ")",
+                      report.has_race() ? DescribeRace(report.race()) : "", ".");
 }
 
 }  // namespace banditd

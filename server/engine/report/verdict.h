@@ -1,19 +1,19 @@
 // A report's figures in words.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "bandit/v1/report.pb.h"
-#include "server/base/v1.h"
-#include "server/policy/statistics/sums.h"
+#include "server/engine/report/segments.h"
 
 namespace banditd {
 
-// Returns one sentence on where the experiment stands.
-std::string Verdict(const v1::Report& report);
+// One of two equal arms passes this at one look in twenty, as in a two-sided test at 5%.
+inline constexpr double kClearProbability = 0.975;
 
-// `total` is over all arms, and `missing_rewards` is the assessment's.
-void AddWarnings(const v1::Experiment& experiment, const Sums& total, double missing_rewards,
-                 v1::Report& report);
+// Returns one sentence on where the experiment stands.
+std::string Verdict(const Definition& definition, const v1::Report& report,
+                    const std::optional<Crossover>& crossover);
 
 }  // namespace banditd

@@ -9,7 +9,7 @@ namespace banditd {
 namespace {
 
 // The numbers that begin a period.
-enum Header { kFirst, kLength, kRunning, kDecisions, kArms, kHeaderSize };
+enum Header { kFirst, kLength, kKind, kDecisions, kArms, kHeaderSize };
 
 absl::Status AddCounts(Counts counts, Statistics& statistics) {
   const auto damaged = [] { return absl::DataLossError("the store holds damaged counts"); };
@@ -27,13 +27,16 @@ absl::Status AddCounts(Counts counts, Statistics& statistics) {
     }
 
     const Millis last = counts[kFirst] + counts[kLength];
-    const bool running = counts[kRunning] != 0;
+    const auto kind = static_cast<CountKind>(counts[kKind]);
+    const bool running = kind != CountKind::kNotRunning;
     statistics.as_of = std::max(statistics.as_of, last);
     (running ? statistics.running_decisions : statistics.other_decisions) += counts[kDecisions];
-    if (!arms.empty()) {
+    if (kind == CountKind::kTargeted) {
+      statistics.history.At(counts[kFirst], last).targeted += arms;
+    } else if (!arms.empty()) {
       (running ? statistics.learned : statistics.raw_only) += arms;
       statistics.hours[last / kHour] += arms;
-      if (running) statistics.history.At(counts[kFirst], last) += arms;
+      if (running) statistics.history.At(counts[kFirst], last).arms += arms;
     }
     counts = counts.subspan(kHeaderSize + pairs.size());
   }
@@ -42,10 +45,10 @@ absl::Status AddCounts(Counts counts, Statistics& statistics) {
 
 }  // namespace
 
-void AppendPeriod(Millis first, Millis last, bool running, int64_t decisions,
+void AppendPeriod(Millis first, Millis last, CountKind kind, int64_t decisions,
                   std::span<const int64_t> selections, std::vector<int64_t>& counts) {
   const size_t header = counts.size();
-  counts.insert(counts.end(), {first, last - first, running ? 1 : 0, decisions, 0});
+  counts.insert(counts.end(), {first, last - first, static_cast<int64_t>(kind), decisions, 0});
   for (int arm = 0; arm < std::ssize(selections); ++arm) {
     if (selections[arm] == 0) continue;
     counts.push_back(arm);

@@ -14,8 +14,16 @@ namespace banditd {
 // experiment commits some ten times a second, and these cost a fraction of what Statistics would.
 using Counts = std::span<const int64_t>;
 
+// The numbers are part of the store format.
+enum class CountKind : int64_t {
+  kNotRunning = 0,
+  kRunning = 1,
+  // Those of a running period's selections that were targeted.
+  kTargeted = 2,
+};
+
 // Appends a period to `counts`. `selections` is indexed by arm number.
-void AppendPeriod(Millis first, Millis last, bool running, int64_t decisions,
+void AppendPeriod(Millis first, Millis last, CountKind kind, int64_t decisions,
                   std::span<const int64_t> selections, std::vector<int64_t>& counts);
 
 // Adds the counts and the delta of one mutation, and coarsens the history. `delta` may be null.

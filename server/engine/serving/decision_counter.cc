@@ -12,6 +12,7 @@ void DecisionCounter::SetTime(Millis now, Millis max_width, int arms) {
   const uint64_t width = std::bit_floor<uint64_t>(std::max(max_width, (now - waiting_since_) / 4));
   if (static_cast<uint64_t>(first_ ^ now) >= width || first_ / kHour != now / kHour) {
     ClosePeriod(closed_.counts);
+    if (closed_.sums != nullptr) closed_.sums->context.history.Coarsen();
   }
   first_ = open_ ? std::min(first_, now) : now;
   last_ = open_ ? std::max(last_, now) : now;
@@ -25,12 +26,17 @@ void DecisionCounter::TogglePhase() {
 }
 
 void DecisionCounter::AppendPeriod(std::vector<int64_t>& counts) const {
-  if (open_) banditd::AppendPeriod(first_, last_, running_, decisions_, selections_, counts);
+  if (!open_) return;
+  const CountKind kind = running_ ? CountKind::kRunning : CountKind::kNotRunning;
+  banditd::AppendPeriod(first_, last_, kind, decisions_, selections_, counts);
+  if (!targeted_.empty())
+    banditd::AppendPeriod(first_, last_, CountKind::kTargeted, 0, targeted_, counts);
 }
 
 void DecisionCounter::ClosePeriod(std::vector<int64_t>& counts) {
   AppendPeriod(counts);
   std::ranges::fill(selections_, 0);
+  targeted_.clear();
   decisions_ = 0;
   open_ = false;
 }

@@ -27,6 +27,12 @@ class alignas(64) DecisionCounter {
     selections_[arm] += selected ? 1 : 0;
   }
 
+  // Marks the selection that was just counted as targeted.
+  void CountTargeted(int arm) {
+    targeted_.resize(selections_.size());
+    ++targeted_[arm];
+  }
+
   // The sums that decisions add beside their counts.
   Statistics& sums() { return closed_.MutableSums(); }
 
@@ -47,6 +53,8 @@ class alignas(64) DecisionCounter {
   Millis waiting_since_ = 0;
   // Indexed by arm number. A small experiment's are inline, which saves a cache miss.
   absl::InlinedVector<int64_t, 12> selections_;
+  // This is empty until the period has a targeted selection.
+  std::vector<int64_t> targeted_;
 
   UncommittedCounts closed_;
 };

@@ -28,8 +28,8 @@ bool LiveStatistics::IsIdleSince(Millis time) const {
 void LiveStatistics::AlignToCommittedPeriod(Millis time, Statistics& delta) const {
   if (delta.history.Find(time) != nullptr) return;
   const Lock lock(mutex_);
-  if (const Period* period = committed_.history.Find(time))
-    delta.history.At(period->first, period->last);
+  delta.history.AlignTo(committed_.history, time);
+  delta.context.history.AlignTo(committed_.context.history, time);
 }
 
 void LiveStatistics::Collect(absl::FunctionRef<void(const UncommittedCounts&)> take) {

@@ -39,8 +39,7 @@ class LiveStatistics {
   // Whether everything is committed, and there has been no decision or reward since `time`.
   bool IsIdleSince(Millis time) const;
 
-  // Gives `delta` the committed period that holds `time`, if there is one. Late rewards then share
-  // that period, where each would otherwise add a period of one millisecond to the log record.
+  // Gives `delta` the committed periods that hold `time`, which keeps the log record small.
   void AlignToCommittedPeriod(Millis time, Statistics& delta) const;
 
   // Passes all uncommitted decisions to `take`. They stay uncommitted until Apply() is given this

@@ -78,10 +78,12 @@ void Encode(const EvidenceSums& evidence, stored::Evidence& out) {
     entry.set_rival(pair.second);
     entry.mutable_log_wealth()->Add(bets.log_wealth.begin(), bets.log_wealth.end());
   }
-  for (const auto& [arm, delays] : evidence.delays) {
-    stored::Evidence::ArmDelays& entry = *out.add_delays();
-    entry.set_arm(arm);
-    Encode(delays, *entry.mutable_delays());
+  for (const auto& [pair, shown] : evidence.shown) {
+    stored::Evidence::Shown& entry = *out.add_shown();
+    entry.set_arm(pair.first);
+    entry.set_other(pair.second);
+    entry.set_exposure(shown.exposure);
+    entry.set_surprise(shown.surprise);
   }
 }
 
@@ -92,9 +94,9 @@ bool Decode(const stored::Evidence& in, EvidenceSums& evidence) {
     if (std::cmp_not_equal(entry.log_wealth_size(), bets.log_wealth.size())) return false;
     std::ranges::copy(entry.log_wealth(), bets.log_wealth.begin());
   }
-  return std::ranges::all_of(in.delays(), [&](const auto& entry) {
-    return Decode(entry.delays(), evidence.delays[entry.arm()]);
-  });
+  for (const auto& entry : in.shown())
+    evidence.shown[{entry.arm(), entry.other()}] = {entry.exposure(), entry.surprise()};
+  return true;
 }
 
 void Encode(const DenseSums& sums, stored::SparseVector& out) {
@@ -125,11 +127,16 @@ bool Decode(const stored::SparseVector& in, DenseSums& sums) {
 }
 
 void Encode(const ContextSums& context, stored::ContextSums& out) {
-  for (const auto& [arm, sums] : context.arms) {
-    stored::ContextSums::Arm& entry = *out.add_arms();
-    entry.set_arm(arm);
-    Encode(sums.pairs, *entry.mutable_pairs());
-    Encode(sums.rewards, *entry.mutable_rewards());
+  for (const auto& period : context.history.periods()) {
+    stored::ContextSums::Period& stored_period = *out.add_periods();
+    stored_period.set_first(period.first);
+    stored_period.set_length(period.last - period.first);
+    for (const auto& [arm, sums] : period.arms) {
+      stored::ContextSums::Arm& entry = *stored_period.add_arms();
+      entry.set_arm(arm);
+      Encode(sums.pairs, *entry.mutable_pairs());
+      Encode(sums.rewards, *entry.mutable_rewards());
+    }
   }
   for (const auto& [feature, sample] : context.samples) {
     stored::ContextSums::Sample& entry = *out.add_samples();
@@ -141,10 +148,105 @@ void Encode(const ContextSums& context, stored::ContextSums& out) {
 bool Decode(const stored::ContextSums& in, ContextSums& context) {
   for (const auto& entry : in.samples())
     context.samples[entry.feature()].values.assign(entry.values().begin(), entry.values().end());
-  return std::ranges::all_of(in.arms(), [&](const auto& entry) {
-    RegressionSums& sums = context.arms[entry.arm()];
-    return Decode(entry.pairs(), sums.pairs) && Decode(entry.rewards(), sums.rewards);
-  });
+  const auto decode_arms = [&](const auto& arms, Millis first, Millis length) {
+    return std::ranges::all_of(arms, [&](const auto& entry) {
+      RegressionSums& sums = context.history.At(first, first + length).arms[entry.arm()];
+      return Decode(entry.pairs(), sums.pairs) && Decode(entry.rewards(), sums.rewards);
+    });
+  };
+  // The sums of format 1 become a period before all others.
+  return decode_arms(in.arms(), 0, 0) && std::ranges::all_of(in.periods(), [&](const auto& period) {
+           return decode_arms(period.arms(), period.first(), period.length());
+         });
+}
+
+void Encode(const Period& period, stored::Period& out) {
+  out.set_first(period.first);
+  out.set_length(period.last - period.first);
+  Encode(period.arms, *out.mutable_arms());
+  if (!period.targeted.empty()) Encode(period.targeted, *out.mutable_targeted());
+  for (const auto& [served, others] : period.pairs) {
+    stored::Pairs& entry = *out.add_pairs();
+    entry.set_served(served);
+    const bool has_exposure = others.Total().exposure != 0;
+    for (const auto& [other, sums] : others) {
+      entry.add_others(other);
+      if (has_exposure) entry.add_exposure(sums.exposure);
+      entry.add_contested(sums.contested);
+      entry.add_even(sums.even);
+      entry.add_shared(sums.shared);
+    }
+  }
+}
+
+bool Decode(const stored::Period& in, History& history) {
+  PeriodSums& period = history.At(in.first(), in.first() + in.length());
+  for (const stored::Pairs& entry : in.pairs()) {
+    const int size = entry.others_size();
+    if (entry.contested_size() != size || entry.even_size() != size ||
+        entry.shared_size() != size || (!entry.exposure().empty() && entry.exposure_size() != size))
+      return false;
+    SumMap<int, PairSums>& others = period.pairs[entry.served()];
+    for (int i = 0; i < size; ++i) {
+      others[entry.others(i)] = {entry.exposure().empty() ? 0 : entry.exposure(i),
+                                 entry.contested(i), entry.even(i), entry.shared(i)};
+    }
+  }
+  return Decode(in.arms(), period.arms) && Decode(in.targeted(), period.targeted);
+}
+
+void Encode(const LargeReward& reward, stored::LargeReward& out) {
+  const auto pack = [](ArmShare share) { return uint32_t{share.arm} << 16 | share.root; };
+  out.set_value(reward.value);
+  out.set_time(reward.time);
+  out.set_arm(reward.arm);
+  out.mutable_context()->Add(reward.context.begin(), reward.context.end());
+  for (const ArmShare rival : reward.rivals) out.add_rivals(pack(rival));
+  for (const ArmShare peer : reward.peers) out.add_peers(pack(peer));
+}
+
+LargeReward Decode(const stored::LargeReward& in) {
+  const auto unpack = [](uint32_t bits) {
+    return ArmShare{static_cast<uint16_t>(bits >> 16), static_cast<uint16_t>(bits)};
+  };
+  LargeReward reward{in.value(), in.time(), in.arm(), {in.context().begin(), in.context().end()}};
+  for (const uint32_t rival : in.rivals()) reward.rivals.push_back(unpack(rival));
+  for (const uint32_t peer : in.peers()) reward.peers.push_back(unpack(peer));
+  return reward;
+}
+
+// Format 1 kept the delays of each arm only under the evidence rule. Those are used if they are
+// complete. Otherwise each bucket of the shared histogram is divided among the arms by their
+// rewards.
+bool DecodeDelays(const stored::Statistics& in, Statistics& statistics) {
+  const auto decode_arm = [&](const stored::ArmDelays& entry) {
+    return Decode(entry.delays(), statistics.delays[entry.arm()]);
+  };
+  if (!in.has_delays() && in.evidence().delays().empty())
+    return std::ranges::all_of(in.arm_delays(), decode_arm);
+  Delays shared;
+  if (!Decode(in.delays(), shared) || !std::ranges::all_of(in.evidence().delays(), decode_arm))
+    return false;
+  if (statistics.delays.Total() == shared) return true;
+  statistics.delays.clear();
+  // This counts the clicks exactly, and other rewards roughly, without the explicit zeros.
+  const auto count_of = [](const Sums& sums) {
+    return sums.squares > 0 ? std::max(1.0, sums.sum * sums.sum / sums.squares) : 0;
+  };
+  double rewards = 0;
+  for (const auto& [arm, sums] : statistics.learned) rewards += count_of(sums);
+  SumMap<int, double> owed;
+  for (const auto& [bucket, count] : shared) {
+    for (const auto& [arm, sums] : statistics.learned) {
+      if (count_of(sums) == 0) continue;
+      owed[arm] += static_cast<double>(count) * count_of(sums) / rewards;
+      const int64_t share = std::llround(owed[arm]);
+      if (share <= 0) continue;
+      statistics.delays[arm][bucket] = share;
+      owed[arm] -= static_cast<double>(share);
+    }
+  }
+  return true;
 }
 
 std::string Encode(const Statistics& statistics, const HourlySums& hours) {
@@ -157,16 +259,18 @@ std::string Encode(const Statistics& statistics, const HourlySums& hours) {
   out.set_as_of(statistics.as_of);
   if (!statistics.learned.empty()) Encode(statistics.learned, *out.mutable_learned());
   if (!statistics.raw_only.empty()) Encode(statistics.raw_only, *out.mutable_raw_only());
-  if (!statistics.delays.empty()) Encode(statistics.delays, *out.mutable_delays());
+  for (const auto& [arm, delays] : statistics.delays) {
+    stored::ArmDelays& entry = *out.add_arm_delays();
+    entry.set_arm(arm);
+    Encode(delays, *entry.mutable_delays());
+  }
+  if (statistics.has_targeted()) Encode(statistics.shared_requests, *out.mutable_shared_requests());
+  out.set_losses(statistics.losses);
+  for (const LargeReward& reward : statistics.largest.rewards) Encode(reward, *out.add_largest());
   if (statistics.evidence.round != 0) Encode(statistics.evidence, *out.mutable_evidence());
   if (statistics.context != ContextSums()) Encode(statistics.context, *out.mutable_context());
   for (const auto& [hour, arms] : hours) Encode(arms, (*out.mutable_hours())[hour]);
-  for (const Period& period : statistics.history.periods()) {
-    stored::Period& entry = *out.add_periods();
-    entry.set_first(period.first);
-    entry.set_length(period.last - period.first);
-    Encode(period.arms, *entry.mutable_arms());
-  }
+  for (const Period& period : statistics.history.periods()) Encode(period, *out.add_periods());
   return out.SerializeAsString();
 }
 
@@ -185,16 +289,16 @@ absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes) {
   stored::Statistics& in = scratch.NewMessage();
   Statistics statistics;
   const auto decode_period = [&](const stored::Period& period) {
-    return Decode(period.arms(),
-                  statistics.history.At(period.first(), period.first() + period.length()));
+    return Decode(period, statistics.history);
   };
   const auto decode_hour = [&](const auto& entry) {
     return Decode(entry.second, statistics.hours[entry.first]);
   };
   if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       !Decode(in.learned(), statistics.learned) || !Decode(in.raw_only(), statistics.raw_only) ||
-      !Decode(in.delays(), statistics.delays) || !Decode(in.evidence(), statistics.evidence) ||
-      !Decode(in.context(), statistics.context) ||
+      !DecodeDelays(in, statistics) ||
+      (in.has_shared_requests() && !Decode(in.shared_requests(), statistics.shared_requests)) ||
+      !Decode(in.evidence(), statistics.evidence) || !Decode(in.context(), statistics.context) ||
       !std::ranges::all_of(in.periods(), decode_period) ||
       !std::all_of(in.hours().begin(), in.hours().end(), decode_hour)) {
     return absl::DataLossError("the store holds damaged statistics");
@@ -204,6 +308,9 @@ absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes) {
   statistics.expired_rewards = in.expired_rewards();
   statistics.skipped_names = in.skipped_names();
   statistics.as_of = in.as_of();
+  statistics.losses = in.losses();
+  for (const stored::LargeReward& reward : in.largest())
+    statistics.largest.rewards.push_back(Decode(reward));
   return statistics;
 }
 

@@ -1,66 +1,158 @@
 #include "server/policy/models/assessment.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <utility>
 
 #include "server/policy/models/change_points.h"
+#include "server/policy/models/comparison_groups.h"
+#include "server/policy/models/gain.h"
 #include "server/policy/models/posterior.h"
-#include "server/policy/numeric/normal.h"
+#include "server/policy/models/shared_rates.h"
 
 namespace banditd {
+
 namespace {
 
-// Returns the project's own plug-in estimate of the reward gained over an equal split:
-//   unit * sum over cells of base[p] * exposure * (rates[series] - equal_split)
-// where equal_split is the mean rate of the series live in period p. Selections made while paused
-// or stopped are added at a base rate of 1, against the last period's equal_split.
-double GainOverEqualSplit(const PolicyInput& input, const Observations& observations,
-                          const RateModel& model) {
-  // A series is live from its first period to its last, or to the end if its arm is active.
-  const size_t periods = observations.periods();
-  std::vector<size_t> begins(observations.series, periods);
-  std::vector<size_t> ends(observations.series, periods);
-  for (size_t p = 0; p < periods; ++p) {
-    for (const auto& cell : observations.Period(p)) {
-      begins[cell.series] = std::min(begins[cell.series], p);
-      ends[cell.series] = p + 1;
-    }
-  }
-  for (const int arm : input.active) ends[arm] = periods;
+// Each side of a 95% interval leaves out this much.
+constexpr double kTailProbability = 0.025;
 
-  double gain = 0;
-  double equal_split = 0;
-  for (size_t p = 0; p < periods; ++p) {
-    double rates = 0;
-    int live_series = 0;
-    for (int s = 0; s < observations.series; ++s) {
-      if (p < begins[s] || p >= ends[s]) continue;
-      rates += model.rates[s];
-      ++live_series;
-    }
-    equal_split = rates / live_series;
-    for (const auto& cell : observations.Period(p)) {
-      gain += model.base[p] * cell.exposure * (model.rates[cell.series] - equal_split);
-    }
+// The gain adds up the arms' errors, which share that of the prior. So its interval takes this many
+// standard errors, which was chosen for 95% coverage on the worlds of tests/bench/worlds_bench.cc.
+constexpr double kGainMargin = 2.4;
+
+// Extrapolates the earlier rate of rewards over the selections since the last period that had one.
+class MissingRewards {
+ public:
+  void AddPeriod(double exposure, int64_t rewards) {
+    since_last_reward_ += exposure;
+    rewards_ += static_cast<double>(rewards);
+    if (rewards > 0) until_last_reward_ += std::exchange(since_last_reward_, 0);
   }
-  for (const auto& [arm, sums] : input.statistics.raw_only) {
-    if (periods > 0)
-      gain += static_cast<double>(sums.selections) * (model.rates[arm] - equal_split);
+  double count() const { return since_last_reward_ * rewards_ / until_last_reward_; }
+
+ private:
+  double rewards_ = 0;
+  double until_last_reward_ = 1;
+  double since_last_reward_ = 0;
+};
+
+void CountMissingRewards(const History& history, const DelayModel& delays, Assessment& assessment) {
+  MissingRewards all;
+  std::vector<MissingRewards> arms(assessment.arms.size());
+  for (size_t i = 0; i < history.periods().size(); ++i) {
+    double total = 0;
+    for (const auto& [arm, sums] : history.periods()[i].arms) {
+      const double exposure = static_cast<double>(sums.selections) * delays.Observed(arm, i);
+      arms[arm].AddPeriod(exposure, sums.rewards);
+      total += exposure;
+    }
+    all.AddPeriod(total, history.periods()[i].arms.Total().rewards);
   }
-  return gain * observations.unit;
+  assessment.missing_rewards = all.count();
+  for (size_t arm = 0; arm < arms.size(); ++arm)
+    assessment.arms[arm].missing_rewards = arms[arm].count();
 }
 
-// Returns since_last_reward * rewards / until_last_reward. Those two are the delay-corrected
-// selections after and up to the last period with a reward, so this extrapolates the earlier rate.
-double MissingRewards(const Statistics& statistics, const std::vector<double>& observed_fractions) {
-  double until_last_reward = 1;
-  double since_last_reward = 0;
-  for (size_t i = 0; i < observed_fractions.size(); ++i) {
-    const Sums sums = statistics.history.periods()[i].arms.Total();
-    since_last_reward += static_cast<double>(sums.selections) * observed_fractions[i];
-    if (sums.rewards > 0) until_last_reward += std::exchange(since_last_reward, 0);
+// Nothing is known across comparison groups, so each holds the best arm in proportion to its size.
+// An arm with no data has only the prior, and joins the largest group.
+void SetProbabilityBest(const Posterior& posterior, std::span<const int> active,
+                        Assessment& assessment) {
+  SumMap<int, int> sizes;
+  for (const int arm : active)
+    sizes[assessment.arms[arm].comparison_group] +=
+        assessment.arms[arm].comparison_group > 0 ? 1 : 0;
+  const int largest = std::ranges::max(sizes, {}, &SumMap<int, int>::Entry::second).first;
+  SumMap<int, std::vector<int>> groups;
+  for (const int arm : active) {
+    const int group = assessment.arms[arm].comparison_group;
+    groups[group > 0 ? group : largest].push_back(arm);
   }
-  return since_last_reward * static_cast<double>(statistics.learned.Total().rewards) /
-         until_last_reward;
+  for (const auto& [group, arms] : groups) {
+    std::vector<double> probabilities(arms.size());
+    posterior.AddProbabilityBest(
+        {.arms = arms}, static_cast<double>(arms.size()) / static_cast<double>(active.size()),
+        probabilities);
+    for (size_t i = 0; i < arms.size(); ++i)
+      assessment.arms[arms[i]].probability_best = std::min(probabilities[i], 1.0);
+  }
+}
+
+// The tail of the delays that has not been seen can only add to a rate. So the part that the data
+// do not support is left out of the estimate, and lengthens the interval upwards.
+Assessment::Estimate EstimateArm(const v1::Reward& reward, const RewardScale& scale,
+                                 SharedRate shared, DelayModel::Uncertainty delay) {
+  if (reward.kind() == v1::Reward::SCORE) delay = {};
+  const double left_out = delay.UnsupportedLogTail();
+  return MakeEstimate(reward, scale.Reward(shared.rate * std::exp(-left_out)), [&](double z) {
+    const double tail =
+        std::clamp(z * std::sqrt(delay.shared_variance), -delay.log_tail, kZ95 * kZ95);
+    const double own = scale.origin == 0 ? GammaQuantile(shared.log_variance, z)
+                                         : 1 + z * std::sqrt(shared.log_variance);
+    return scale.Reward(shared.rate * own * std::exp(z < 0 ? std::min(tail, -left_out) : tail));
+  });
+}
+
+// A policy leaves an arm when its rate looks low, so equal arms seem to give a gain. The posterior
+// is therefore mixed with the hypothesis that the arms are equal, under which the gain is 0.
+Assessment::Estimate EstimateOfGain(Normal posterior, double probability_equal) {
+  Assessment::Estimate gain{(1 - probability_equal) * posterior.mean,
+                            posterior.mean - kGainMargin * posterior.deviation,
+                            posterior.mean + kGainMargin * posterior.deviation};
+  if (probability_equal > kTailProbability)
+    gain = {gain.mean, std::min(gain.low, 0.0), std::max(gain.high, 0.0)};
+  return gain;
+}
+
+// Sets an estimate or, if there is one already, widens its interval to hold the new one's.
+void Include(const Assessment::Estimate& other, std::optional<Assessment::Estimate>& estimate) {
+  estimate = estimate ? Assessment::Estimate{estimate->mean, std::min(estimate->low, other.low),
+                                             std::max(estimate->high, other.high)}
+                      : other;
+}
+
+void IncludeEstimates(const PolicyInput& input, const DelayModel& delays,
+                      const Observations& observations, const RateModel& model,
+                      Assessment& assessment) {
+  if (const std::optional<Normal> gain = EstimateGain(input, observations, model))
+    Include(EstimateOfGain(*gain, model.probability_equal), assessment.gain);
+  const std::vector<SharedRate> rates = EstimateSharedRates(input, delays, observations, model);
+  for (int number = 0; number < input.arms; ++number) {
+    Assessment::Arm& arm = assessment.arms[number];
+    if (arm.comparison_group > 0)
+      Include(EstimateArm(input.experiment.reward(), observations.scale, rates[number],
+                          delays.uncertainty(number)),
+              arm.estimate);
+  }
+}
+
+// Applies every change point that a plan would suspect, and returns whether there was one.
+bool SplitAtSuspectedChanges(std::span<const int> active, Observations& observations) {
+  for (const ChangePoint& candidate :
+       FitWithChangePoints(observations, active, BaseRatePrior::kLearned).candidates)
+    observations.Split(candidate.arm, candidate.period);
+  return !observations.splits.empty();
+}
+
+std::optional<Assessment::Race> FindRace(const Assessment& assessment, std::span<const int> active,
+                                         const RewardScale& scale, const RateModel& model) {
+  std::vector<int> arms(active.begin(), active.end());
+  if (arms.size() < 2) return std::nullopt;
+  std::ranges::partial_sort(arms, arms.begin() + 2, std::greater(),
+                            [&](int arm) { return assessment.arms[arm].probability_best; });
+  const Assessment::Arm& leader = assessment.arms[arms[0]];
+  if (!leader.estimate || leader.comparison_group != assessment.arms[arms[1]].comparison_group)
+    return std::nullopt;
+  const double variance = model.covariance.Contrast(arms[0], arms[1]) +
+                          model.exposure_variances[arms[0]] + model.exposure_variances[arms[1]];
+  return Assessment::Race{
+      arms[0],
+      arms[1],
+      {std::log(model.rates[arms[0]] / model.rates[arms[1]]), std::sqrt(variance)},
+      leader.estimate->mean - scale.origin};
 }
 
 }  // namespace
@@ -78,37 +170,33 @@ Assessment::Estimate MakeEstimate(const v1::Reward& reward, double mean,
 }
 
 Assessment Assessment::Of(const PolicyInput& input) {
-  const Statistics& statistics = input.statistics;
-  const v1::Reward& reward = input.experiment.reward();
-  Observations observations = Observations::From(input);
-  std::vector<ChangePoint> candidates;
-  const RateModel model =
-      FitWithChangePoints(observations, input.active, BaseRatePrior::kWeak, candidates);
-  const Posterior posterior(observations, model, 1);
-  const std::vector<double> pending = input.delay_correction.PendingSelections(input.arms);
-
-  Assessment assessment{
-      .arms = std::vector<Arm>(input.arms),
-      .missing_rewards = MissingRewards(statistics, input.delay_correction.observed_fractions)};
-  std::vector<double> probabilities(
-      input.active.size(), 1 / static_cast<double>(std::max<size_t>(input.active.size(), 1)));
-  if (statistics.learned.Total().rewards > 0) {
-    assessment.gain = GainOverEqualSplit(input, observations, model);
-    std::ranges::fill(probabilities, 0);
-    if (!probabilities.empty())
-      posterior.AddProbabilityBest({.arms = input.active}, 1, probabilities);
-
-    for (int arm = 0; arm < input.arms; ++arm) {
-      assessment.arms[arm].pending_selections = pending[arm];
-      if (model.data_weight[arm] == 0) continue;
-      assessment.arms[arm].estimate =
-          MakeEstimate(reward, observations.Reward(model.rates[arm]),
-                       [&](double z) { return posterior.Quantile(arm, z); });
-    }
+  Assessment assessment{.arms = std::vector<Arm>(input.arms)};
+  const DelayModel delays(input);
+  Observations observations = Observations::From(input, delays);
+  const Sums total = input.statistics.learned.Total();
+  if ((total.sum == 0 && total.squares == 0) || observations.periods() == 0) {
+    for (const int arm : input.active)
+      assessment.arms[arm].probability_best = 1 / static_cast<double>(input.active.size());
+    return assessment;
   }
-  for (size_t i = 0; i < probabilities.size(); ++i) {
-    assessment.arms[input.active[i]].probability_best = std::min(probabilities[i], 1.0);
+  CountMissingRewards(input.statistics.history, delays, assessment);
+  Observations suspected = observations;
+  const ChangePointFit fit = FitWithChangePoints(observations, input.active, BaseRatePrior::kWeak);
+  const std::vector<int> groups = FindComparisonGroups(observations);
+  const std::vector<double> pending = delays.PendingSelections();
+  for (int number = 0; number < input.arms; ++number) {
+    Arm& arm = assessment.arms[number];
+    arm.pending_selections = pending[number];
+    arm.comparison_group = groups[number];
   }
+  IncludeEstimates(input, delays, observations, fit.model, assessment);
+  // The intervals also hold the rates that would follow from changes that are not yet certain.
+  if (SplitAtSuspectedChanges(input.active, suspected))
+    IncludeEstimates(input, delays, suspected, RateModel::Fit(suspected, {BaseRatePrior::kWeak}),
+                     assessment);
+  if (input.active.empty()) return assessment;
+  SetProbabilityBest(Posterior(observations.scale, fit.model, 1), input.active, assessment);
+  assessment.race = FindRace(assessment, input.active, observations.scale, fit.model);
   return assessment;
 }
 

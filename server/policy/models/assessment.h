@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "server/policy/numeric/normal.h"
 #include "server/policy/plan.h"
 
 namespace banditd {
@@ -22,14 +23,27 @@ struct Assessment {
     std::optional<Estimate> estimate;
     double probability_best = 0;
     double pending_selections = 0;
+    int comparison_group = 0;
+    // The number of rewards expected from its selections since the last period in which it had one.
+    double missing_rewards = 0;
+  };
+  // The likeliest arm against the next likeliest.
+  struct Race {
+    int leader;
+    int rival;
+    // The posterior of the logarithm of the ratio of their rates.
+    Normal log_ratio;
+    // The leader's mean reward, measured from the origin.
+    double level;
   };
 
   static Assessment Of(const PolicyInput& input);
 
   // The index is the arm number.
   std::vector<Arm> arms;
-  // The estimated reward beyond what an equal split among the arms live at each moment would earn.
-  double gain = 0;
+  std::optional<Race> race;
+  // The reward beyond what an equal split would have earned.
+  std::optional<Estimate> gain;
   // The number of rewards expected from the decisions since the last period that had one.
   double missing_rewards = 0;
 };

@@ -20,11 +20,13 @@ constexpr double kAcceptProbability = 0.99;
 // It is a judgement, close to the textbook rule of five expected counts.
 constexpr double kMinInformation = 4;
 // An arm with n clicks gives a split at most about n / 4 of information, so one with fewer clicks
-// than this is not scanned.
+// than this, its prior's included, is not scanned.
 constexpr double kMinClicks = 4 * kMinInformation;
 // These two only prevent divisions by zero. Half a click tells none from one despite rounding.
 constexpr double kMinPearsonClicks = 0.5;
 constexpr double kTiny = 1e-9;
+// This is a judgement between the noise of few clicks and the bias of a changing mix.
+constexpr double kMinPlainShare = 0.2;
 // An arm that declines gradually is split once in each pass. The limit is a judgement: each pass
 // follows the decline more closely, and costs another fit.
 constexpr int kMaxSplitPasses = 3;
@@ -52,30 +54,6 @@ struct SpanSums {
   }
 };
 
-// Adds one period to each series' sums. Given the period's total `clicks`, a series' clicks are
-// binomial with probability `share`, whatever the base rate is. Therefore
-//   score += cell.clicks - clicks * share,  information += clicks * share * (1 - share)
-void AddPeriod(std::span<const Observations::Cell> cells, const RateModel& model,
-               std::vector<SpanSums>& spans) {
-  double clicks = 0;
-  double expected = 0;
-  for (const auto& cell : cells) {
-    clicks += cell.clicks;
-    expected += cell.exposure * model.rates[cell.series];
-  }
-  const double inverse_expected = 1 / expected;
-  for (const auto& cell : cells) {
-    const double share = cell.exposure * model.rates[cell.series] * inverse_expected;
-    SpanSums& sums = spans[cell.series];
-    sums.clicks += cell.clicks;
-    sums.exposure += cell.exposure;
-    sums.score += cell.clicks - clicks * share;
-    sums.information += clicks * share * (1 - share);
-    sums.periods += 1;
-    sums.squares += cell.clicks * cell.clicks / cell.exposure;
-  }
-}
-
 // Returns the log odds of a change point between two spans, as the greater of two values.
 //
 // The first comes from Rao's score test for a shift in the log rate relative to the other arms,
@@ -87,12 +65,11 @@ void AddPeriod(std::span<const Observations::Cell> cells, const RateModel& model
 // prior log odds, which are capped at 0 because the base rate could have fallen instead. It adds
 // the quadratic approximation to the other arms' log likelihood ratio for a `shift` of that size:
 //   fall_prior_log_odds + shift * shift_score - shift^2 * information / 2
-double LogOdds(const SpanSums& before, const SpanSums& after, double dispersion,
-               BaseRatePrior base_rate_prior) {
+double LogOdds(const SpanSums& before, const SpanSums& after, BaseRatePrior base_rate_prior) {
   const double total = before.information + after.information + kTiny;
-  const double information = before.information * after.information / total / dispersion;
+  const double information = before.information * after.information / total;
   const double shift_score =
-      (after.score * before.information - before.score * after.information) / total / dispersion;
+      (after.score * before.information - before.score * after.information) / total;
   double log_odds = kMinLogOdds;
   if (information >= kMinInformation)
     log_odds = shift_score * shift_score / information / 2 - kChangePointPenalty;
@@ -103,9 +80,10 @@ double LogOdds(const SpanSums& before, const SpanSums& after, double dispersion,
   const double clicks = before.clicks + after.clicks;
   const double share = after.exposure / (before.exposure + after.exposure);
   const double shortfall = clicks * share - after.clicks;
-  if (shortfall <= 0 || share >= 1) return log_odds;
+  if (shortfall <= 0 || share <= 0 || share >= 1 || after.clicks < 0 || before.clicks <= 0)
+    return log_odds;
   const double fall_log_odds =
-      shortfall * shortfall / (clicks * share * (1 - share)) / dispersion / 2 - kChangePointPenalty;
+      shortfall * shortfall / (clicks * share * (1 - share)) / 2 - kChangePointPenalty;
   if (fall_log_odds <= kMinLogOdds) return log_odds;
   const double shift =
       std::log((after.clicks + 1) / (before.clicks * after.exposure / before.exposure + 1));
@@ -113,41 +91,73 @@ double LogOdds(const SpanSums& before, const SpanSums& after, double dispersion,
   // statistic has a mean of about `periods` and a variance of twice that if it does not vary.
   const double periods = before.periods + after.periods;
   const double overdispersion_z =
-      ((before.PearsonChiSquare() + after.PearsonChiSquare()) / dispersion - periods) /
-      std::sqrt(2 * periods);
+      ((before.PearsonChiSquare() + after.PearsonChiSquare()) - periods) / std::sqrt(2 * periods);
   const double fall_prior_log_odds =
       std::min(fall_log_odds, 0.0) -
       std::clamp(overdispersion_z - kOverdispersionMargin, 0.0, kMaxOverdispersionPenalty);
   return std::max(log_odds, fall_prior_log_odds + shift * (shift_score - shift * information / 2));
 }
 
+// A raw rate on targeted traffic also moves with the mix of requests. So a series is watched for a
+// fall on its plain decisions alone, where those bring at least kMinPlainShare of its clicks.
+std::vector<bool> HaveEnoughPlainClicks(const Observations& observations) {
+  std::vector<double> margins(observations.series());
+  for (const auto& cell : observations.cells)
+    margins[cell.series] += (1 - kMinPlainShare) * cell.clicks - cell.targeted_clicks;
+  std::vector<bool> enough(margins.size());
+  for (size_t s = 0; s < margins.size(); ++s) enough[s] = margins[s] >= 0;
+  return enough;
+}
+
+// Adds one period to the sums of each series that is `scanned`.
+void AddPeriod(const Observations& observations, const Residuals& residuals, size_t period,
+               std::span<const int> scanned, const std::vector<bool>& plain_only,
+               std::vector<SpanSums>& spans) {
+  for (const auto& cell : observations.Period(period)) {
+    SpanSums& sums = spans[cell.series];
+    const double clicks = cell.clicks - (plain_only[cell.series] ? cell.targeted_clicks : 0);
+    const double exposure = cell.exposure - (plain_only[cell.series] ? cell.targeted_exposure : 0);
+    if (exposure <= 0) continue;
+    sums.clicks += clicks;
+    sums.exposure += exposure;
+    sums.periods += 1;
+    sums.squares += clicks * clicks / exposure;
+  }
+  for (const int series : scanned) {
+    spans[series].score += residuals.at(period, series).score;
+    spans[series].information += residuals.at(period, series).information;
+  }
+}
+
 // Returns the best change point of each active arm that has one above kMinLogOdds, with the
 // likeliest first.
 std::vector<ChangePoint> FindChangePoints(const Observations& observations, const RateModel& model,
-                                          std::span<const int> active,
+                                          const Residuals& residuals, std::span<const int> active,
                                           BaseRatePrior base_rate_prior) {
-  std::vector<SpanSums> totals(observations.series);
-  for (size_t p = 0; p < observations.periods(); ++p) {
-    AddPeriod(observations.Period(p), model, totals);
-  }
+  std::vector<int> scanned;
+  std::ranges::copy_if(active, std::back_inserter(scanned),
+                       [&](int arm) { return model.covariance.floors[arm] * kMinClicks <= 1; });
+  if (scanned.empty()) return {};
+  const std::vector<bool> plain_only = HaveEnoughPlainClicks(observations);
+  std::vector<SpanSums> totals(observations.series());
+  for (size_t p = 0; p < observations.periods(); ++p)
+    AddPeriod(observations, residuals, p, scanned, plain_only, totals);
   struct BestSplit {
     int arm;
     size_t period = 0;
     double log_odds = kMinLogOdds;
   };
   std::vector<BestSplit> splits;
-  for (const int arm : active) {
-    if (totals[arm].clicks >= kMinClicks) splits.push_back({arm});
-  }
+  splits.reserve(scanned.size());
+  for (const int arm : scanned) splits.push_back({arm});
 
-  std::vector<SpanSums> before(observations.series);
-  for (size_t p = 1; p < observations.periods() && !splits.empty(); ++p) {
-    AddPeriod(observations.Period(p - 1), model, before);
+  std::vector<SpanSums> before(observations.series());
+  for (size_t p = 1; p < observations.periods(); ++p) {
+    AddPeriod(observations, residuals, p - 1, scanned, plain_only, before);
     for (BestSplit& split : splits) {
       const int arm = split.arm;
-      if (before[arm].clicks < kMinInformation) continue;
-      const double log_odds = LogOdds(before[arm], totals[arm] - before[arm],
-                                      observations.dispersion[arm], base_rate_prior);
+      if (std::max(before[arm].clicks, before[arm].information) < kMinInformation) continue;
+      const double log_odds = LogOdds(before[arm], totals[arm] - before[arm], base_rate_prior);
       if (log_odds > split.log_odds) split = {arm, p, log_odds};
     }
   }
@@ -162,20 +172,37 @@ std::vector<ChangePoint> FindChangePoints(const Observations& observations, cons
 
 }  // namespace
 
-RateModel FitWithChangePoints(Observations& observations, std::span<const int> active,
-                              BaseRatePrior base_rate_prior, std::vector<ChangePoint>& candidates) {
+ChangePointFit FitWithChangePoints(Observations& observations, std::span<const int> active,
+                                   BaseRatePrior base_rate_prior) {
   for (int pass = 0;; ++pass) {
-    RateModel model = RateModel::Fit(observations, active, base_rate_prior);
-    candidates = FindChangePoints(observations, model, active, base_rate_prior);
+    RateModel model = RateModel::Fit(observations, {base_rate_prior});
+    Residuals residuals(observations, model);
+    std::vector<ChangePoint> candidates =
+        FindChangePoints(observations, model, residuals, active, base_rate_prior);
     if (pass == kMaxSplitPasses || candidates.empty() ||
         candidates[0].probability < kAcceptProbability) {
-      return model;
+      return {std::move(model), std::move(residuals), std::move(candidates)};
     }
+    // When one of two rivals changes, each seems to have changed against the other. So only the
+    // likeliest is applied at first, and the rest wait for the next fit.
     for (const ChangePoint& change_point : candidates) {
-      if (change_point.probability >= kAcceptProbability)
-        observations.Split(change_point.arm, change_point.period);
+      if (change_point.probability < kAcceptProbability) break;
+      observations.Split(change_point.arm, change_point.period);
+      if (pass == 0) break;
     }
   }
+}
+
+std::vector<RateHypothesis> MixChangePoints(Observations observations, ChangePointFit fit,
+                                            BaseRatePrior base_rate_prior) {
+  std::vector<RateHypothesis> hypotheses;
+  hypotheses.push_back({std::move(fit.model), 1});
+  if (fit.candidates.empty()) return hypotheses;
+  const ChangePoint& likeliest = fit.candidates.front();
+  observations.Split(likeliest.arm, likeliest.period);
+  hypotheses.front().probability -= likeliest.probability;
+  hypotheses.push_back({RateModel::Fit(observations, {base_rate_prior}), likeliest.probability});
+  return hypotheses;
 }
 
 }  // namespace banditd

@@ -10,6 +10,7 @@
 
 #include "server/policy/models/observations.h"
 #include "server/policy/models/rate_model.h"
+#include "server/policy/models/residuals.h"
 
 namespace banditd {
 
@@ -20,10 +21,25 @@ struct ChangePoint {
   double probability;
 };
 
+struct ChangePointFit {
+  RateModel model;
+  Residuals residuals;
+  // The change points that were not applied, with the likeliest first.
+  std::vector<ChangePoint> candidates;
+};
+
 // Fits the model, splits `observations` at each change point that is nearly certain, and fits
-// again. It sets `candidates` to the change points that were not applied, with the likeliest first.
-// With BaseRatePrior::kWeak, only comparisons with other arms count as evidence.
-RateModel FitWithChangePoints(Observations& observations, std::span<const int> active,
-                              BaseRatePrior base_rate_prior, std::vector<ChangePoint>& candidates);
+// again. With BaseRatePrior::kWeak, only comparisons with other arms count as evidence.
+ChangePointFit FitWithChangePoints(Observations& observations, std::span<const int> active,
+                                   BaseRatePrior base_rate_prior);
+
+struct RateHypothesis {
+  RateModel model;
+  double probability;
+};
+
+// Returns the fitted model and, if it has a candidate, the model with the likeliest one applied.
+std::vector<RateHypothesis> MixChangePoints(Observations observations, ChangePointFit fit,
+                                            BaseRatePrior base_rate_prior);
 
 }  // namespace banditd

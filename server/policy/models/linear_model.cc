@@ -9,6 +9,7 @@
 #include "absl/container/inlined_vector.h"
 #include "server/policy/models/interaction.h"
 #include "server/policy/models/rate_prior.h"
+#include "server/policy/models/reward_scale.h"
 #include "server/policy/statistics/feature_space.h"
 #include "server/policy/statistics/invariants.h"
 
@@ -28,6 +29,9 @@ constexpr double kSumToZeroPrecision = 1e4;
 // an overestimated variance only makes the posterior too wide.
 constexpr int kMaxPasses = 3;
 constexpr double kRefitRatio = 0.7;
+// Arms depart from the shared effect of a set of eligible arms by a standard deviation of 3%, so
+// each is judged by what it did on all sets. It is a judgement.
+constexpr double kEligibleSetPrecision = 1000;
 // This only prevents a division by zero.
 constexpr double kTiny = 1e-9;
 
@@ -52,17 +56,21 @@ absl::InlinedVector<int, 32> ColumnsOf(Context context, const std::vector<int>& 
 // The fit is in units of the mean reward, and has a column only for each dimension that was seen.
 class LinearModel::Fitter {
  public:
-  Fitter(const PolicyInput& input, LinearModel& model) : input_(input), model_(model) {}
+  Fitter(const PolicyInput& input, const ArmRegressions& sums, LinearModel& model)
+      : input_(input), sums_(sums), model_(model) {}
 
-  void Fit() {
+  void Fit(const LinearModel* first) {
     ChooseDimensions();
     ReadSums();
+    if (first != nullptr)
+      residual_variance_ = first->residual_variance_ / model_.scale_ / model_.scale_;
     MakePriors();
     // The first residual variance ignores the features, so it is too high if they explain much.
     for (int pass = 1;; ++pass) {
       Solve();
       const double residual = EstimateResidualVariance();
-      if (pass == kMaxPasses || residual > kRefitRatio * residual_variance_) break;
+      if (first != nullptr || pass == kMaxPasses || residual > kRefitRatio * residual_variance_)
+        break;
       residual_variance_ = residual;
     }
     ExportToModel();
@@ -79,20 +87,24 @@ class LinearModel::Fitter {
   Index size() const { return std::ssize(dimensions_); }
 
   void ChooseDimensions() {
-    model_.column_of_dimension_.assign(CountDimensions(input_.experiment), -1);
+    std::vector<FeatureBlock> layout = LayOutFeatures(input_.experiment);
+    layout.push_back(EligibleSetBlock(input_.experiment));
+    model_.column_of_dimension_.assign(layout.back().first + layout.back().size, -1);
     model_.column_of_dimension_[0] = 0;
-    for (const FeatureBlock& block : LayOutFeatures(input_.experiment)) {
+    for (const FeatureBlock& block : layout) {
       const auto first = static_cast<int>(size());
       for (int d = block.first; d < block.first + block.size; ++d) {
         const auto saw = [&](const auto& entry) {
           return entry.second.pairs.Get(RegressionSums::Pair(0, d)) > 0;
         };
-        const bool seen = std::ranges::any_of(input_.statistics.context.arms, saw);
+        const bool seen = std::ranges::any_of(sums_, saw);
         if (seen) dimensions_.push_back(d);
         if (seen || block.is_number)
           model_.column_of_dimension_[d] = std::max(first, static_cast<int>(size()) - 1);
       }
-      if (size() > first) {
+      if (&block == &layout.back()) {
+        first_set_column_ = first;
+      } else if (size() > first) {
         blocks_.push_back({first, static_cast<int>(size()) - first, block.is_number});
       } else {
         std::fill_n(&model_.column_of_dimension_[block.first], block.size, -1);
@@ -104,24 +116,16 @@ class LinearModel::Fitter {
   // residual variance is the pooled variance within arms.
   void ReadSums() {
     const Statistics& statistics = input_.statistics;
-    const v1::Reward& rule = input_.experiment.reward();
-    const double origin = model_.origin_ = std::min(0.0, rule.min());
-    const std::vector<double> pending = input_.delay_correction.PendingSelections(input_.arms);
+    const double origin = model_.origin_ = RewardOrigin(input_);
     arms_.assign(input_.arms, {MatrixXd::Zero(size(), size()), VectorXd::Zero(size())});
     double shifted_sum = 0;
-    for (const auto& [number, sums] : statistics.context.arms) {
-      // Delays are not kept by context, so the arm's delay correction scales all its counts alike.
+    for (const auto& [number, sums] : sums_) {
       const Sums& total = statistics.learned.Get(number);
-      const double effective_selections = static_cast<double>(total.selections) - pending[number];
-      const double count_scale = rule.kind() == v1::Reward::SCORE
-                                     ? 1
-                                     : CountValues(rule.kind(), total, effective_selections) /
-                                           std::max(sums.pairs.Get(0), 1.0);
       Arm& arm = arms_[number];
       for (Index j = 0; j < size(); ++j) {
         for (Index i = 0; i <= j; ++i) {
           arm.gram(i, j) = arm.gram(j, i) =
-              count_scale * sums.pairs.Get(RegressionSums::Pair(dimensions_[i], dimensions_[j]));
+              sums.pairs.Get(RegressionSums::Pair(dimensions_[i], dimensions_[j]));
         }
         arm.rewards[j] = sums.rewards.Get(dimensions_[j]) - origin * arm.gram(0, j);
       }
@@ -174,6 +178,15 @@ class LinearModel::Fitter {
     arm_precision_(0, 0) =
         RatePrior::Estimate({clicks.data(), arms_.size()}, {exposure.data(), arms_.size()}).clicks;
     shared_precision_(0, 0) = 1;
+    for (Index j = first_set_column_; j < size(); ++j) {
+      shared_precision_(j, j) = 1;
+      // Each arm that is served alone has traffic of its own there. That is all there is to go on,
+      // though, until some other request is rewarded.
+      const bool is_alone = dimensions_[j] == EligibleSetBlock(input_.experiment).first;
+      arm_precision_(j, j) = is_alone && (sums.col(0) - sums.col(j)).abs().sum() > kTiny * count_
+                                 ? 1
+                                 : kEligibleSetPrecision;
+    }
     for (const FeatureBlock& block : blocks_) {
       const Eigen::ArrayXXd seen = counts.middleCols(block.first, block.size);
       const VectorXd traffic = seen.colwise().sum().transpose() + kTiny;
@@ -232,19 +245,32 @@ class LinearModel::Fitter {
     }
     // The padding lets Predict() read a whole ArmLanes that begins at the last arm.
     model_.covariances_.resize(model_.covariances_.size() + ArmLanes::SizeAtCompileTime);
-    if (input_.active.empty()) return;
-    VectorXd equal_split = VectorXd::Zero(size());
-    for (const int arm : input_.active)
-      equal_split += arms_[arm].coefficients / input_.active.size();
-    for (const Arm& arm : arms_)
-      model_.gain_ += model_.scale_ * arm.gram.diagonal().dot(arm.coefficients - equal_split);
+    model_.residual_variance_ = residual_variance_ * model_.scale_ * model_.scale_;
+    ExportSelectionEffects();
+  }
+
+  void ExportSelectionEffects() {
+    VectorXd average = VectorXd::Zero(size());
+    for (const Arm& arm : arms_) average += arm.gram.diagonal();
+    average /= std::max(average[0], kTiny);
+    for (const Arm& arm : arms_) {
+      const VectorXd excess = arm.gram(0, 0) > 0
+                                  ? VectorXd(arm.gram.diagonal() / arm.gram(0, 0) - average)
+                                  : VectorXd::Zero(size());
+      model_.selection_effects_.push_back(
+          {model_.scale_ * excess.dot(arm.coefficients),
+           model_.scale_ * std::sqrt(std::max(0.0, excess.dot(arm.covariance * excess)))});
+    }
   }
 
   const PolicyInput& input_;
+  const ArmRegressions& sums_;
   LinearModel& model_;
   std::vector<int> dimensions_{0};
   // These blocks count columns of the design matrix, not dimensions.
   std::vector<FeatureBlock> blocks_;
+  // The columns of the sets of eligible arms come last.
+  Index first_set_column_ = 0;
   std::vector<Arm> arms_;
   double count_ = 0;
   double squares_ = 0;
@@ -254,8 +280,20 @@ class LinearModel::Fitter {
   MatrixXd shared_precision_;
 };
 
-LinearModel::LinearModel(const PolicyInput& input) : arms_(input.arms) {
-  Fitter(input, *this).Fit();
+LinearModel::LinearModel(const PolicyInput& input, const ArmRegressions& sums,
+                         const LinearModel* first)
+    : arms_(input.arms) {
+  Fitter(input, sums, *this).Fit(first);
+}
+
+double LinearModel::PredictMean(int arm, const RegressionSums& sums) const {
+  double sum = 0;
+  for (size_t d = 0; d < column_of_dimension_.size(); ++d) {
+    if (const int column = column_of_dimension_[d]; column >= 0)
+      sum += sums.pairs.Get(RegressionSums::Pair(0, d)) *
+             coefficients_[static_cast<size_t>(column) * arms_ + arm];
+  }
+  return origin_ + scale_ * sum / sums.count();
 }
 
 void LinearModel::PredictMeans(Context context, std::span<const int> arms,

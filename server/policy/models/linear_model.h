@@ -7,7 +7,6 @@
 // feature's effects average zero over the traffic, so a missing feature adds nothing.
 //
 // One weak case is features that matter only in combination; give the combination as a feature.
-// Another is a base rate or an arm that drifts, since there is no history by context.
 #pragma once
 
 #include <span>
@@ -22,7 +21,10 @@ namespace banditd {
 // The constructor fits the model. It is immutable after that, so any thread may call it.
 class LinearModel {
  public:
-  explicit LinearModel(const PolicyInput& input);
+  // `sums` may be weighted. With `first`, a fit to the same rewards, it keeps that fit's residual
+  // variance.
+  LinearModel(const PolicyInput& input, const ArmRegressions& sums,
+              const LinearModel* first = nullptr);
 
   // Sets means[i] to the posterior mean reward of arms[i], which is x' coefficients[arm].
   void PredictMeans(Context context, std::span<const int> arms, std::span<double> means) const;
@@ -30,8 +32,15 @@ class LinearModel {
   // uncertainty largely cancels when arms are compared. `arms` must be in ascending order.
   void Predict(Context context, std::span<const int> arms, std::span<Normal> posteriors) const;
 
-  // Returns the estimated reward beyond what an equal split among the active arms would earn.
-  double gain() const { return gain_; }
+  // Returns the arm's mean prediction over the contexts that `sums` counts.
+  double PredictMean(int arm, const RegressionSums& sums) const;
+
+  // Returns the posterior of the arm's mean over the contexts that it was served in, less its mean
+  // over all.
+  Normal selection_effect(int arm) const { return selection_effects_[arm]; }
+  double origin() const { return origin_; }
+  // Returns the mean of all rewards, measured from the origin.
+  double scale() const { return scale_; }
 
  private:
   class Fitter;
@@ -47,7 +56,9 @@ class LinearModel {
   // are stored doubled, so that a quadratic form is a plain sum.
   std::vector<double> coefficients_;
   std::vector<float> covariances_;
-  double gain_ = 0;
+  // This is in the units of the rewards.
+  double residual_variance_ = 0;
+  std::vector<Normal> selection_effects_;
 };
 
 }  // namespace banditd

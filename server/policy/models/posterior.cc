@@ -13,41 +13,50 @@ namespace {
 // capped. The value is a judgement: it is a Gamma shape of 1/4, where the approximation is poor.
 constexpr double kMaxBiasVariance = 4;
 
+Normal CubeRootOfGamma(double root_of_mean, double variance) {
+  return {root_of_mean * (1 - std::min(variance, kMaxBiasVariance) / 9),
+          root_of_mean * std::sqrt(variance / 9)};
+}
+
 }  // namespace
 
-Posterior::Posterior(const Observations& observations, const RateModel& model, double sharpness)
-    : cube_root_(observations.origin == 0), arms_(observations.dispersion.size()) {
-  assert(sharpness >= 1 && model.rates.size() >= arms_.size());
-  for (size_t arm = 0; arm < arms_.size(); ++arm) {
-    const double variance = model.variances[arm] * observations.dispersion[arm] /
-                            std::lerp(1.0, sharpness, model.data_weight[arm]);
-    const double mean = observations.Reward(model.rates[arm]);
-    if (cube_root_) {
-      const double root = std::cbrt(mean);
-      arms_[arm] = {root * (1 - std::min(variance, kMaxBiasVariance) / 9),
-                    root * std::sqrt(variance / 9)};
-    } else {
-      arms_[arm] = {mean, (mean - observations.origin) * std::sqrt(variance)};
-    }
+Posterior::Posterior(const RewardScale& scale, RateModel model, double sharpness)
+    : origin_(scale.origin), sharpness_(sharpness), model_(std::move(model)) {
+  assert(sharpness >= 1);
+  for (int arm = 0; arm < std::ssize(scale.weights); ++arm) {
+    const double mean = scale.Reward(model_.rates[arm]);
+    centres_.push_back(origin_ == 0 ? std::cbrt(mean) : mean);
+    if (model_.covariance.rows.empty())
+      independent_.push_back(PosteriorOf(arm, 1 / model_.covariance.precisions[arm]));
   }
+}
+
+Normal Posterior::PosteriorOf(int arm, double log_variance) const {
+  const double variance = (log_variance + model_.exposure_variances[arm]) /
+                          (1 + (sharpness_ - 1) * model_.data_weight[arm]);
+  if (origin_ == 0) return CubeRootOfGamma(centres_[arm], variance);
+  return {centres_[arm], (centres_[arm] - origin_) * std::sqrt(variance)};
 }
 
 void Posterior::AddProbabilityBest(const Query& query, double weight,
                                    std::span<double> probabilities) const {
+  absl::FixedArray<double, 64> variances(independent_.empty() ? query.arms.size() : 0);
+  if (independent_.empty()) model_.covariance.Decorrelate(query.arms, variances);
   absl::FixedArray<Normal, 64> values(query.arms.size());
   for (size_t i = 0; i < values.size(); ++i) {
     const double bid = query.Bid(i);
     // std::pow() is used because std::cbrt() takes twice as long.
-    const double scale = cube_root_ && bid != 1 ? std::pow(bid, 1.0 / 3) : bid;
-    const Normal& posterior = arms_[query.arms[i]];
+    const double scale = origin_ == 0 && bid != 1 ? std::pow(bid, 1.0 / 3) : bid;
+    const Normal posterior = independent_.empty() ? PosteriorOf(query.arms[i], variances[i])
+                                                  : independent_[query.arms[i]];
     values[i] = {posterior.mean * scale, posterior.deviation * scale};
   }
   AddWinProbabilities(values, weight, probabilities);
 }
 
-double Posterior::Quantile(int arm, double z) const {
-  const double value = arms_[arm].mean + z * arms_[arm].deviation;
-  return cube_root_ ? std::pow(std::max(value, 0.0), 3) : value;
+double GammaQuantile(double variance, double z) {
+  const Normal root = CubeRootOfGamma(1, variance);
+  return std::pow(std::max(root.mean + z * root.deviation, 0.0), 3);
 }
 
 }  // namespace banditd

@@ -12,13 +12,14 @@ namespace {
 // A discrete hyperprior on the coefficient of variation (standard deviation over mean) of the arms'
 // rates. It peaks at 0.3, since rival creatives usually differ by tens of percent. The values are
 // among those chosen on the standard scenarios of tests/bench/regret_bench.cc, several of which
-// draw their rates with about that variation.
+// draw their rates with about that variation. The first entry, a third of the whole, is for equal
+// arms.
 struct CvHypothesis {
   double cv;
   double log_prior;
 };
-constexpr std::array<CvHypothesis, 6> kCvGrid{
-    {{0.1, -1.5}, {0.18, -0.4}, {0.3, 0}, {0.5, -0.4}, {0.9, -1.5}, {1.6, -3}}};
+constexpr std::array<CvHypothesis, 7> kCvGrid{
+    {{0, 0.3}, {0.1, -1.5}, {0.18, -0.4}, {0.3, 0}, {0.5, -0.4}, {0.9, -1.5}, {1.6, -3}}};
 
 // This keeps the mean positive before the first click, and is too small to matter after it.
 constexpr double kPseudoClicks = 1e-3;
@@ -73,17 +74,19 @@ RatePrior RatePrior::Estimate(std::span<const double> clicks, std::span<const do
     log_posteriors[s] = kCvGrid[s].log_prior - (deviance + std::log(product)) / 2;
   }
 
-  const double max_log_posterior = std::ranges::max(log_posteriors);
+  const double max_log_posterior = std::ranges::max(std::span(log_posteriors).subspan(1));
   double total = 0;
   double mean = 0;
   double cv_squared = 0;
-  for (size_t s = 0; s < kCvGrid.size(); ++s) {
+  for (size_t s = 1; s < kCvGrid.size(); ++s) {
     const double weight = std::exp(log_posteriors[s] - max_log_posterior);
     total += weight;
     mean += weight * means[s];
     cv_squared += weight * kCvGrid[s].cv * kCvGrid[s].cv;
   }
-  return {.mean = mean / total, .clicks = total / cv_squared};
+  return {.mean = mean / total,
+          .clicks = total / cv_squared,
+          .probability_equal = 1 / (1 + total * std::exp(max_log_posterior - log_posteriors[0]))};
 }
 
 }  // namespace banditd

@@ -12,6 +12,8 @@ struct RatePrior {
 
   double mean = 1;
   double clicks = 1;
+  // The posterior probability that all the rates are the same, which the Gamma leaves out.
+  double probability_equal = 0;
 
   double exposure() const { return clicks / mean; }
 };

@@ -1,11 +1,7 @@
 #include "server/policy/plans/contextual.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "absl/container/fixed_array.h"
-#include "server/policy/models/linear_model.h"
-#include "server/policy/numeric/normal.h"
+#include "server/policy/models/context_model.h"
 #include "server/policy/plans/epsilon_greedy.h"
 #include "server/policy/plans/probability_matching.h"
 
@@ -19,18 +15,17 @@ constexpr double kSharpness = 2;
 
 // Calls `use` with a copy of the query that holds the model's predicted means.
 template <typename Use>
-auto WithMeans(const LinearModel& model, Query query, Use use) {
+auto WithMeans(const ContextModel& model, Query query, Use use) {
   absl::FixedArray<double, 64> means(query.arms.size());
-  model.PredictMeans(query.context, query.arms, means);
+  model.linear().PredictMeans(query.context, query.arms, means);
   query.means = means;
-  query.plain = false;
   return use(query);
 }
 
 class ContextualGreedy final : public Plan {
  public:
   explicit ContextualGreedy(const PolicyInput& input)
-      : Plan({}), model_(input), greedy_(PlanEpsilonGreedy(input)) {}
+      : Plan({}), model_(input, BaseRatePrior::kLearned), greedy_(PlanEpsilonGreedy(input)) {}
 
   void FillProbabilities(const Query& query, std::span<double> probabilities) const override {
     WithMeans(model_, query, [&](const Query& predicted) {
@@ -38,10 +33,12 @@ class ContextualGreedy final : public Plan {
     });
   }
 
-  Choice Draw(const Query& query, Random& random, ArmWeights& weights) const override {
-    return WithMeans(model_, query, [&](const Query& predicted) {
-      return greedy_->Draw(predicted, random, weights);
+  Choice Draw(const Query& query, Random& random, const DrawRecord& record) const override {
+    const Choice choice = WithMeans(model_, query, [&](const Query& predicted) {
+      return greedy_->Draw(predicted, random, record);
     });
+    model_.WeighRivals(query, choice.arm, record.rivals);
+    return choice;
   }
 
   int Leader(const Query& query) const override {
@@ -50,33 +47,34 @@ class ContextualGreedy final : public Plan {
   }
 
  private:
-  const LinearModel model_;
+  const ContextModel model_;
   const std::unique_ptr<Plan> greedy_;
 };
 
 class ContextualThompson final : public ProbabilityMatchingPlan {
  public:
   explicit ContextualThompson(const PolicyInput& input)
-      : ProbabilityMatchingPlan(input, {}), model_(input) {}
+      : ProbabilityMatchingPlan(input, {}), model_(input, BaseRatePrior::kLearned) {}
 
   int Leader(const Query& query) const override {
     return WithMeans(model_, query,
                      [&](const Query& predicted) { return Plan::Leader(predicted); });
   }
 
- private:
-  int Integrate(const Query& query, std::span<double> probabilities) const override {
-    absl::FixedArray<Normal, 64> values(query.arms.size());
-    model_.Predict(query.context, query.arms, values);
-    for (size_t i = 0; i < values.size(); ++i) {
-      values[i] = {values[i].mean * query.Bid(i),
-                   values[i].deviation * query.Bid(i) * (1 / std::sqrt(kSharpness))};
-    }
-    AddWinProbabilities(values, 1, probabilities);
-    return query.arms[std::ranges::max_element(values, {}, &Normal::mean) - values.begin()];
+  Choice Draw(const Query& query, Random& random, const DrawRecord& record) const override {
+    const Choice choice = ProbabilityMatchingPlan::Draw(query, random, record);
+    model_.WeighRivals(query, choice.arm, record.rivals);
+    return choice;
   }
 
-  const LinearModel model_;
+ private:
+  int Integrate(const Query& query, std::span<double> probabilities) const override {
+    const int leader = model_.AddProbabilityBest(query, kSharpness, probabilities);
+    model_.comebacks().Mix(query, leader, probabilities);
+    return leader;
+  }
+
+  const ContextModel model_;
 };
 
 }  // namespace

@@ -5,8 +5,10 @@
 #include <numeric>
 #include <utility>
 
+#include "absl/container/fixed_array.h"
 #include "absl/container/inlined_vector.h"
 #include "server/base/prefetch.h"
+#include "server/policy/models/rate_model.h"
 #include "server/policy/plans/schedule.h"
 #include "server/policy/statistics/invariants.h"
 
@@ -30,19 +32,23 @@ class EpsilonGreedyPlan final : public Plan {
 
   void FillProbabilities(const Query& query, std::span<double> probabilities) const override {
     assert(query.IsValid() && probabilities.size() == query.arms.size());
-    const double epsilon = Epsilon(query);
-    const Leaders leaders = FindLeaders(query);
-    for (size_t i = 0; i < probabilities.size(); ++i) {
-      probabilities[i] = MakeChoice(query, leaders, epsilon, i).probability;
-    }
+    Fill(query, FindLeaders(query), probabilities);
     assert(SumsTo(probabilities, 1));
   }
 
-  Choice Draw(const Query& query, Random& random, ArmWeights& /*weights*/) const override {
+  Choice Draw(const Query& query, Random& random, const DrawRecord& record) const override {
     assert(query.IsValid());
     assert(!query.plain || std::cmp_equal(query.arms.size(), active_arms_));
-    return query.plain ? DrawGiven(query, plain_leaders_, random)
-                       : DrawGiven(query, FindLeaders(query), random);
+    if (query.plain && query.means.empty()) return DrawGiven(query, plain_leaders_, random);
+    const Leaders leaders = FindLeaders(query);
+    const Choice choice = DrawGiven(query, leaders, random);
+    if (query.plain) return choice;
+    absl::FixedArray<double, 128> probabilities(query.arms.size());
+    Fill(query, leaders, probabilities);
+    SampleRivals(query.arms, probabilities, 1,
+                 std::ranges::lower_bound(query.arms, choice.arm) - query.arms.begin(), random,
+                 record.rivals);
+    return choice;
   }
 
   void Prefetch() const override {
@@ -60,7 +66,8 @@ class EpsilonGreedyPlan final : public Plan {
   static std::vector<double> Means(const PolicyInput& input) {
     const Statistics& statistics = input.statistics;
     const v1::Reward::Kind kind = input.experiment.reward().kind();
-    const std::vector<double> pending = input.delay_correction.PendingSelections(input.arms);
+    const DelayModel delays(input);
+    const std::vector<double> pending = delays.PendingSelections();
     const Sums total = statistics.learned.Total();
     const bool correct_for_delay =
         std::reduce(pending.begin(), pending.end()) * static_cast<double>(total.rewards) >=
@@ -70,7 +77,21 @@ class EpsilonGreedyPlan final : public Plan {
     for (const auto& [arm, sums] : statistics.learned) {
       means[arm] = MeanReward(kind, sums, correct_for_delay ? pending[arm] : 0).value_or(kNoMean);
     }
+    if (statistics.has_targeted() || input.arms_changed) CorrectForTraffic(input, delays, means);
     return means;
+  }
+
+  // Where arms had different traffic, replaces their means with the rate model's, without its
+  // prior. If that model finds nothing to correct, the means stay exactly as they are.
+  static void CorrectForTraffic(const PolicyInput& input, const DelayModel& delays,
+                                std::vector<double>& means) {
+    const Observations observations = Observations::From(input, delays);
+    const RateModel model = RateModel::Fit(observations, {.shrink = false});
+    if (model.covariance.rows.empty()) return;
+    for (int arm = 0; arm < input.arms; ++arm) {
+      if (means[arm] != kNoMean && means[arm] != 0)
+        means[arm] = observations.scale.Reward(model.rates[arm]);
+    }
   }
 
   double Epsilon(const Query& query) const {
@@ -95,6 +116,13 @@ class EpsilonGreedyPlan final : public Plan {
     const double greedy =
         is_leader ? (1 - epsilon) / static_cast<double>(leaders.indices.size()) : 0;
     return {query.arms[i], is_leader, epsilon / static_cast<double>(query.arms.size()) + greedy};
+  }
+
+  void Fill(const Query& query, const Leaders& leaders, std::span<double> probabilities) const {
+    const double epsilon = Epsilon(query);
+    std::ranges::fill(probabilities, epsilon / static_cast<double>(query.arms.size()));
+    for (const size_t i : leaders.indices)
+      probabilities[i] = MakeChoice(query, leaders, epsilon, i).probability;
   }
 
   Choice DrawGiven(const Query& query, const Leaders& leaders, Random& random) const {

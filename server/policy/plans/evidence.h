@@ -7,6 +7,10 @@
 // whatever the base rate and the allocation do, and by Ville's inequality it ever reaches 1 / alpha
 // with probability at most alpha.
 //
+// Where impressions are confirmed, an arm's probability is multiplied by its chance of being shown,
+// as estimated before the draw. A bet is also charged for the impressions that its arm got beyond
+// that estimate, so the guarantee there is approximate, and holds as impressions grow.
+//
 // Delayed clicks are outside that proof. The rule charges each bet for the rival's pending clicks,
 // and waits while an arm's delays look as long as the experiment. The weak case is delays so long
 // that none of them has been observed yet.
@@ -28,14 +32,24 @@ inline constexpr int kMaxEvidenceArms = 16;
 // arm.
 std::unique_ptr<Plan> PlanForEvidence(const PolicyInput& input, std::unique_ptr<Plan> policy);
 
-// Updates the bets for a click on `arm` that came after `delay`. With `own` and `weight` the
-// weights of the clicked arm and another in the draw, and boundary = 1 - tolerance, wealth is
-// multiplied by
+// A decision under the evidence rule, with the parts of its DrawRecord.
+struct EvidenceDraw {
+  int arm;
+  std::span<const ArmWeight> weights;
+  std::span<const uint16_t> shown_ratios;
+};
+
+// Counts a confirmed impression, from which later draws take the arms' chances of being shown.
+void CountShown(const EvidenceDraw& draw, EvidenceSums& sums);
+
+// Updates the bets for a click. With `own` and `weight` the
+// weights of the clicked arm and another in the draw, each times its chance of being shown, and
+// boundary = 1 - tolerance, wealth is multiplied by
 //   (arm, other): lift * (own * boundary + weight) / (own * boundary * lift + weight)
 //   (other, arm): (weight * boundary + own) / (weight * boundary * lift + own)
 // Each is the likelihood ratio, for which of the two arms was clicked, of the rate ratio boundary *
 // lift against the rate ratio `boundary`.
-void CountEvidence(const v1::Stopping::Evidence& rule, const ArmWeights& drawn_from, int arm,
-                   Millis delay, EvidenceSums& sums);
+void CountEvidence(const v1::Stopping::Evidence& rule, const EvidenceDraw& draw,
+                   EvidenceSums& sums);
 
 }  // namespace banditd

@@ -7,6 +7,6 @@
 namespace banditd {
 
 // Returns the plan for the experiment's policy and stopping rule. The experiment must outlive it.
-std::unique_ptr<Plan> MakePlan(const PolicyInput& input);
+std::unique_ptr<Plan> MakePlan(const PolicyInput& given);
 
 }  // namespace banditd

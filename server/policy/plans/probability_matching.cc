@@ -59,10 +59,11 @@ ProbabilityMatchingPlan::ProbabilityMatchingPlan(const PolicyInput& input,
       cache_id_(NextCacheId(input.experiment)) {}
 
 Choice ProbabilityMatchingPlan::Draw(const Query& query, Random& random,
-                                     ArmWeights& /*weights*/) const {
+                                     const DrawRecord& record) const {
   absl::FixedArray<double, 128> probabilities(query.arms.size());
   const int leader = CachedProbabilities(query, probabilities);
   const size_t i = DrawIndex(probabilities, 1, random);
+  if (!query.plain) SampleRivals(query.arms, probabilities, 1, i, random, record.rivals);
   return {query.arms[i], query.arms[i] == leader, probabilities[i]};
 }
 

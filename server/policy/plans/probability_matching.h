@@ -15,7 +15,7 @@ class ProbabilityMatchingPlan : public Plan {
   void FillProbabilities(const Query& query, std::span<double> probabilities) const override {
     CachedProbabilities(query, probabilities);
   }
-  Choice Draw(const Query& query, Random& random, ArmWeights& weights) const override;
+  Choice Draw(const Query& query, Random& random, const DrawRecord& record) const override;
 
  protected:
   ProbabilityMatchingPlan(const PolicyInput& input, std::vector<double> means);

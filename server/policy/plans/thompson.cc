@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "server/policy/models/change_points.h"
+#include "server/policy/models/comebacks.h"
 #include "server/policy/models/posterior.h"
 #include "server/policy/numeric/alias_table.h"
 #include "server/policy/plans/probability_matching.h"
@@ -16,6 +17,11 @@ namespace {
 // higher value lowers the mean regret a little, and makes the worst runs much worse.
 constexpr double kSharpness = 2.3;
 
+// Exploring costs more with many arms, so each doubling beyond kFewArms adds this much. It was
+// chosen there too.
+constexpr double kSharpnessPerDoubling = 0.25;
+constexpr double kFewArms = 4;
+
 // The posterior under one hypothesis about change points, with that hypothesis's probability.
 struct MixtureComponent {
   Posterior posterior;
@@ -25,17 +31,18 @@ struct MixtureComponent {
 class ThompsonPlan final : public ProbabilityMatchingPlan {
  public:
   ThompsonPlan(const PolicyInput& input, std::vector<double> means,
-               std::vector<MixtureComponent> components)
+               std::vector<MixtureComponent> components, Comebacks comebacks)
       : ProbabilityMatchingPlan(input, std::move(means)),
         plain_(input.active.size()),
-        components_(std::move(components)) {
+        components_(std::move(components)),
+        comebacks_(std::move(comebacks)) {
     if (input.active.empty()) return;
     plain_leader_ = ComputeProbabilities({.arms = input.active}, plain_);
     plain_table_ = AliasTable(plain_);
   }
 
-  Choice Draw(const Query& query, Random& random, ArmWeights& weights) const override {
-    if (!query.plain) return ProbabilityMatchingPlan::Draw(query, random, weights);
+  Choice Draw(const Query& query, Random& random, const DrawRecord& record) const override {
+    if (!query.plain) return ProbabilityMatchingPlan::Draw(query, random, record);
     assert(query.IsValid() && query.arms.size() == plain_.size());
     const size_t i = plain_table_.Draw(random);
     return {query.arms[i], query.arms[i] == plain_leader_, plain_[i]};
@@ -51,35 +58,39 @@ class ThompsonPlan final : public ProbabilityMatchingPlan {
     for (const MixtureComponent& component : components_) {
       component.posterior.AddProbabilityBest(query, component.probability, probabilities);
     }
-    return Leader(query);
+    const int leader = Leader(query);
+    comebacks_.Mix(query, leader, probabilities);
+    return leader;
   }
 
   AliasTable plain_table_;
   int plain_leader_ = kNoArm;
   std::vector<double> plain_;
   const std::vector<MixtureComponent> components_;
+  const Comebacks comebacks_;
 };
 
 }  // namespace
 
 std::unique_ptr<Plan> PlanThompson(const PolicyInput& input) {
-  Observations observations = Observations::From(input);
-  std::vector<ChangePoint> candidates;
-  const RateModel model =
-      FitWithChangePoints(observations, input.active, BaseRatePrior::kLearned, candidates);
+  Observations observations = Observations::From(input, DelayModel(input));
+  ChangePointFit fit = FitWithChangePoints(observations, input.active, BaseRatePrior::kLearned);
+  Comebacks comebacks(observations, fit, input.active);
+  const RewardScale scale = observations.scale;
   std::vector<double> means(input.arms);
-  for (int arm = 0; arm < input.arms; ++arm) means[arm] = observations.Reward(model.rates[arm]);
+  for (int arm = 0; arm < input.arms; ++arm) means[arm] = scale.Reward(fit.model.rates[arm]);
 
-  std::vector<MixtureComponent> components{{Posterior(observations, model, kSharpness), 1}};
-  if (!candidates.empty()) {
-    const ChangePoint& likeliest = candidates.front();
-    observations.Split(likeliest.arm, likeliest.period);
-    const RateModel split_model =
-        RateModel::Fit(observations, input.active, BaseRatePrior::kLearned);
-    components.front().probability -= likeliest.probability;
-    components.push_back({Posterior(observations, split_model, kSharpness), likeliest.probability});
-  }
-  return std::make_unique<ThompsonPlan>(input, std::move(means), std::move(components));
+  const double sharpness =
+      kSharpness +
+      kSharpnessPerDoubling *
+          std::log2(std::max(static_cast<double>(input.active.size()) / kFewArms, 1.0));
+  std::vector<MixtureComponent> components;
+  for (RateHypothesis& hypothesis :
+       MixChangePoints(std::move(observations), std::move(fit), BaseRatePrior::kLearned))
+    components.push_back(
+        {Posterior(scale, std::move(hypothesis.model), sharpness), hypothesis.probability});
+  return std::make_unique<ThompsonPlan>(input, std::move(means), std::move(components),
+                                        std::move(comebacks));
 }
 
 }  // namespace banditd

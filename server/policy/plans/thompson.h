@@ -2,8 +2,7 @@
 // best. The posterior comes from the rate model and is sharpened (Chapelle and Li, "An Empirical
 // Evaluation of Thompson Sampling", 2011). While the likeliest change point is uncertain, the plan
 // mixes the posteriors with and without it by its probability, which is the project's own
-// heuristic. The weak case is an arm that improves while it gets no traffic; `min_share` guards
-// against it.
+// heuristic. Each arm is also served at least with the probability that it has improved unseen.
 #pragma once
 
 #include <memory>

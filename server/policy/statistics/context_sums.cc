@@ -1,7 +1,5 @@
 #include "server/policy/statistics/context_sums.h"
 
-#include <algorithm>
-#include <cassert>
 #include <set>
 
 namespace banditd {
@@ -13,35 +11,10 @@ constexpr size_t kSampleSize = 128;
 // A sample of this size with exactly two distinct values is taken to be from a binary feature, and
 // is complete. The size is a judgement: a smaller one would more often overlook a third value.
 constexpr size_t kBinarySampleSize = 24;
+// A period's sums can be large, so a commit, which covers 100 ms, should have only one or two.
+constexpr Millis kMinPeriodWidth = 128;
 
 }  // namespace
-
-DenseSums& DenseSums::operator+=(const DenseSums& other) {
-  Grow(other.values.size());
-  for (size_t i = 0; i < other.values.size(); ++i) values[i] += other.values[i];
-  return *this;
-}
-
-void RegressionSums::Count(Context context) {
-  assert(!context.empty() && std::ranges::is_sorted(context));
-  pairs.Grow(Pair(context.back(), context.back()) + 1);
-  for (size_t j = 0; j < context.size(); ++j) {
-    double* const row = &pairs.values[Pair(0, context[j])];
-    for (size_t i = 0; i <= j; ++i) ++row[context[i]];
-  }
-}
-
-void RegressionSums::AddReward(Context context, double reward) {
-  assert(!context.empty() && std::ranges::is_sorted(context));
-  rewards.Grow(context.back() + 1);
-  for (const uint16_t dimension : context) rewards.values[dimension] += reward;
-}
-
-RegressionSums& RegressionSums::operator+=(const RegressionSums& other) {
-  pairs += other.pairs;
-  rewards += other.rewards;
-  return *this;
-}
 
 bool NumberSample::complete() const {
   return values.size() >= kSampleSize ||
@@ -57,8 +30,18 @@ NumberSample& NumberSample::operator+=(const NumberSample& other) {
   return *this;
 }
 
+RegressionSums& ContextSums::At(Millis time, int arm) {
+  return history.At(time & -kMinPeriodWidth, time | (kMinPeriodWidth - 1)).arms[arm];
+}
+
+ArmRegressions ContextSums::Total() const {
+  ArmRegressions total;
+  for (const auto& period : history.periods()) total += period.arms;
+  return total;
+}
+
 ContextSums& ContextSums::operator+=(const ContextSums& other) {
-  arms += other.arms;
+  history += other.history;
   samples += other.samples;
   return *this;
 }

@@ -20,19 +20,12 @@ constexpr double kMinAtRiskFraction = 0.05;
 // This only prevents a division by zero.
 constexpr double kTiny = 1e-9;
 
-// Buckets 1, 2, 3, 4, 5... begin at 4, 6, 8, 12, 16... ms.
-double BucketBegin(int bucket) {
-  return static_cast<double>(Millis{bucket % 2 == 1 ? 4 : 6} << ((bucket - 1) / 2));
-}
-
 // Returns the fraction of a bucket's width that a selection of this age has passed.
 double ElapsedFraction(int bucket, double age) {
   if (bucket == 0) return 1;
   const double begin = BucketBegin(bucket);
   return std::clamp((age - begin) / (BucketBegin(bucket + 1) - begin), 0.0, 1.0);
 }
-
-bool AreImmediate(const Delays& delays) { return delays.empty() || delays.back().first == 0; }
 
 double Selections(const Period& period, int arm) {
   return static_cast<double>(
@@ -113,24 +106,9 @@ int DelayBucket(Millis delay) {
   return 2 * octave + 1 + static_cast<int>((delay >> (octave + 1)) & 1);
 }
 
-DelayCorrection::DelayCorrection(const History& history, const Delays& delays, Millis now)
-    : history(history), observed_fractions(history.periods().size(), 1) {
-  if (AreImmediate(delays)) return;
-  const DelayDistribution distribution(history, delays, kNoArm, now);
-  for (size_t i = 0; i < observed_fractions.size(); ++i)
-    observed_fractions[i] = distribution.Cdf(Age(history.periods()[i], now));
-}
-
-std::vector<double> DelayCorrection::PendingSelections(int arms) const {
-  std::vector<double> pending(arms);
-  for (size_t i = 0; i < observed_fractions.size(); ++i) {
-    if (observed_fractions[i] == 1) continue;
-    for (const auto& [arm, sums] : history.periods()[i].arms) {
-      assert(arm < arms);
-      pending[arm] += static_cast<double>(sums.selections) * (1 - observed_fractions[i]);
-    }
-  }
-  return pending;
+// Buckets 1, 2, 3, 4, 5... begin at 4, 6, 8, 12, 16... ms.
+double BucketBegin(int bucket) {
+  return static_cast<double>(Millis{bucket % 2 == 1 ? 4 : 6} << ((bucket - 1) / 2));
 }
 
 // This extrapolation is the project's own, and is exact for exponential delays. The second half of

@@ -7,13 +7,6 @@
 namespace banditd {
 namespace {
 
-// A history has at most kMaxPeriods periods, and fewer, down to kMinPeriods, if it would otherwise
-// exceed kMaxCells (arm, period) cells. All three are judgements: more periods locate change points
-// and delays more finely, but cost memory and time in every fit.
-constexpr size_t kMaxPeriods = 80;
-constexpr size_t kMinPeriods = 20;
-constexpr size_t kMaxCells = 100'000;
-
 // These shape the recency term of MergeCosts(), and are judgements. The horizon keeps that term
 // finite for the newest period, and the divisor trades recent detail against old.
 constexpr double kRecencyHorizon = 500;
@@ -26,9 +19,14 @@ constexpr size_t kJitterDivisor = 10;
 constexpr size_t kHeadroomDivisor = 4;
 constexpr size_t kPassDivisor = 4;
 
-size_t MaxPeriods(size_t arms) {
-  return std::clamp(kMaxCells / std::max<size_t>(arms, 1), kMinPeriods, kMaxPeriods);
+template <typename Content>
+size_t MaxPeriods(size_t cells) {
+  return std::clamp(Content::kMaxCells / std::max<size_t>(cells, 1), Content::kMinPeriods,
+                    Content::kMaxPeriods);
 }
+
+double Selections(const Sums& sums) { return static_cast<double>(sums.selections); }
+double Selections(const RegressionSums& sums) { return sums.count(); }
 
 struct Block {
   Millis begin;
@@ -42,23 +40,25 @@ Block BlockAround(Millis first, Millis last) {
   return {begin, begin + width};
 }
 
+template <typename Period>
 void MergeInto(Period& period, const Period& other) {
   period.first = std::min(period.first, other.first);
   period.last = std::max(period.last, other.last);
-  period.arms += other.arms;
+  period.Add(other);
 }
 
 // Returns how much detail is lost by merging each period. This is the project's own heuristic:
 //   cost = mean over arms of (the arm's selections in the period / arm_totals[arm])
 //          + selections / total + selections / newer_selections / kRecencyDivisor
 // The last term makes periods widen in proportion to their age.
+template <typename Period>
 std::vector<double> MergeCosts(const std::vector<Period>& periods, int arms) {
   std::vector<double> arm_totals(arms, 1);
   double total = 1;
   for (const Period& period : periods) {
     for (const auto& [arm, sums] : period.arms) {
-      arm_totals[arm] += static_cast<double>(sums.selections);
-      total += static_cast<double>(sums.selections);
+      arm_totals[arm] += Selections(sums);
+      total += Selections(sums);
     }
   }
   std::vector<double> costs(periods.size());
@@ -67,8 +67,8 @@ std::vector<double> MergeCosts(const std::vector<Period>& periods, int arms) {
     double selections = 0;
     double arm_shares = 0;
     for (const auto& [arm, sums] : periods[i].arms) {
-      selections += static_cast<double>(sums.selections);
-      arm_shares += static_cast<double>(sums.selections) / arm_totals[arm];
+      selections += Selections(sums);
+      arm_shares += Selections(sums) / arm_totals[arm];
     }
     costs[i] =
         arm_shares / arms + selections / total + selections / newer_selections / kRecencyDivisor;
@@ -78,13 +78,15 @@ std::vector<double> MergeCosts(const std::vector<Period>& periods, int arms) {
 }
 
 // Returns whether each period ends before the next begins.
-[[maybe_unused]] bool AreOrdered(const std::vector<Period>& periods) {
+template <typename Period>
+bool AreOrdered(const std::vector<Period>& periods) {
   return std::ranges::adjacent_find(periods, [](const Period& earlier, const Period& later) {
            return earlier.last >= later.first;
          }) == periods.end();
 }
 
 // Returns whether the block around periods i and i + 1 holds no third period.
+template <typename Period>
 bool AreSiblings(const std::vector<Period>& periods, size_t i) {
   const Block block = BlockAround(periods[i].first, periods[i + 1].last);
   return (i == 0 || periods[i - 1].last < block.begin) &&
@@ -93,7 +95,20 @@ bool AreSiblings(const std::vector<Period>& periods, size_t i) {
 
 }  // namespace
 
-ArmSums& History::At(Millis first, Millis last) {
+void PeriodSums::Add(const PeriodSums& other) {
+  arms += other.arms;
+  targeted += other.targeted;
+  pairs += other.pairs;
+}
+
+size_t ContextPeriodSums::cells() const {
+  size_t cells = 0;
+  for (const auto& [arm, sums] : arms) cells += sums.pairs.values.size();
+  return cells;
+}
+
+template <typename Content>
+Content& BasicHistory<Content>::At(Millis first, Millis last) {
   const Block block = BlockAround(first, last);
   const auto is_before = [&](const Period& period) {
     return BlockAround(period.first, period.last).end <= block.begin;
@@ -103,40 +118,43 @@ ArmSums& History::At(Millis first, Millis last) {
                             : std::ranges::partition_point(periods_, is_before);
   if (position == periods_.end() ||
       BlockAround(position->first, position->last).begin >= block.end) {
-    return periods_.insert(position, Period{first, last})->arms;
+    return *periods_.insert(position, Period{{}, first, last});
   }
-  MergeInto(*position, Period{first, last});
+  MergeInto(*position, Period{{}, first, last});
   auto inside = position + 1;
   for (; inside != periods_.end() && inside->first < block.end; ++inside)
     MergeInto(*position, *inside);
   periods_.erase(position + 1, inside);
-  return position->arms;
+  return *position;
 }
 
-const Period* History::Find(Millis time) const {
+template <typename Content>
+const BasicPeriod<Content>* BasicHistory<Content>::Find(Millis time) const {
   const auto position = std::ranges::lower_bound(periods_, time, {}, &Period::last);
   return position != periods_.end() && position->first <= time ? &*position : nullptr;
 }
 
-History& History::operator+=(const History& other) {
-  for (const Period& period : other.periods_) At(period.first, period.last) += period.arms;
+template <typename Content>
+BasicHistory<Content>& BasicHistory<Content>::operator+=(const BasicHistory& other) {
+  for (const Period& period : other.periods_) At(period.first, period.last).Add(period);
   assert(AreOrdered(periods_));
   return *this;
 }
 
-void History::Coarsen(size_t max_arms) {
+template <typename Content>
+void BasicHistory<Content>::Coarsen(size_t max_cells) {
   // The limit is lowered by an amount that depends on the history's first millisecond, so that
   // experiments which began together do not all coarsen in the same commit.
   const auto is_within = [&](size_t limit) {
     return periods_.empty() ||
-           periods_.size() <=
-               limit - static_cast<size_t>(periods_.front().first) % (limit / kJitterDivisor);
+           periods_.size() <= limit - static_cast<size_t>(periods_.front().first) %
+                                          std::max<size_t>(limit / kJitterDivisor, 1);
   };
-  if (is_within(MaxPeriods(max_arms))) return;
-  size_t max_period_arms = 1;
+  if (is_within(MaxPeriods<Content>(max_cells))) return;
+  size_t max_period_cells = 1;
   for (const Period& period : periods_)
-    max_period_arms = std::max(max_period_arms, period.arms.size());
-  const size_t limit = MaxPeriods(max_period_arms);
+    max_period_cells = std::max(max_period_cells, period.cells());
+  const size_t limit = MaxPeriods<Content>(max_period_cells);
   if (is_within(limit)) return;
 
   int arms = 1;
@@ -173,5 +191,8 @@ void History::Coarsen(size_t max_arms) {
   }
   assert(AreOrdered(periods_));
 }
+
+template class BasicHistory<PeriodSums>;
+template class BasicHistory<ContextPeriodSums>;
 
 }  // namespace banditd

@@ -9,6 +9,7 @@
 #include "server/policy/statistics/delays.h"
 #include "server/policy/statistics/history.h"
 #include "server/policy/statistics/sums.h"
+#include "server/policy/statistics/trial.h"
 
 namespace banditd {
 
@@ -21,14 +22,26 @@ struct Bets {
   bool operator==(const Bets&) const = default;
 };
 
+// Sums over the confirmed impressions of one arm, on requests where another was eligible.
+struct ShownSums {
+  // The sum of the other arm's probability. Its ratio to the reverse pair's is that of the two
+  // arms' chances of being shown.
+  double exposure = 0;
+  // The sum of the chance, as the bets took it, that an impression of either arm is the other's.
+  double surprise = 0;
+
+  ShownSums& operator+=(const ShownSums& other);
+  bool operator==(const ShownSums&) const = default;
+};
+
 // The sufficient statistics of the evidence rule, which plans/evidence.h describes.
 struct EvidenceSums {
   // Sums of different rounds do not mix: a later round replaces an earlier one.
   int64_t round = 0;
   // The key is (arm, rival).
   SumMap<std::pair<int, int>, Bets> bets;
-  // The key is the arm number.
-  SumMap<int, Delays> delays;
+  // With confirmed impressions, the key is (shown arm, other arm).
+  SumMap<std::pair<int, int>, ShownSums> shown;
 
   EvidenceSums& operator+=(const EvidenceSums& other);
   bool operator==(const EvidenceSums&) const = default;
@@ -55,11 +68,19 @@ struct Statistics {
   int64_t running_decisions = 0;
   ArmSums learned;
   History history;
-  Delays delays;
+  // The key is the arm number. A reward of zero has no delay, unless it is a score.
+  SumMap<int, Delays> delays;
+  // By arm, the targeted requests for which it was eligible beside another.
+  DenseSums shared_requests;
+  // The sum of the magnitudes of the negative rewards.
+  double losses = 0;
+  // This is kept for REVENUE only.
+  LargestRewards largest;
   EvidenceSums evidence;
   ContextSums context;
 
-  // These cover the decisions made while it was paused or stopped.
+  // These cover the decisions made while it was paused or stopped. `raw_only` also has what
+  // `reward.cap` cut from the other rewards.
   int64_t other_decisions = 0;
   ArmSums raw_only;
 
@@ -75,9 +96,16 @@ struct Statistics {
   // Counts `sums` for decisions on `arm` made at `time`.
   void Add(Millis time, int arm, bool running, const Sums& sums);
 
+  // Adds rewards or a selection to the sums that policies learn from, but not to the hours.
+  void Learn(const Trial& trial, const Sums& sums);
+  // Adds a trial to the denominators that its selection alone does not give. `confirmed` says that
+  // it counts because of an impression or a score, which not every decision gets.
+  void Expose(const Trial& trial, bool confirmed);
+
   Statistics& operator+=(const Statistics& other);
-  // Merges periods of the history if it has too many.
-  void Coarsen() { history.Coarsen(learned.size()); }
+  // Merges periods and drops pairs, if there are too many.
+  void Coarsen();
+  bool has_targeted() const { return !shared_requests.values.empty(); }
   bool operator==(const Statistics&) const = default;
 };
 

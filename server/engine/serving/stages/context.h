@@ -41,6 +41,8 @@ inline Flow ReadFeatures(Draft& draft) {
     context[*feature + 1] = dimension.value_or(0);
   }
   context.erase(std::remove(context.begin() + 1, context.end(), 0), context.end());
+  if (const EligibleArms& eligible = draft.answer.eligible; !eligible.has_all_active())
+    context.push_back(space.EligibleSetDimension(eligible.arms()));
   draft.query.context = context;
   return Flow::kContinue;
 }

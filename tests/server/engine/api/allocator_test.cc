@@ -1,4 +1,5 @@
 // What an ad selector is promised, on both databases.
+#include <algorithm>
 #include <cmath>
 
 #include "tests/support/reports.h"
@@ -30,6 +31,23 @@ TEST_P(AllocatorTest, RevenueAveragesOverTheSelections) {
   engine.Create("{name: e, arms: [A], reward: {kind: REVENUE, max: 100}}");
   Must(engine.Reward(engine.ChooseMany(4)[0].decision_id(), 10));
   EXPECT_EQ(engine.Report().arms(0).mean_reward(), 2.5);
+}
+
+TEST_P(AllocatorTest, ACapLimitsWhatIsLearnedButNotTheRawTotals) {
+  engine.Create("{name: capped, arms: [A], reward: {kind: REVENUE, min: -1000, cap: 10}}");
+  engine.Create("{name: e, arms: [A], reward: {kind: REVENUE, min: -1000}}");
+  const auto capped = engine.ChooseMany(50, Yaml<v1::ChooseArmRequest>("experiment: capped"));
+  const auto plain = engine.ChooseMany(50);
+  for (size_t i = 0; const double value : {4, 900, 10, -300, 7}) {
+    Must(engine.Reward(capped[i].decision_id(), value));
+    Must(engine.Reward(plain[i++].decision_id(), std::clamp(value, -10.0, 10.0)));
+  }
+  const v1::Report report = engine.Report("capped");
+  EXPECT_EQ(TotalOf(report), (Sums{50, 5, 621}));
+  EXPECT_EQ(report.reward_sum(), 621);
+  ASSERT_TRUE(report.arms(0).has_estimate());
+  EXPECT_EQ(ToJson(report.arms(0).estimate(), true),
+            ToJson(engine.Report().arms(0).estimate(), true));
 }
 
 TEST_P(AllocatorTest, ABadRewardChangesNothingAndTheFirstGoodOneCounts) {
@@ -134,7 +152,7 @@ TEST_P(AllocatorTest, TheStopIsExactAndLateClicksCanStillChangeTheWinner) {
   for (const int early : {0, 1}) Must(engine.Reward(on_b[early].decision_id()));
   EXPECT_EQ(engine.Choose().arm(), "B");
   EXPECT_FALSE(engine.Report().winner_final());
-  EXPECT_THAT(engine.Report().verdict(), HasSubstr("coin flip"));
+  EXPECT_THAT(engine.Report().verdict(), HasSubstr("not comparable"));
   EXPECT_TRUE(Eventually([&] {
     engine.now += kHour;
     return engine.Report().winner_final();

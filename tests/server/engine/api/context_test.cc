@@ -65,7 +65,8 @@ TEST_P(ContextTest, AnArmDoesNotWinByBeingEligibleOnlyOnTheGoodPlacement) {
   Teach("premium", "top", 35);
   const v1::Report report = engine->Report();
   EXPECT_GT(report.arms(1).mean_reward(), 2 * report.arms(0).mean_reward());
-  EXPECT_GT(report.arms(0).probability_best(), 0.5);
+  // They have only ever been served alone, so the placement may not be all that differs.
+  EXPECT_THAT(report.verdict(), HasSubstr("not comparable"));
   EXPECT_TRUE(Prefers("everywhere", On("top")));
 }
 

@@ -26,6 +26,10 @@ TEST(Create, FillsInDefaults) {
   EXPECT_EQ(definition->window(), kDay);
 }
 
+TEST(Create, TheEvidenceRuleAcceptsConfirmedImpressions) {
+  EXPECT_TRUE(With("stopping: evidence, reward: {confirm_impressions: true}").ok());
+}
+
 TEST(Create, NamesTheFieldAtFault) {
   for (const auto& [settings, words] : std::vector<std::pair<std::string, std::string>>{
            {"policy: {epsilon_greedy: {constant: 1.5}}",
@@ -44,8 +48,9 @@ TEST(Create, NamesTheFieldAtFault) {
             "would fire at once"},
            {"stopping: {min_duration: 1h}", "needs a rule"},
            {"stopping: evidence, reward: {kind: SCORE}", "needs reward.kind CLICK"},
-           {"stopping: evidence, reward: {confirm_impressions: true}",
-            "unknown with confirm_impressions"}}) {
+           {"reward: {cap: 5}", "reward.cap: a CLICK is 0 or 1"},
+           {"reward: {kind: REVENUE, cap: 0}", "reward.cap: is 0"},
+           {"reward: {kind: SCORE, cap: -1}", "reward.cap: is -1"}}) {
     EXPECT_THAT(With(settings), IsInvalid(words)) << settings;
   }
   EXPECT_THAT(Create(Yaml<v1::Experiment>("{name: e, arms: [A, B, B]}"), 1, 0),

@@ -35,6 +35,20 @@ TEST(Keyring, OpensWhatItSealed) {
   }));
 }
 
+TEST(Keyring, AnyCombinationOfSectionsSurvives) {
+  const Keyring keyring(Must(Keyring::Rotate({}, 0)));
+  for (int mask = 0; mask < 32; ++mask) {
+    Decision decision = Sample();
+    IdSections& sections = decision.sections;
+    if ((mask & 1) != 0) sections.context.clear();
+    if ((mask & 2) != 0) sections.weights.clear();
+    if ((mask & 4) != 0) sections.shown_ratios = {0, 65'535};
+    if ((mask & 8) != 0) sections.rivals = {ArmShare::Of(29'999, 0.3), ArmShare::Of(0, 1e-6)};
+    if ((mask & 16) != 0) sections.peers = {ArmShare::Of(30'000, 0.25), ArmShare::Of(7, 0.75)};
+    EXPECT_TRUE(Must(keyring.Open(keyring.Seal(decision))) == decision) << mask;
+  }
+}
+
 TEST(Keyring, AnIdIsSafeInAUrlAndHidesEverySection) {
   const std::string id = Keyring(Must(Keyring::Rotate({}, 0))).Seal(Sample());
   EXPECT_THAT(id, testing::MatchesRegex("[A-Za-z0-9_-]+"));

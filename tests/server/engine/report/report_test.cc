@@ -1,6 +1,7 @@
 #include "server/engine/report/report.h"
 
 #include "server/engine/definition/edits.h"
+#include "server/engine/ids/decision.h"
 #include "tests/support/helpers.h"
 
 namespace banditd {
@@ -79,6 +80,98 @@ TEST(Report, EstimatesStayInRangeWhenSelectionsWereLost) {
   const v1::ArmReport arm = MakeReport(*definition, statistics, 10).arms(0);
   EXPECT_EQ(arm.mean_reward(), 1);
   EXPECT_LE(arm.estimate().high(), 1);
+}
+
+DefinitionPtr TwoArms(const std::string& settings = "") {
+  return Must(Create(Yaml<v1::Experiment>("{name: e, arms: [A, B], " + settings + "}"), 1, 0));
+}
+
+// Gives each arm 10,000 selections.
+Statistics WithClicks(int64_t a, int64_t b) {
+  Statistics statistics{.running_decisions = 20'000};
+  for (int arm = 0; const int64_t clicks : {a, b}) {
+    const auto sum = static_cast<double>(clicks);
+    statistics.Add(0, arm++, true, {10'000, clicks, sum, sum});
+  }
+  return statistics;
+}
+
+TEST(Report, ArmsThatNeverCompetedAreNotComparable) {
+  Statistics statistics{.running_decisions = 2000};
+  for (const int arm : {0, 1}) {
+    const ArmShares peers{ArmShare::Of(arm, 1)};
+    const Trial trial{.arm = arm, .peers = peers};
+    statistics.Learn(trial, arm == 0 ? Sums{1000, 500, 500, 500} : Sums{1000, 50, 50, 50});
+    statistics.Expose(trial, /*confirmed=*/false);
+  }
+  const v1::Report report = MakeReport(*TwoArms(), statistics, 0);
+  EXPECT_THAT(report.verdict(), HasSubstr("A and B are not comparable"));
+  EXPECT_NE(report.arms(0).comparison_group(), report.arms(1).comparison_group());
+  EXPECT_NEAR(report.arms(0).probability_best(), 0.5, 1e-6);
+  EXPECT_FALSE(report.has_race());
+}
+
+TEST(Report, ACloseRaceGivesTheDifferenceAndTheTrafficNeeded) {
+  const v1::Report report = MakeReport(*TwoArms(), WithClicks(500, 530), 0);
+  EXPECT_THAT(report.verdict(),
+              testing::ContainsRegex("no clear difference yet .* that of A, and a verdict needs "
+                                     "about [0-9,]+ more decisions"));
+  const v1::Race& race = report.race();
+  EXPECT_EQ(race.leader(), "B");
+  EXPECT_EQ(race.rival(), "A");
+  // The difference is 0.003 with a standard error of 0.0031. The prior may take a third of each.
+  EXPECT_NEAR(race.difference().mean(), 0.003, 0.001);
+  EXPECT_NEAR((race.difference().high() - race.difference().low()) / (2 * 1.96), 0.0031, 0.001);
+  // The textbook answer is 20,000 * ((1.96 * 0.0031 / 0.003)^2 - 1), and the prior adds to it.
+  EXPECT_THAT(race.decisions_needed(), testing::AllOf(testing::Gt(50'000), testing::Lt(120'000)));
+
+  EXPECT_FALSE(MakeReport(*TwoArms(), WithClicks(500, 700), 0).has_race());
+}
+
+TEST(Report, OnlyAProvenWinnerIsSaidToBeWithinTheTolerance) {
+  const DefinitionPtr running = TwoArms("stopping: {evidence: {tolerance: 0.2}}");
+  const auto verdict = [&](bool proven) {
+    return MakeReport(*Must(Stop(*running, "A", 1, proven)), WithClicks(500, 500), 1).verdict();
+  };
+  EXPECT_THAT(verdict(true), HasSubstr("it is within 20% of the best, with 95% confidence"));
+  EXPECT_THAT(verdict(false), HasSubstr("little better than a coin flip"));
+}
+
+TEST(Report, NamesAnArmThatHasGoneSilent) {
+  const v1::Report report =
+      ReportOn([](double) { return 0.5; },
+               [](int arm, double t) { return arm == 1 && t > 0.8 ? 0 : 0.01; }, 1);
+  EXPECT_THAT(report.warnings(),
+              testing::ElementsAre(HasSubstr("\"B\" has stopped getting rewards")));
+}
+
+TEST(Report, WarnsOfOneDominantRewardAndDoesNotFollowIt) {
+  const DefinitionPtr definition = TwoArms("reward: {kind: REVENUE}");
+  Statistics statistics = WithClicks(0, 0);
+  for (int i = 0; i < 450; ++i)
+    CountReward(*definition, {.arm = i < 400 ? 0 : 1}, 50, 0, statistics);
+  EXPECT_THAT(MakeReport(*definition, statistics, 0).warnings(), testing::IsEmpty());
+
+  CountReward(*definition, {.arm = 1}, 1e9, 0, statistics);
+  const v1::Report report = MakeReport(*definition, statistics, 0);
+  EXPECT_THAT(
+      report.warnings(),
+      testing::ElementsAre(HasSubstr("One reward of 1e+09 makes up much of the sum of \"B\"")));
+  EXPECT_EQ(report.arms(1).reward_sum(), 1e9 + 2500);
+  EXPECT_GT(report.arms(0).probability_best(), 0.9);
+}
+
+TEST(Report, RewardsThatAreAllZeroGiveNoEstimateAndNoGain) {
+  for (const std::string kind : {"CLICK", "REVENUE", "SCORE"}) {
+    Statistics statistics{.running_decisions = 1000};
+    statistics.Add(0, 0, true, {900, 900, 0, 0});
+    statistics.Add(0, 1, true, {100, 100, 0, 0});
+    const v1::Report report = MakeReport(*TwoArms("reward: {kind: " + kind + "}"), statistics, 0);
+    EXPECT_FALSE(report.has_gain_low()) << kind;
+    EXPECT_EQ(report.gain_over_equal_split(), 0) << kind;
+    EXPECT_FALSE(report.arms(0).has_estimate()) << kind;
+    EXPECT_THAT(report.verdict(), HasSubstr("no reward to learn from yet")) << kind;
+  }
 }
 
 }  // namespace

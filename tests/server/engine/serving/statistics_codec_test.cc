@@ -2,6 +2,8 @@
 
 #include <google/protobuf/text_format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -39,16 +41,21 @@ Statistics RandomStatistics(int seed) {
   for (int events = below(150); events > 0; --events) {
     const int arm = below(6) * 1000;
     const double reward = seed % 2 == 0 ? 1 : std::ldexp(Uniform(random) - 0.3, below(70));
-    statistics.Add(20'000 * kDay + below(10'000'000), arm, below(4) > 0,
-                   {below(1000), 1, reward, reward * reward});
-    statistics.Coarsen();
-    ++statistics.delays[below(60)];
-    ++statistics.evidence.delays[arm][below(60)];
+    const Millis time = 20'000 * kDay + below(10'000'000);
+    statistics.Add(time, arm, below(4) > 0, {below(1000), 1, reward, reward * reward});
+    ++statistics.delays[arm][below(60)];
+    statistics.evidence.shown[{arm, below(6)}] += {Uniform(random), Uniform(random)};
     statistics.evidence.bets[{arm, below(6)}].log_wealth[below(6)] += Uniform(random) - 0.5;
     const std::vector<uint16_t> context{0, static_cast<uint16_t>(1 + below(3)),
                                         static_cast<uint16_t>(4 + below(16))};
-    statistics.context.arms[arm].Count(context);
-    statistics.context.arms[arm].AddReward(context, reward);
+    const ArmShares rivals{ArmShare::Of(below(6), Uniform(random))};
+    const ArmShares peers{ArmShare::Of(arm, 0.5), ArmShare::Of(below(6), 0.5)};
+    const Trial trial{time, arm, context, rivals, peers};
+    statistics.Learn(trial, {1, 1, reward, reward * reward});
+    statistics.Expose(trial, /*confirmed=*/seed % 3 == 0);
+    statistics.largest.Add(trial, reward);
+    statistics.losses += std::max(0.0, -reward);
+    statistics.Coarsen();
     statistics.context.samples[below(3)].Add(Uniform(random));
   }
   return statistics;
@@ -77,38 +84,104 @@ TEST(StatisticsCodec, BothDirectionsAgreeWithTheDocumentedMessage) {
   statistics.learned[2] = {10, 3, 3, 3};
   statistics.learned[7] = {20, 1, 1, 1};
   statistics.raw_only[1] = {4, 2, 2.5, 4.25};
-  statistics.history.At(1000, 1007)[2] = {10, 3, 3, 0};
+  PeriodSums& period = statistics.history.At(1000, 1007);
+  period.arms[2] = {10, 3, 3, 0};
+  period.targeted[2] = {6, 2, 2, 0};
+  period.pairs[kNoArm][7] = {.even = 0.25, .shared = 1};
+  period.pairs[2][7] = {.exposure = 1.5, .contested = 0.75, .even = 1, .shared = 2};
+  statistics.shared_requests.values = {0, 0, 6};
+  statistics.losses = 0.5;
+  statistics.largest.rewards = {{9.5, 1003, 2, {0, 3}, {{7, 1}}, {{2, 16}}}};
   statistics.hours[9][7] = {20, 1, -0.5, 0};
-  statistics.delays[0] = 3;
-  statistics.delays[11] = 1;
+  statistics.delays[2][0] = 3;
+  statistics.delays[7][11] = 1;
   statistics.evidence.round = 900;
   statistics.evidence.bets[{2, 7}] = {{1, 2, 3, 4, 5, -6}};
-  statistics.evidence.delays[7][11] = 1;
-  statistics.context.arms[2] = {.pairs = {{10, 0, 0, 4, 0, 4}}, .rewards = {{3, 0, 0.5}}};
+  statistics.evidence.shown[{2, 7}] = {.exposure = 4.5, .surprise = 3.5};
+  statistics.context.history.At(1000, 1007).arms[2] = {.pairs = {{10, 0, 0, 4, 0, 4}},
+                                                       .rewards = {{3, 0, 0.5}}};
   statistics.context.samples[1].values = {18.5, -2};
 
   const std::string bytes = BytesOf(R"(
       running_decisions: 30 other_decisions: 4 expired_rewards: 5 skipped_names: 6 as_of: 1007
       learned { arm_steps: [2, 5] selections: [10, 20] rewards: [3, 1] squares: [3, 1] }
       raw_only { arm_steps: 1 selections: 4 rewards: 2 sums: 2.5 squares: 4.25 }
-      periods { first: 1000 length: 7 arms { arm_steps: 2 selections: 10 rewards: 3 } }
+      periods {
+        first: 1000 length: 7
+        arms { arm_steps: 2 selections: 10 rewards: 3 }
+        targeted { arm_steps: 2 selections: 6 rewards: 2 }
+        pairs { served: -1 others: 7 contested: 0 even: 0.25 shared: 1 }
+        pairs { served: 2 others: 7 exposure: 1.5 contested: 0.75 even: 1 shared: 2 }
+      }
+      shared_requests { steps: 2 counts: 6 }
+      losses: 0.5
+      largest { value: 9.5 time: 1003 arm: 2 context: [0, 3] rivals: 0x70001 peers: 0x20010 }
       hours { key: 9 value { arm_steps: 7 selections: 20 rewards: 1 sums: -0.5 } }
-      delays { buckets: [0, 11] counts: [3, 1] }
+      arm_delays { arm: 2 delays { buckets: 0 counts: 3 } }
+      arm_delays { arm: 7 delays { buckets: 11 counts: 1 } }
       evidence {
         round: 900
         bets { arm: 2 rival: 7 log_wealth: [1, 2, 3, 4, 5, -6] }
-        delays { arm: 7 delays { buckets: 11 counts: 1 } }
+        shown { arm: 2 other: 7 exposure: 4.5 surprise: 3.5 }
       }
       context {
-        arms {
-          arm: 2
-          pairs { steps: [0, 3, 2] counts: [10, 4, 4] }
-          rewards { steps: [0, 2] values: [3, 0.5] }
+        periods {
+          first: 1000 length: 7
+          arms {
+            arm: 2
+            pairs { steps: [0, 3, 2] counts: [10, 4, 4] }
+            rewards { steps: [0, 2] values: [3, 0.5] }
+          }
         }
         samples { feature: 1 values: [18.5, -2] }
       })");
   EXPECT_EQ(TextOf(EncodeStatistics(statistics)), TextOf(bytes));
   EXPECT_TRUE(Must(DecodeStatistics(bytes)) == statistics);
+}
+
+// Arm 2 has three quarters of the clicks, and arm 5 has only explicit zeros.
+Statistics DecodeFormat1(const std::string& more) {
+  return Must(DecodeStatistics(BytesOf(R"(
+      learned { arm_steps: [2, 3, 2] selections: [90, 90, 90] rewards: [9, 50, 3]
+                sums: [9, 0, 3] squares: [9, 0, 3] }
+      delays { buckets: [0, 11] counts: [8, 4] })" +
+                                       more)));
+}
+
+TEST(StatisticsCodec, SharedDelaysOfFormat1AreDividedByRewards) {
+  SumMap<int, Delays> expected;
+  expected[2][0] = 6;
+  expected[2][11] = 3;
+  expected[7][0] = 2;
+  expected[7][11] = 1;
+  EXPECT_EQ(DecodeFormat1("").delays, expected);
+  // An evidence round that began late has only some of the delays.
+  EXPECT_EQ(DecodeFormat1("evidence { delays { arm: 7 delays { buckets: 11 counts: 3 } } }").delays,
+            expected);
+}
+
+TEST(StatisticsCodec, CompleteEvidenceDelaysOfFormat1AreKept) {
+  SumMap<int, Delays> expected;
+  expected[2][0] = 8;
+  expected[2][11] = 1;
+  expected[7][11] = 3;
+  const Statistics statistics = DecodeFormat1(R"(
+      evidence {
+        delays { arm: 2 delays { buckets: [0, 11] counts: [8, 1] } }
+        delays { arm: 7 delays { buckets: 11 counts: 3 } }
+      })");
+  EXPECT_EQ(statistics.delays, expected);
+}
+
+TEST(StatisticsCodec, ContextSumsOfFormat1BecomeTheOldestPeriod) {
+  const Statistics statistics = DecodeFormat1(R"(
+      context {
+        arms { arm: 2 pairs { steps: [0, 2] counts: [10, 4] } rewards { steps: 0 values: 0.5 } }
+      })");
+  ContextSums expected;
+  expected.history.At(0, 0).arms[2] = {.pairs = {{10, 0, 4}}, .rewards = {{0.5}}};
+  EXPECT_TRUE(statistics.context == expected);
+  EXPECT_TRUE(Must(DecodeStatistics(EncodeStatistics(statistics))) == statistics);
 }
 
 auto IsDamaged() { return FailsWith(absl::StatusCode::kDataLoss, "damaged statistics"); }
@@ -142,7 +215,13 @@ constexpr Damage kDamages[] = {
     {"DamagedPeriod", "periods { arms { arm_steps: 0 } }"},
     {"DamagedHour", "hours { key: 1 value { arm_steps: 0 } }"},
     {"ExtraDelayCounts", "delays { buckets: 1 counts: [1, 2] }"},
-    {"DamagedArmDelays", "evidence { delays { delays { counts: 1 } } }"},
+    {"DamagedEvidenceDelays", "delays {} evidence { delays { delays { counts: 1 } } }"},
+    {"DamagedArmDelays", "arm_delays { delays { counts: 1 } }"},
+    {"DamagedTargetedSums", "periods { targeted { arm_steps: 0 } }"},
+    {"MissingPairSums", "periods { pairs { others: 1 contested: 1 even: 1 } }"},
+    {"ExtraPairExposure", "periods { pairs { exposure: 1 } }"},
+    {"DamagedSharedRequests", "shared_requests { steps: 1 }"},
+    {"DamagedContextPeriod", "context { periods { arms { pairs { steps: 1 } } } }"},
     {"TooFewBets", "evidence { bets { log_wealth: [1, 2] } }"},
     {"TooManyBets", "evidence { bets { log_wealth: [1, 2, 3, 4, 5, 6, 7] } }"},
     {"MissingVectorValue", "context { arms { pairs { steps: [0, 1] counts: 1 } } }"},

@@ -47,8 +47,7 @@ double ScoreTestLogOdds(const ClickTable& table, const std::vector<double>& rate
 
 // Tries every arm and boundary, and returns each arm's best one with log odds above -4.
 std::vector<ChangePoint> ScanEveryBoundary(const ClickTable& table, double dispersion) {
-  const RateModel model =
-      RateModel::Fit(table.ToObservations(), table.AllArms(), BaseRatePrior::kWeak);
+  const RateModel model = RateModel::Fit(table.ToObservations(dispersion), {BaseRatePrior::kWeak});
   std::vector<ChangePoint> found;
   for (int arm = 0; arm < table.arms; ++arm) {
     ChangePoint best{arm, 0, Logistic(-4)};
@@ -79,10 +78,9 @@ TEST(ChangePoints, CandidatesMatchAnExhaustiveScan) {
     const double dispersion = seed % 3 == 0 ? 1.5 : 1;
     const ClickTable table = StepTable(seed, seed % 2 == 0 ? 0.7 : 1.4);
     const std::vector<ChangePoint> expected = ScanEveryBoundary(table, dispersion);
-    Observations observations = table.ToObservations();
-    observations.dispersion.assign(table.arms, dispersion);
-    std::vector<ChangePoint> candidates;
-    FitWithChangePoints(observations, table.AllArms(), BaseRatePrior::kWeak, candidates);
+    Observations observations = table.ToObservations(dispersion);
+    const std::vector<ChangePoint> candidates =
+        FitWithChangePoints(observations, table.AllArms(), BaseRatePrior::kWeak).candidates;
 
     if (!expected.empty() && expected[0].probability >= 0.99) {
       ++accepted;
@@ -92,7 +90,7 @@ TEST(ChangePoints, CandidatesMatchAnExhaustiveScan) {
       EXPECT_EQ(observations.Period(period)[arm].series, arm);
       continue;
     }
-    EXPECT_EQ(observations.series, table.arms);
+    EXPECT_EQ(observations.series(), table.arms);
     ASSERT_EQ(candidates.size(), expected.size());
     for (size_t i = 0; i < expected.size(); ++i, ++compared) {
       EXPECT_EQ(candidates[i].arm, expected[i].arm);
@@ -108,9 +106,8 @@ TEST(ChangePoints, CandidatesMatchAnExhaustiveScan) {
 TEST(ChangePoints, AnArmThatHalvesIsEstimatedFromItsLaterClicks) {
   const ClickTable table = StepTable(1, 0.5);
   Observations observations = table.ToObservations();
-  std::vector<ChangePoint> candidates;
   const RateModel model =
-      FitWithChangePoints(observations, table.AllArms(), BaseRatePrior::kWeak, candidates);
+      FitWithChangePoints(observations, table.AllArms(), BaseRatePrior::kWeak).model;
   // Arm 1 has about 140 later clicks and arm 0 has 700, so the standard error is 0.09.
   EXPECT_NEAR(std::log(model.rates[1] / model.rates[0]), std::log(0.5), 3 * 0.09);
 }
@@ -147,11 +144,11 @@ TEST(ChangePoints, AFallWithNoRivalsMatchesAnExhaustiveScanAndStaysACandidate) {
     for (int p = 1; p < table.periods; ++p) best = std::max(best, LoneFallLogOdds(table, p));
 
     Observations observations = table.ToObservations();
-    std::vector<ChangePoint> candidates;
-    FitWithChangePoints(observations, table.AllArms(), BaseRatePrior::kWeak, candidates);
-    EXPECT_TRUE(candidates.empty());
-    FitWithChangePoints(observations, table.AllArms(), BaseRatePrior::kLearned, candidates);
-    EXPECT_EQ(observations.series, 1);
+    EXPECT_TRUE(FitWithChangePoints(observations, table.AllArms(), BaseRatePrior::kWeak)
+                    .candidates.empty());
+    const std::vector<ChangePoint> candidates =
+        FitWithChangePoints(observations, table.AllArms(), BaseRatePrior::kLearned).candidates;
+    EXPECT_EQ(observations.series(), 1);
     ASSERT_EQ(candidates.size(), best > -4 ? 1U : 0U);
     if (candidates.empty()) continue;
     EXPECT_NEAR(candidates[0].probability, Logistic(best), kRounding);

@@ -30,14 +30,16 @@ struct ClickTable {
     return table;
   }
 
-  Observations ToObservations() const {
-    Observations observations{.series = arms, .dispersion = std::vector<double>(arms, 1)};
+  // `dispersion` is the ratio of the clicks' variance to their mean.
+  Observations ToObservations(double dispersion = 1) const {
+    Observations observations{.scale = {.weights = std::vector<double>(arms, 1 / dispersion)}};
     for (int p = 0; p < periods; ++p) {
       for (int arm = 0; arm < arms; ++arm) {
         if (exposure[p][arm] > 0)
-          observations.cells.push_back({arm, exposure[p][arm], clicks[p][arm]});
+          observations.cells.push_back(
+              {arm, exposure[p][arm] / dispersion, clicks[p][arm] / dispersion});
       }
-      observations.period_ends.push_back(observations.cells.size());
+      observations.ends.push_back({observations.cells.size()});
     }
     return observations;
   }

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <Eigen/Cholesky>
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -23,6 +24,19 @@ struct Row {
   double reward;
 };
 
+// Returns twice the lowest of the arms' means and of the mean of the rewards' negative parts.
+double OriginOf(int arms, const std::vector<Row>& rows) {
+  double lowest = 0;
+  Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(arms);
+  Eigen::ArrayXd counts = sums;
+  for (const Row& row : rows) {
+    lowest += std::min(row.reward, 0.0) / static_cast<double>(rows.size());
+    sums[row.arm] += row.reward;
+    counts[row.arm] += 1;
+  }
+  return 2 * std::min(lowest, (sums / counts).minCoeff());
+}
+
 // Solves the model of linear_model.h as one ridge regression on the raw rows. Its unknowns are the
 // shared effects followed by each arm's deviations. Every dimension must occur in the rows.
 class JointRidge {
@@ -30,7 +44,7 @@ class JointRidge {
   JointRidge(const v1::Experiment& experiment, int arms, const std::vector<Row>& rows)
       : arms_(arms),
         size_(CountDimensions(experiment)),
-        origin_(experiment.reward().min()),
+        origin_(OriginOf(arms, rows)),
         counts_(Eigen::ArrayXXd::Zero(arms, size_)),
         sums_(counts_) {
     // The mean of the rows is also that of the rows and the pseudo-observation, which is 1 here.
@@ -173,14 +187,16 @@ int ExpectSamePredictions(const Scenario& scenario) {
       row.reward += scenario.effect * (1 + std::sin(row.arm + 4.0 * level / block.size));
     }
     statistics.Add(0, row.arm, true, {1, 1, row.reward, row.reward * row.reward});
-    statistics.context.arms[row.arm].Count(row.context);
-    statistics.context.arms[row.arm].AddReward(row.context, row.reward);
+    statistics.losses -= std::min(row.reward, 0.0);
+    statistics.context.At(0, row.arm).Count(row.context);
+    statistics.context.At(0, row.arm).AddReward(row.context, row.reward);
     rows.push_back(row);
   }
 
   std::vector<int> arms(scenario.arms);
   std::iota(arms.begin(), arms.end(), 0);
-  const LinearModel model(PolicyInput{experiment, statistics, arms, scenario.arms, 0});
+  const LinearModel model(PolicyInput{experiment, statistics, arms, scenario.arms, 0},
+                          statistics.context.Total());
   const JointRidge reference(experiment, scenario.arms, rows);
   arms.erase(arms.begin() + 1);  // This makes an arm's index in the query differ from its number.
   for (const Row& row : std::span(rows).first(40)) {

@@ -8,6 +8,7 @@
 
 #include "server/policy/models/rate_prior.h"
 #include "tests/server/policy/models/click_table.h"
+#include "tests/server/policy/models/targeted_traffic.h"
 
 namespace banditd {
 namespace {
@@ -80,8 +81,7 @@ TEST(RateModel, AConstantBaseRateGivesTheMomentsOfTheIntegratedPosterior) {
   const ClickTable table = ClickTable::Draw(
       10, 4, 1, [](int, int arm) { return 300 * (3 - arm); },
       [](int, int arm) { return 0.01 + 0.004 * arm; });
-  const RateModel model =
-      RateModel::Fit(table.ToObservations(), table.AllArms(), BaseRatePrior::kLearned);
+  const RateModel model = RateModel::Fit(table.ToObservations(), {BaseRatePrior::kLearned});
   ASSERT_EQ(model.base, std::vector<double>(table.periods, 1));
 
   const RatePrior prior = PriorFor(table, model.base);
@@ -102,13 +102,14 @@ TEST(RateModel, AConstantBaseRateGivesTheMomentsOfTheIntegratedPosterior) {
     }
     EXPECT_NEAR(model.rates[arm] / (sum / total), 1, 1e-6);
     // To first order, the variance of the log rate is the squared coefficient of variation.
-    EXPECT_NEAR(model.variances[arm] / (squares * total / (sum * sum) - 1), 1, 1e-6);
+    EXPECT_NEAR(1 / model.covariance.precisions[arm] / (squares * total / (sum * sum) - 1), 1,
+                1e-6);
   }
   EXPECT_EQ(model.data_weight[3], 0);
 }
 
 // Checks each arm's difference from arm 0 and each period's from period 0. The fit stops at steps
-// of 0.02 standard errors, and its prior is from an earlier iteration, so a tenth of one is
+// of 0.05 standard errors, and its prior is from an earlier iteration, so a tenth of one is
 // allowed.
 void ExpectSameMode(const ClickTable& table, const RateModel& model, const JointPosterior& joint) {
   for (int i = 1; i < table.arms + table.periods; ++i) {
@@ -123,8 +124,7 @@ void ExpectSameMode(const ClickTable& table, const RateModel& model, const Joint
 
 TEST(RateModel, AWeakPriorGivesTheModeOfTheJointPosterior) {
   const ClickTable table = ConfoundedTable(4);
-  const RateModel model =
-      RateModel::Fit(table.ToObservations(), table.AllArms(), BaseRatePrior::kWeak);
+  const RateModel model = RateModel::Fit(table.ToObservations(), {BaseRatePrior::kWeak});
   ExpectSameMode(table, model, Maximise(table, PriorFor(table, model.base), 1));
   EXPECT_LT(model.rates[3], model.rates[0]);
 
@@ -169,18 +169,68 @@ TEST(RateModel, ALearnedPriorGivesTheModeAtTheMomentEstimateOfItsShape) {
       (excess - 2 * expected * std::sqrt(2 * pairs)) / (pairs * expected * expected);
   ASSERT_GT(variance, 0);
 
-  const RateModel model =
-      RateModel::Fit(table.ToObservations(), table.AllArms(), BaseRatePrior::kLearned);
+  const RateModel model = RateModel::Fit(table.ToObservations(), {BaseRatePrior::kLearned});
   ExpectSameMode(table, model, Maximise(table, PriorFor(table, model.base), 1 / (4 * variance)));
 }
 
 TEST(RateModel, TwoArmsVariancesSumToThatOfTheirDifference) {
   const ClickTable table = ConfoundedTable(2);
-  const RateModel model =
-      RateModel::Fit(table.ToObservations(), table.AllArms(), BaseRatePrior::kWeak);
+  const RateModel model = RateModel::Fit(table.ToObservations(), {BaseRatePrior::kWeak});
   const JointPosterior joint = Maximise(table, PriorFor(table, model.base), 1);
   // The formula is exact for two arms. Only the prior, worth 2% of the information, may differ.
-  EXPECT_NEAR((model.variances[0] + model.variances[1]) / ContrastVariance(joint, 0, 1), 1, 0.02);
+  std::vector<double> variances(2);
+  model.covariance.Decorrelate(table.AllArms(), variances);
+  EXPECT_NEAR((variances[0] + variances[1]) / ContrastVariance(joint, 0, 1), 1, 0.02);
+}
+
+TEST(RateModel, EveryContrastHasTheVarianceOfTheJointPosterior) {
+  const ClickTable table = ConfoundedTable(4);
+  const RateModel model = RateModel::Fit(table.ToObservations(), {BaseRatePrior::kWeak});
+  const JointPosterior joint = Maximise(table, PriorFor(table, model.base), 1);
+  for (int a = 0; a < table.arms; ++a) {
+    // The prior is from an earlier iteration, and is worth a few percent of the information.
+    for (int b = 0; b < a; ++b)
+      EXPECT_NEAR(model.covariance.Contrast(a, b) / ContrastVariance(joint, a, b), 1, 0.02);
+  }
+}
+
+TEST(RateModel, WinsRecoverTheRatioAndItsVarianceUnderConfoundedTraffic) {
+  constexpr int kRuns = 400;
+  double bias = 0;
+  double squared_error = 0;
+  double stated_variance = 0;
+  for (int seed = 0; seed < kRuns; ++seed) {
+    // The worse arm gets most of the good placement, and so five times the other's raw rate.
+    TargetedTraffic traffic({1, 0.9}, seed);
+    traffic.Serve({{0, 1}, {0.1, 0.9}, 0.1});
+    traffic.Serve({{0, 1}, {0.9, 0.1}, 0.01});
+    const RateModel model = RateModel::Fit(traffic.ToObservations(), {.shrink = false});
+    const double error = std::log(model.rates[1] / model.rates[0] / 0.9);
+    bias += error / kRuns;
+    squared_error += error * error / kRuns;
+    stated_variance += model.covariance.Contrast(0, 1) / kRuns;
+  }
+  // One run has a standard error of 0.045, and so the mean has 0.0023. The confounded cells keep a
+  // weight of a few clicks, which adds up to 0.005.
+  EXPECT_NEAR(bias, 0, 3 * 0.0023 + 0.005);
+  // WinScore's information is conservative, here by 8%. The ratio has a standard error of 0.07.
+  EXPECT_NEAR(squared_error / stated_variance, 0.92, 3 * 0.07);
+}
+
+TEST(RateModel, ArmsThatNeverSharedARequestStayUncertain) {
+  TargetedTraffic traffic({1, 0.8, 1, 0.8}, 1);
+  traffic.Serve({{0, 1}, {0.5, 0.5}, 0.1});
+  traffic.Serve({{2, 3}, {0.5, 0.5}, 0.05});
+  const RateModel model = RateModel::Fit(traffic.ToObservations(), {});
+  // Each arm has at least 1,000 clicks, so a ratio within a cluster has a standard error of at most
+  // 0.045.
+  for (const int arm : {0, 2}) {
+    EXPECT_NEAR(std::log(model.rates[arm + 1] / model.rates[arm]), std::log(0.8), 3 * 0.045);
+    EXPECT_LT(std::sqrt(model.covariance.Contrast(arm, arm + 1)), 0.05);
+  }
+  EXPECT_GT(std::sqrt(model.covariance.Contrast(0, 2)), 0.15);
+  EXPECT_LT(std::abs(std::log(model.rates[0] / model.rates[2])),
+            2 * std::sqrt(model.covariance.Contrast(0, 2)));
 }
 
 }  // namespace

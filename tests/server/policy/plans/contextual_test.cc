@@ -60,8 +60,8 @@ class ContextualPlan : public testing::TestWithParam<const char*> {
         const int clicks = (device == kPhone ? phone : desktop)[arm];
         const auto sum = static_cast<double>(clicks);
         statistics.Add(0, arm, true, {500, clicks, sum, sum});
-        for (int i = 0; i < 500; ++i) statistics.context.arms[arm].Count(context);
-        statistics.context.arms[arm].AddReward(context, sum);
+        for (int i = 0; i < 500; ++i) statistics.context.At(0, arm).Count(context);
+        statistics.context.At(0, arm).AddReward(context, sum);
       }
     }
     return MakePlan(definition_->MakePolicyInput(statistics, 0));
@@ -99,16 +99,18 @@ TEST_P(ContextualPlan, FrequenciesMatchTheReportedProbabilities) {
     std::vector<double> counts(request.arms.size());
     for (int draw = 0; draw < kDraws; ++draw) {
       ArmWeights weights;
-      const Choice choice = plan_->Draw(request.ToQuery(), random, weights);
+      std::vector<uint16_t> shown_ratios;
+      ArmShares rivals;
+      const Choice choice = plan_->Draw(request.ToQuery(), random, {weights, shown_ratios, rivals});
       const size_t i = std::ranges::find(request.arms, choice.arm) - request.arms.begin();
       ASSERT_EQ(choice.probability, probabilities.at(i));
       ASSERT_EQ(choice.is_leader, choice.arm == leader);
       ++counts[i];
     }
     for (size_t i = 0; i < counts.size(); ++i) {
-      // This allows four binomial standard errors, and one draw for the skew of a tiny probability.
+      // This allows four binomial standard errors, and (4^2 - 1) / 6 draws for their skew.
       const double p = std::min(probabilities[i], 1.0);
-      EXPECT_NEAR(counts[i], kDraws * p, 4 * std::sqrt(kDraws * p * (1 - p)) + 1);
+      EXPECT_NEAR(counts[i], kDraws * p, 4 * std::sqrt(kDraws * p * (1 - p)) + 2.5);
     }
   }
 }

@@ -60,7 +60,10 @@ TEST_P(AnyPlan, FrequenciesMatchTheReportedProbabilities) {
     std::vector<double> counts(arms.size());
     for (int i = 0; i < kDraws; ++i) {
       ArmWeights weights;
-      const Choice choice = subject.plan->Draw({arms, bids, arms.size() == 5}, random, weights);
+      std::vector<uint16_t> shown_ratios;
+      ArmShares rivals;
+      const Choice choice = subject.plan->Draw({arms, bids, arms.size() == 5}, random,
+                                               {weights, shown_ratios, rivals});
       const size_t index = std::ranges::find(arms, choice.arm) - arms.begin();
       ASSERT_EQ(choice.probability, probabilities.at(index));
       ++counts[index];
@@ -108,6 +111,49 @@ TEST(Thompson, NoArmFallsBelowTheMinimumShare) {
 
 TEST(Thompson, AnArmWithNoDataIsExplored) {
   EXPECT_GT(PlanOf("policy: thompson").FillProbabilities({0, 1, 2, 3, 4})[4], 0.05);
+}
+
+// Returns the probabilities under the evidence rule, when the first arm is far ahead.
+std::vector<double> EvidenceShares(const std::string& arms, double min_share) {
+  auto experiment = Yaml<v1::Experiment>("{name: e, stopping: evidence, arms: [" + arms + "]}");
+  experiment.mutable_policy()->mutable_thompson()->set_min_share(min_share);
+  const DefinitionPtr definition = Must(Create(experiment, 1, 0));
+  Statistics statistics;
+  for (const int arm : definition->active())
+    statistics.Add(0, arm, true, arm == 0 ? Sums{1000, 500, 500, 500} : Sums{1000, 5, 5, 5});
+  // Arm 1 is beaten, so it is no longer a challenger and only `min_share` keeps it served.
+  statistics.evidence.round = definition->record().evidence_round();
+  statistics.evidence.bets[{0, 1}].log_wealth.fill(50);
+  std::vector<double> probabilities(definition->active().size());
+  MakePlan(definition->MakePolicyInput(statistics, 0))
+      ->FillProbabilities({.arms = definition->active(), .plain = true}, probabilities);
+  return probabilities;
+}
+
+TEST(Evidence, NoArmFallsBelowTheMinimumShare) {
+  EXPECT_LT(EvidenceShares("A, B", 0)[1], 0.1);
+  EXPECT_THAT(EvidenceShares("A, B", 0.4), Pointwise(DoubleNear(1e-12), {0.6, 0.4}));
+  EXPECT_THAT(EvidenceShares("A, B, C", 1.0 / 3), testing::Each(DoubleNear(1.0 / 3, 1e-12)));
+  // Seven equal weights do not divide the usual total.
+  EXPECT_THAT(EvidenceShares("A, B, C, D, E, F, G", 1.0 / 7),
+              testing::Each(DoubleNear(1.0 / 7, 1e-12)));
+}
+
+TEST_P(AnyPlan, ATargetedDrawRecordsItsRivalsProbabilities) {
+  const PlanOf subject(GetParam());
+  const std::vector<int> arms{0, 1, 2};
+  const std::vector<double> probabilities = subject.FillProbabilities(arms);
+  Random random(7);
+  for (int draw = 0; draw < 50; ++draw) {
+    ArmWeights weights;
+    std::vector<uint16_t> shown_ratios;
+    ArmShares rivals;
+    const Choice choice = subject.plan->Draw({arms}, random, {weights, shown_ratios, rivals});
+    std::vector<double> recorded(arms.size());
+    recorded[choice.arm] = choice.probability;
+    for (const ArmShare rival : rivals) recorded.at(rival.arm) += rival.share();
+    ASSERT_THAT(recorded, Pointwise(DoubleNear(1 / ArmShare::kOne), probabilities));
+  }
 }
 
 }  // namespace

@@ -12,30 +12,6 @@
 namespace banditd {
 namespace {
 
-// Ten selections a second with delays of mean m leave 10 m (1 - exp(-t / m)) pending at time t:
-// 6,000.
-double EstimatePending(int seed) {
-  constexpr double kMean = 600 * kSecond;
-  constexpr Millis kNow = 4000 * kSecond;
-  Random random(seed);
-  History history;
-  Delays delays;
-  for (Millis time = 0; time < kNow; time += 100) {
-    history.At(time, time)[0] += {.selections = 1};
-    history.Coarsen(SIZE_MAX);
-    const auto delay = static_cast<Millis>(std::exponential_distribution(1 / kMean)(random));
-    if (Uniform(random) < 0.1 && time + delay <= kNow) ++delays[DelayBucket(delay)];
-  }
-  return DelayCorrection(history, delays, kNow).PendingSelections(1)[0];
-}
-
-TEST(Delays, PendingSelectionsAreLearnedFromCensoredRewards) {
-  double mean = 0;
-  for (int seed = 0; seed < 10; ++seed) mean += EstimatePending(seed) / 10;
-  // The standard error is about 1%, and buckets half an octave wide add a few.
-  EXPECT_NEAR(mean, 6000, 400);
-}
-
 // The lower edges of the buckets from bucket 1 on: 4, 6, 8, 12, 16, 24 and so on.
 std::vector<Millis> BucketEdges() {
   std::vector<Millis> edges{4, 6};
@@ -49,6 +25,7 @@ TEST(Delays, BucketsAreHalfAnOctaveWide) {
   for (const Millis edge : BucketEdges()) {
     EXPECT_EQ(DelayBucket(edge - 1), bucket);
     EXPECT_EQ(DelayBucket(edge), ++bucket);
+    EXPECT_EQ(BucketBegin(bucket), edge);
   }
 }
 
@@ -80,7 +57,7 @@ class RawDelays : public testing::Test {
 
   void Add(const Selection& selection) {
     selections_.push_back(selection);
-    history_.At(selection.time, selection.time)[selection.arm].selections += 1;
+    history_.At(selection.time, selection.time).arms[selection.arm].selections += 1;
   }
 
   std::vector<Selection> SelectionsOf(int arm) const {
@@ -135,23 +112,10 @@ class RawDelays : public testing::Test {
   History history_;
 };
 
-TEST_F(RawDelays, PendingSelectionsMatchASumOverSelections) {
+TEST_F(RawDelays, ThePendingRatioMatchesASumOverSelectionsAndTheTail) {
   Simulate(300);
   // Almost no selection has reached this delay's bucket, so the floor on those at risk applies.
   selections_.front().delay = 2090;
-  const auto cdf = ReferenceCdf(kNoArm);
-  std::vector<double> expected(2);
-  for (const Selection& selection : selections_) expected[selection.arm] += 1 - cdf(Age(selection));
-
-  const std::vector<double> pending =
-      DelayCorrection(history_, Histogram(kNoArm), kNow).PendingSelections(2);
-  EXPECT_GT(expected[1], 10);
-  EXPECT_NEAR(pending[0], expected[0], kRounding);
-  EXPECT_NEAR(pending[1], expected[1], kRounding);
-}
-
-TEST_F(RawDelays, ThePendingRatioMatchesASumOverSelectionsAndTheTail) {
-  Simulate(300);
   for (const int source : {kNoArm, 1}) {
     const auto cdf = ReferenceCdf(source);
     const double first_half = cdf(Age(SelectionsOf(source).front()) / 2);
@@ -177,8 +141,6 @@ TEST_F(RawDelays, ThePendingRatioIsInfiniteWhileDelaysLookAsLongAsTheExperiment)
 
 TEST_F(RawDelays, ImmediateRewardsLeaveNothingPending) {
   Simulate(0);
-  EXPECT_EQ(DelayCorrection(history_, Histogram(kNoArm), kNow).PendingSelections(2),
-            std::vector<double>(2));
   EXPECT_EQ(PendingRewardRatio(history_, Histogram(1), 1, 1, kNow), 0);
 }
 

@@ -16,7 +16,7 @@ TEST(History, CoarseningKeepsTotalsAndOrderWithinItsBound) {
     for (int left = *rc::gen::inRange(1, 600); left > 0; --left) {
       const auto first = *rc::gen::resize(100, rc::gen::inRange<Millis>(0, 1'000'000));
       const int arm = *rc::gen::inRange(0, 5);
-      history.At(first, first + *rc::gen::inRange(0, 9))[arm] += {3, 1, 2};
+      history.At(first, first + *rc::gen::inRange(0, 9)).arms[arm] += {3, 1, 2};
       expected[arm] += {3, 1, 2};
       history.Coarsen(SIZE_MAX);
     }
@@ -35,14 +35,14 @@ TEST(History, TheOrderOfRewardsDoesNotMatter) {
   History selections;
   std::vector<Millis> rewarded;
   for (Millis time = 1000; time < 50'000; time += 7) {
-    selections.At(time, time)[0] += {.selections = 1};
+    selections.At(time, time).arms[0] += {.selections = 1};
     selections.Coarsen(SIZE_MAX);
     if (time % 5 == 0) rewarded.push_back(time);
   }
   const auto with_rewards = [&] {
     History history = selections;
     for (const Millis time : rewarded) {
-      history.At(time, time)[0] += {.rewards = 1, .sum = 1};
+      history.At(time, time).arms[0] += {.rewards = 1, .sum = 1};
       history.Coarsen(SIZE_MAX);
     }
     return history;

@@ -1,0 +1,107 @@
+#include "server/policy/models/comebacks.h"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace banditd {
+
+namespace {
+
+// An arm that comes back has one of these multiples of the best rate. They are judgements.
+constexpr std::array kLifts{1.25F, 2.0F};
+// The prior expects kHazard comebacks in an experiment each time that its clicks grow by a factor
+// of e, counted from kHazardOnset clicks. The share of traffic that this costs falls with the root
+// of the clicks. Both were chosen on the worlds of tests/bench/regret_bench.cc.
+constexpr double kHazard = 0.005;
+constexpr double kHazardOnset = 1000;
+// Pages and audiences change over days, so it expects this many more on each day after the first.
+// Where clicks are few that is limited for each click, which keeps the cost to about 1% of the
+// traffic.
+constexpr double kDailyHazard = 0.008;
+constexpr double kMaxHazardPerClick = 3e-5;
+// An arm that has changed once, as when its tracking broke, is this many times as likely to again.
+constexpr double kChangedFactor = 6;
+// Comebacks take at most this share of a request, which leaves the leader enough to compare them
+// with.
+constexpr double kMaxShare = 0.5;
+// This only keeps the odds finite.
+constexpr float kMaxLogRatio = 20;
+
+}  // namespace
+
+// With `clicks` and `expected` an arm's residual in a period, and `jump` the new rate over the old,
+//   odds = (odds + hazard) * jump^clicks * exp(-(jump - 1) * expected)
+Comebacks::Comebacks(const Observations& observations, const ChangePointFit& fit,
+                     std::span<const int> active)
+    : arms_(observations.arms()) {
+  if (active.size() < 2) return;
+  const std::vector<double>& rates = fit.model.rates;
+  const double best = rates[std::ranges::max(active, {}, [&](int arm) { return rates[arm]; })];
+  const auto size = std::ssize(active);
+  Eigen::ArrayXf standing(size);
+  Eigen::ArrayXf proneness(size);
+  for (int i = 0; i < size; ++i) {
+    standing[i] = static_cast<float>(rates[active[i]] / best);
+    proneness[i] =
+        static_cast<float>(observations.SeriesOf(active[i], 0) == active[i] ? 1 : kChangedFactor);
+  }
+  const Eigen::ArrayXXf jumps =
+      standing.inverse().matrix() * Eigen::Map<const Eigen::RowVector2f>(kLifts.data());
+  const Eigen::ArrayXXf log_jumps = jumps.log();
+
+  Eigen::ArrayXXf odds = Eigen::ArrayXXf::Zero(size, kLifts.size());
+  Eigen::ArrayXXf ratios = odds;
+  Eigen::ArrayXf clicks(size);
+  Eigen::ArrayXf expected(size);
+  // An arm cannot come back before it has been seen.
+  Eigen::ArrayXf seen = Eigen::ArrayXf::Zero(size);
+  double total_clicks = kHazardOnset;
+  Millis last_age = kDay;
+  for (size_t p = 0; p < observations.periods(); ++p) {
+    double period_clicks = 0;
+    for (const auto& cell : observations.Period(p)) period_clicks += std::max(cell.clicks, 0.0);
+    const Millis age = std::max(observations.ends[p].age, kDay);
+    const double days = static_cast<double>(age - std::exchange(last_age, age)) / kDay;
+    const double expected_comebacks =
+        kHazard * std::log1p(period_clicks / total_clicks) +
+        std::min(kDailyHazard * days, kMaxHazardPerClick * period_clicks);
+    const auto hazard =
+        static_cast<float>(expected_comebacks / static_cast<double>(size - 1) / kLifts.size());
+    total_clicks += period_clicks;
+    for (int i = 0; i < size; ++i) {
+      const auto [score, information] = fit.residuals.at(p, active[i]);
+      clicks[i] = score + information;
+      expected[i] = information;
+      if (information > 0) seen[i] = proneness[i];
+    }
+    // A jump within the period has seen half of it, on average.
+    ratios = ((log_jumps.colwise() * clicks - (jumps - 1).colwise() * expected) / 2)
+                 .min(kMaxLogRatio / 2)
+                 .max(-kMaxLogRatio / 2)
+                 .exp();
+    odds = (((odds * ratios).colwise() + hazard * seen) * ratios).min(std::exp(kMaxLogRatio));
+  }
+  for (int i = 0; i < size; ++i) {
+    const float total = odds.row(i).sum();
+    arms_[active[i]] = {total / (1 + total), standing[i]};
+  }
+}
+
+void Comebacks::Mix(const Query& query, int leader, std::span<double> probabilities) const {
+  const double to_beat =
+      arms_[leader].standing *
+      query.Bid(std::ranges::lower_bound(query.arms, leader) - query.arms.begin());
+  const auto share_of = [&](size_t i) -> double {
+    if (query.arms[i] == leader || kLifts.back() * query.Bid(i) <= to_beat) return 0;
+    return std::max(0.0, arms_[query.arms[i]].probability - probabilities[i]);
+  };
+  double total = 0;
+  for (size_t i = 0; i < probabilities.size(); ++i) total += share_of(i);
+  const double scale = total > kMaxShare ? kMaxShare / total : 1;
+  for (size_t i = 0; i < probabilities.size(); ++i)
+    probabilities[i] = (1 - scale * total) * probabilities[i] + scale * share_of(i);
+}
+
+}  // namespace banditd

@@ -1,0 +1,32 @@
+#include "server/policy/statistics/trial.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace banditd {
+
+void LargestRewards::Add(const Trial& trial, double value) {
+  // Ties go by time and arm, so that the order of arrival does not matter.
+  const auto rank = [](double amount, Millis time, int arm) {
+    return std::tuple(-std::abs(amount), time, arm, amount);
+  };
+  const auto position = std::ranges::find_if(rewards, [&](const LargeReward& reward) {
+    return rank(value, trial.time, trial.arm) < rank(reward.value, reward.time, reward.arm);
+  });
+  if (position == rewards.end() && rewards.size() == kCount) return;
+  rewards.insert(position, {value,
+                            trial.time,
+                            trial.arm,
+                            {trial.context.begin(), trial.context.end()},
+                            {trial.rivals.begin(), trial.rivals.end()},
+                            {trial.peers.begin(), trial.peers.end()}});
+  if (rewards.size() > kCount) rewards.pop_back();
+}
+
+LargestRewards& LargestRewards::operator+=(const LargestRewards& other) {
+  for (const LargeReward& reward : other.rewards) Add(reward.trial(), reward.value);
+  return *this;
+}
+
+}  // namespace banditd
