@@ -32,6 +32,19 @@ std::string ShowSegments(const v1::Report& report) {
   return report.segments().empty() ? "" : Render(table, "llrlrr") + "\n";
 }
 
+std::string ShowGain(const v1::Report& report) {
+  if (!report.has_gain_low()) return "";
+  const std::string interval = absl::StrCat("95% interval ", ShowMean(report.gain_low()), " to ",
+                                            ShowMean(report.gain_high()));
+  if (report.gain_low() <= 0 && report.gain_high() >= 0)
+    return absl::StrCat("No clear gain over an equal split yet (", interval, " in reward).\n");
+  const double gain = report.gain_over_equal_split();
+  const double equal_split = report.reward_sum() - gain;
+  return absl::StrCat("Estimated gain over an equal split: ", ShowMean(gain), " in reward (",
+                      equal_split > 0 ? absl::StrFormat("%+.1f%%; ", 100 * gain / equal_split) : "",
+                      interval, ").\n");
+}
+
 std::string ShowStatusLine(const v1::Report& report) {
   std::string line = absl::StrCat(report.name(), ": ", v1::Experiment::State_Name(report.state()),
                                   ", ", FormatCount(report.decisions()), " decisions");
@@ -87,20 +100,14 @@ std::string ShowReport(const v1::Report& report) {
     arms.push_back(
         {arm.name(), FormatCount(arm.selections()), ShowPercent(arm.share()),
          FormatCount(std::llround(arm.pending_selections())), FormatCount(arm.rewards()),
-         ShowSum(arm.reward_sum()), ShowMean(arm.mean_reward()),
+         ShowSum(arm.reward_sum()), arm.observations() > 0 ? ShowMean(arm.mean_reward()) : "-",
          arm.has_estimate() ? ShowMean(estimate.mean()) : "-",
          arm.has_estimate() ? ShowMean(estimate.low()) + " to " + ShowMean(estimate.high()) : "-",
          arm.state() == v1::Arm::ACTIVE ? ShowPercent(arm.probability_best())
                                         : std::string(v1::Arm::State_Name(arm.state()))});
   }
   std::string text = absl::StrCat(ShowStatusLine(report), "\n\n", Render(arms, "lrrrrrrrrr"), "\n",
-                                  ShowSegments(report), report.verdict(), "\n");
-  const double gain = report.gain_over_equal_split();
-  const double equal_split = report.reward_sum() - gain;
-  if (gain != 0 && equal_split > 0) {
-    absl::StrAppendFormat(&text, "Estimated gain over an equal split: %s in reward (%+.1f%%).\n",
-                          ShowMean(gain), 100 * gain / equal_split);
-  }
+                                  ShowSegments(report), report.verdict(), "\n", ShowGain(report));
   if (report.skipped_names() > 0) {
     absl::StrAppend(&text, "Names in requests that were not active arms: ",
                     FormatCount(report.skipped_names()), ".\n");

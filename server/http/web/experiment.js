@@ -4,14 +4,20 @@ import {badge, byId, count, figure, make, numberCell, percent} from "./dom.js";
 const MAX_ARM_ROWS = 15;
 
 /** @param {Details["report"]} report */
-function showFigures(report) {
-  const gain = report.gainOverEqualSplit;
-  const base = report.rewardSum - gain;
+function describeGain({gainOverEqualSplit: gain, gainLow, gainHigh, rewardSum}) {
+  if (gainLow === undefined || gainHigh === undefined) return "Unknown";
+  if (gainLow <= 0 && gainHigh >= 0) return "Not clear yet";
+  const base = rewardSum - gain;
   const sign = gain > 0 ? "+" : "";
+  return sign + figure(gain) + (base > 0 ? ` (${sign}${percent(gain / base)})` : "");
+}
+
+/** @param {Details["report"]} report */
+function showFigures(report) {
   const figures = [
     ["Decisions", count(report.decisions)],
-    ["Mean reward", figure(report.meanReward)],
-    ["Gain over an equal split", sign + figure(gain) + (base > 0 ? ` (${sign}${percent(gain / base)})` : "")],
+    ["Mean reward", report.arms.some((arm) => Number(arm.observations) > 0) ? figure(report.meanReward) : "–"],
+    ["Gain over an equal split", describeGain(report)],
   ];
   if (report.epsilon !== undefined) figures.push(["Epsilon", figure(report.epsilon)]);
   byId("figures").replaceChildren(...figures.map(([name, value]) => make("div", "", make("dt", "", name), make("dd", "", value))));
@@ -52,7 +58,7 @@ function showArms(details) {
       Object.assign(make("td", "", swatch, arm.name), {title: arm.name}),
       numberCell(count(arm.selections)),
       numberCell(percent(arm.share)),
-      numberCell(figure(arm.meanReward)),
+      numberCell(Number(arm.observations) > 0 ? figure(arm.meanReward) : "–"),
       numberCell(arm.estimate ? figure(arm.estimate.mean) : "–"),
       intervalCell(arm.estimate, colour, (value) => (100 * (value - low)) / span),
       make("td", "number", arm.state === "ACTIVE" ? percent(arm.probabilityBest) : badge(arm.state)));

@@ -8,6 +8,7 @@ interface ArmReport {
   name: string;
   state: string;
   selections: string;
+  observations: string;
   share: number;
   meanReward: number;
   probabilityBest: number;
@@ -30,6 +31,8 @@ interface Details {
     rewardSum: number;
     meanReward: number;
     gainOverEqualSplit: number;
+    gainLow?: number;
+    gainHigh?: number;
     arms: ArmReport[];
     segments: {feature: string; value: string; leader: string; meanReward: number; probabilityBest: number}[];
   };
