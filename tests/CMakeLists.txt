@@ -39,10 +39,10 @@ file(GLOB_RECURSE policy_tests CONFIGURE_DEPENDS server/base/*.cc server/policy/
 file(GLOB_RECURSE engine_tests CONFIGURE_DEPENDS server/engine/*.cc server/log/*.cc server/store/*.cc)
 add_suite(policy_test SOURCES ${policy_tests})
 add_suite(engine_test LIBRARIES banditd_eval banditd_log PkgConfig::sodium SOURCES ${engine_tests})
-add_suite(sim_test LIBRARIES banditd_baselines banditd_eval SOURCES
+add_suite(sim_test LIBRARIES banditd_baselines banditd_random_worlds banditd_eval SOURCES
   client/eval/evaluate_test.cc client/files/csv_reader_test.cc client/sim/contextual_test.cc
   client/sim/known_answers_test.cc client/files/message_file_test.cc client/sim/percentile_test.cc
-  client/sim/policies_test.cc client/sim/world_test.cc)
+  client/sim/policies_test.cc client/sim/world_test.cc client/sim/worlds_test.cc)
 add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
   client/lib/client_test.cc e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
 if(GRPCURL)

@@ -35,7 +35,7 @@ void AddGain(const ReportAndTruth& ending, Measures& measures) {
   const double gain = ending.truth.gain_over_equal_split;
   if (report.has_gain_low() && report.has_gain_high())
     measures.gain_coverage.AddTrial(report.gain_low() <= gain && gain <= report.gain_high());
-  if (report.reward_sum() == 0) return;
+  if (report.reward_sum() == 0 || !report.has_gain_low()) return;
   const double error = (report.gain_over_equal_split() - gain) / std::abs(report.reward_sum());
   measures.gain_error.Add(error);
   measures.absolute_gain_error.Add(std::abs(error));
