@@ -87,7 +87,11 @@ class EpsilonGreedyPlan final : public Plan {
                                 std::vector<double>& means) {
     const Observations observations = Observations::From(input, delays);
     const RateModel model = RateModel::Fit(observations, {.shrink = false});
-    if (model.covariance.rows.empty()) return;
+    const bool mixes_traffic = input.statistics.has_targeted() &&
+                               std::ranges::any_of(observations.cells, [](const auto& cell) {
+                                 return cell.clicks != cell.targeted_clicks;
+                               });
+    if (model.covariance.rows.empty() && !mixes_traffic) return;
     for (int arm = 0; arm < input.arms; ++arm) {
       if (means[arm] != kNoMean && means[arm] != 0)
         means[arm] = observations.scale.Reward(model.rates[arm]);

@@ -39,6 +39,19 @@ TEST(Traffic, TargetedArmsAreComparedWhereTheyMeet) {
   EXPECT_LT(OverEqualSplit(Targeted(", {name: device, categories: [phone, desktop]}"), 8), 0.3);
 }
 
+// The shared placement has every arm eligible, so no pair is ever counted.
+TEST(Traffic, EpsilonGreedyIgnoresWhatAnArmEarnsAlone) {
+  EXPECT_LT(
+      OverEqualSplit(
+          "decisions: 15000, hide_features: true, experiment: {policy: {epsilon_greedy: {constant: "
+          "0.1}}}, "
+          "world: {features: [{name: at, categories: [top, side]}], arms: [{name: A, ctr: 0.05, "
+          "when: [{feature: at, is: top, ctr: 0.3}]}, "
+          "{name: B, eligible: 0, ctr: 0, when: [{feature: at, is: top, ctr: 0.2, eligible: 1}]}]}",
+          10),
+      0.6);
+}
+
 TEST(Traffic, TheBestArmMayBeTheSlowest) {
   EXPECT_LT(OverEqualSplit("decisions: 40000, duration: 6h, world: {arms: [{name: A, ctr: 0.1, "
                            "click_delay_mean: 1m}, {name: B, ctr: 0.13, click_delay_mean: 1h}]}",
