@@ -134,7 +134,7 @@ ContextModel::ContextModel(const PolicyInput& input, BaseRatePrior base_rate_pri
   comebacks_.emplace(observations, fit, input.active);
 
   const RateModel& rates = fit.model;
-  // Without wins, the set of eligible arms is all that is known of the quality of traffic.
+  // Without wins, targeted arms were served alone, which the linear model allows for itself.
   const auto quality = [&](int series) {
     return observations.wins.empty() ? 1 : rates.traffic_quality[series];
   };

@@ -29,9 +29,6 @@ constexpr double kSumToZeroPrecision = 1e4;
 // an overestimated variance only makes the posterior too wide.
 constexpr int kMaxPasses = 3;
 constexpr double kRefitRatio = 0.7;
-// Arms depart from the shared effect of a set of eligible arms by a standard deviation of 3%, so
-// each is judged by what it did on all sets. It is a judgement.
-constexpr double kEligibleSetPrecision = 1000;
 // This only prevents a division by zero.
 constexpr double kTiny = 1e-9;
 
@@ -88,7 +85,7 @@ class LinearModel::Fitter {
 
   void ChooseDimensions() {
     std::vector<FeatureBlock> layout = LayOutFeatures(input_.experiment);
-    layout.push_back(EligibleSetBlock(input_.experiment));
+    layout.push_back({AloneDimension(input_.experiment), 1, false});
     model_.column_of_dimension_.assign(layout.back().first + layout.back().size, -1);
     model_.column_of_dimension_[0] = 0;
     for (const FeatureBlock& block : layout) {
@@ -102,9 +99,8 @@ class LinearModel::Fitter {
         if (seen || block.is_number)
           model_.column_of_dimension_[d] = std::max(first, static_cast<int>(size()) - 1);
       }
-      if (&block == &layout.back()) {
-        first_set_column_ = first;
-      } else if (size() > first) {
+      if (block.first == AloneDimension(input_.experiment)) break;
+      if (size() > first) {
         blocks_.push_back({first, static_cast<int>(size()) - first, block.is_number});
       } else {
         std::fill_n(&model_.column_of_dimension_[block.first], block.size, -1);
@@ -178,14 +174,12 @@ class LinearModel::Fitter {
     arm_precision_(0, 0) =
         RatePrior::Estimate({clicks.data(), arms_.size()}, {exposure.data(), arms_.size()}).clicks;
     shared_precision_(0, 0) = 1;
-    for (Index j = first_set_column_; j < size(); ++j) {
-      shared_precision_(j, j) = 1;
+    if (const Index j = model_.column_of_dimension_.back(); j > 0) {
       // Each arm that is served alone has traffic of its own there. That is all there is to go on,
       // though, until some other request is rewarded.
-      const bool is_alone = dimensions_[j] == EligibleSetBlock(input_.experiment).first;
-      arm_precision_(j, j) = is_alone && (sums.col(0) - sums.col(j)).abs().sum() > kTiny * count_
-                                 ? 1
-                                 : kEligibleSetPrecision;
+      const bool has_others = (sums.col(0) - sums.col(j)).abs().sum() > kTiny * count_;
+      shared_precision_(j, j) = 1;
+      arm_precision_(j, j) = has_others ? 1 : kSumToZeroPrecision;
     }
     for (const FeatureBlock& block : blocks_) {
       const Eigen::ArrayXXd seen = counts.middleCols(block.first, block.size);
@@ -269,8 +263,6 @@ class LinearModel::Fitter {
   std::vector<int> dimensions_{0};
   // These blocks count columns of the design matrix, not dimensions.
   std::vector<FeatureBlock> blocks_;
-  // The columns of the sets of eligible arms come last.
-  Index first_set_column_ = 0;
   std::vector<Arm> arms_;
   double count_ = 0;
   double squares_ = 0;

@@ -23,10 +23,6 @@ constexpr int kRangesPerTailRange = 8;
 constexpr double kFirstTailDivisor = 16;
 constexpr int kTailGrowth = 3;
 
-// The number is a judgement: with more, two placements would less often share a dimension, and each
-// fit would take longer. Stored sums depend on it, and on the hash.
-constexpr int kEligibleSetDimensions = 12;
-
 // Returns ranges - 1 ascending edges by equal-frequency binning. Edges that ties make redundant go
 // to the tails, by the project's own rule above.
 std::vector<double> FindEdges(std::vector<double> values, int ranges) {
@@ -78,10 +74,6 @@ int CountDimensions(const v1::Experiment& experiment) {
   return blocks.empty() ? 1 : blocks.back().first + blocks.back().size;
 }
 
-FeatureBlock EligibleSetBlock(const v1::Experiment& experiment) {
-  return {CountDimensions(experiment), kEligibleSetDimensions, false};
-}
-
 double ModelSize(const v1::Experiment& experiment, int arms) {
   return arms * std::pow(CountDimensions(experiment), 2);
 }
@@ -89,7 +81,7 @@ double ModelSize(const v1::Experiment& experiment, int arms) {
 FeatureSpace::FeatureSpace(const v1::Experiment& experiment, const ContextSums& sums)
     : experiment_(experiment),
       blocks_(LayOutFeatures(experiment)),
-      eligible_sets_(EligibleSetBlock(experiment)),
+      alone_dimension_(AloneDimension(experiment)),
       edges_(blocks_.size()) {
   for (int f = 0; f < experiment.features_size(); ++f) {
     const v1::Feature& feature = experiment.features(f);
@@ -122,15 +114,6 @@ std::optional<uint16_t> FeatureSpace::Dimension(int feature, double number,
   }
   return blocks_[feature].first +
          std::ranges::count_if(edges, [&](double edge) { return edge <= number; });
-}
-
-// The hash is Knuth's multiplicative one. Requests with no choice have the first dimension to
-// themselves, so that they never bear on a comparison.
-uint16_t FeatureSpace::EligibleSetDimension(std::span<const int> arms) const {
-  if (arms.size() < 2) return eligible_sets_.first;
-  uint64_t hash = 0;
-  for (const int arm : arms) hash = (hash + arm + 1) * 0x9e3779b97f4a7c15;
-  return eligible_sets_.first + 1 + (hash >> 32) % (eligible_sets_.size - 1);
 }
 
 std::string FeatureSpace::Describe(int feature, int dimension) const {

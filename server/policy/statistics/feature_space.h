@@ -31,10 +31,9 @@ std::vector<FeatureBlock> LayOutFeatures(const v1::Experiment& experiment);
 // Returns the number of dimensions of the intercept and the declared features.
 int CountDimensions(const v1::Experiment& experiment);
 
-// The set of eligible arms is a feature of its own, since it often tells the placement. It is
-// hashed into this block, after the declared features. A request with every arm eligible has none
-// of it.
-FeatureBlock EligibleSetBlock(const v1::Experiment& experiment);
+// Returns the dimension, after the declared ones, of a request whose arm had no rival. It keeps
+// such traffic, which may be of any quality, out of the comparison of arms.
+inline int AloneDimension(const v1::Experiment& experiment) { return CountDimensions(experiment); }
 
 // Returns arms * dimensions^2, to which the linear model's memory is proportional.
 double ModelSize(const v1::Experiment& experiment, int arms);
@@ -54,7 +53,7 @@ class FeatureSpace {
   std::optional<uint16_t> Dimension(int feature, double number,
                                     absl::FunctionRef<ContextSums&()> sums) const;
 
-  uint16_t EligibleSetDimension(std::span<const int> arms) const;
+  uint16_t alone_dimension() const { return alone_dimension_; }
 
   // Returns a label for a dimension, such as "phone" or "18.5 to 25".
   std::string Describe(int feature, int dimension) const;
@@ -62,7 +61,7 @@ class FeatureSpace {
  private:
   const v1::Experiment& experiment_;
   const std::vector<FeatureBlock> blocks_;
-  const FeatureBlock eligible_sets_;
+  const uint16_t alone_dimension_;
   absl::flat_hash_map<absl::string_view, int> index_by_name_;
   absl::flat_hash_map<std::pair<int, absl::string_view>, uint16_t> categories_;
   // For each numeric feature, the boundaries between its ranges, in ascending order.

@@ -41,9 +41,12 @@ inline Flow ReadFeatures(Draft& draft) {
     context[*feature + 1] = dimension.value_or(0);
   }
   context.erase(std::remove(context.begin() + 1, context.end(), 0), context.end());
-  if (const EligibleArms& eligible = draft.answer.eligible; !eligible.has_all_active())
-    context.push_back(space.EligibleSetDimension(eligible.arms()));
-  draft.query.context = context;
+  const size_t declared = context.size();
+  // This last dimension is learned from, but not predicted with.
+  if (const EligibleArms& eligible = draft.answer.eligible;
+      eligible.arms().size() == 1 && !eligible.has_all_active())
+    context.push_back(space.alone_dimension());
+  draft.query.context = Context(context).first(declared);
   return Flow::kContinue;
 }
 
