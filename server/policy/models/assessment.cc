@@ -148,11 +148,11 @@ std::optional<Assessment::Race> FindRace(const Assessment& assessment, std::span
     return std::nullopt;
   const double variance = model.covariance.Contrast(arms[0], arms[1]) +
                           model.exposure_variances[arms[0]] + model.exposure_variances[arms[1]];
-  return Assessment::Race{
-      arms[0],
-      arms[1],
-      {std::log(model.rates[arms[0]] / model.rates[arms[1]]), std::sqrt(variance)},
-      leader.estimate->mean - scale.origin};
+  return Assessment::Race{arms[0],
+                          arms[1],
+                          {std::log(model.rates[arms[0]] / model.rates[arms[1]]),
+                           std::sqrt(kPriorUncertainty * variance)},
+                          leader.estimate->mean - scale.origin};
 }
 
 }  // namespace
@@ -195,7 +195,8 @@ Assessment Assessment::Of(const PolicyInput& input) {
     IncludeEstimates(input, delays, suspected, RateModel::Fit(suspected, {BaseRatePrior::kWeak}),
                      assessment);
   if (input.active.empty()) return assessment;
-  SetProbabilityBest(Posterior(observations.scale, fit.model, 1), input.active, assessment);
+  SetProbabilityBest(Posterior(observations.scale, fit.model, 1 / kPriorUncertainty), input.active,
+                     assessment);
   assessment.race = FindRace(assessment, input.active, observations.scale, fit.model);
   return assessment;
 }

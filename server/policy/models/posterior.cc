@@ -22,7 +22,7 @@ Normal CubeRootOfGamma(double root_of_mean, double variance) {
 
 Posterior::Posterior(const RewardScale& scale, RateModel model, double sharpness)
     : origin_(scale.origin), sharpness_(sharpness), model_(std::move(model)) {
-  assert(sharpness >= 1);
+  assert(sharpness > 0);
   for (int arm = 0; arm < std::ssize(scale.weights); ++arm) {
     const double mean = scale.Reward(model_.rates[arm]);
     centres_.push_back(origin_ == 0 ? std::cbrt(mean) : mean);

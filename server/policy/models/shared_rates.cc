@@ -133,7 +133,8 @@ std::vector<SharedRate> EstimateSharedRates(const PolicyInput& input, const Dela
     rates.push_back(
         {model.rates[arm] * total / std::max(plain.requests + targeted[arm].requests, 1.0),
          (plain.variance + targeted[arm].variance) / total / total +
-             model.covariance.Variance(gradient) + model.exposure_variances[arm]});
+             kPriorUncertainty * model.covariance.Variance(gradient) +
+             model.exposure_variances[arm]});
   }
   return rates;
 }
