@@ -240,7 +240,15 @@ double DelayModel::Uncertainty::UnsupportedLogTail() const {
   return log_tail * shared_variance / (shared_variance + kSupportedTailVariance);
 }
 
-DelayModel::DelayModel(const PolicyInput& input)
+// A burst is plainest at the moment that it comes, so it is also looked for at the time of the last
+// traffic.
+DelayModel::DelayModel(const PolicyInput& input) : DelayModel(input, input.now) {
+  if (complete_periods_ > 0 || input.now <= input.statistics.as_of) return;
+  complete_periods_ = DelayModel(input, input.statistics.as_of).complete_periods_;
+  if (complete_periods_ > 0) std::ranges::fill(uncertainty_, Uncertainty());
+}
+
+DelayModel::DelayModel(const PolicyInput& input, Millis now)
     : history_(input.statistics.history),
       complete_periods_(history_.periods().size()),
       uncertainty_(input.arms) {
@@ -252,7 +260,7 @@ DelayModel::DelayModel(const PolicyInput& input)
                                                                       window.nanos() / 1'000'000)));
   size_t rewarded_periods = 0;
   for (const Period& period : history_.periods()) {
-    const Millis age = std::max<Millis>(input.now - period.middle(), 0);
+    const Millis age = std::max<Millis>(now - period.middle(), 0);
     const int bucket = std::min(DelayBucket(age), last);
     const double fraction = bucket == 0 ? 1
                                         : (static_cast<double>(age) - BucketBegin(bucket)) /

@@ -51,6 +51,7 @@ class DelayModel {
     float fraction;
   };
 
+  DelayModel(const PolicyInput& input, Millis now);
   bool CameInABurst(size_t periods) const;
 
   const History& history_;
