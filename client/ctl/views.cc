@@ -37,7 +37,7 @@ std::string ShowGain(const v1::Report& report) {
   const std::string interval = absl::StrCat("95% interval ", ShowMean(report.gain_low()), " to ",
                                             ShowMean(report.gain_high()));
   if (report.gain_low() <= 0 && report.gain_high() >= 0)
-    return absl::StrCat("No clear gain over an equal split yet (", interval, " in reward).\n");
+    return absl::StrCat("No clear gain over an equal split (", interval, " in reward).\n");
   const double gain = report.gain_over_equal_split();
   const double equal_split = report.reward_sum() - gain;
   return absl::StrCat("Estimated gain over an equal split: ", ShowMean(gain), " in reward (",

@@ -11,6 +11,10 @@ namespace banditd {
 
 namespace {
 
+// The gain's standard error is at least this share of the clicks. It is a judgement, which keeps
+// the chance imbalance of an equal split from being reported as a gain.
+constexpr double kMinError = 0.002;
+
 // Adds up the gain in clicks, with its gradient in the series' log rates.
 class GainSum {
  public:
@@ -82,7 +86,8 @@ class GainSum {
     }
     double clicks = 1;
     for (const auto& cell : observations_.cells) clicks += std::abs(cell.clicks);
-    variance += model_.covariance.Variance(gradient) + gain_ * gain_ / clicks;
+    variance += model_.covariance.Variance(gradient) + gain_ * gain_ / clicks +
+                std::pow(kMinError * clicks, 2);
     return {observations_.scale.unit * gain_, observations_.scale.unit * std::sqrt(variance)};
   }
 
