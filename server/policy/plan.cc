@@ -54,7 +54,9 @@ void SampleRivals(std::span<const int> arms, std::span<const double> weights, do
   const bool exact = arms.size() <= kMaxRivals + 1;
   double distance = exact ? 0 : Uniform(random) * step;
   for (size_t i = 0; i < arms.size() && rivals.size() < kMaxRivals; ++i) {
-    if (i == drawn || (distance -= weights[i]) >= 0) continue;
+    if (i == drawn) continue;
+    distance -= weights[i];
+    if (distance >= 0) continue;
     const double weight = exact ? weights[i] : step * std::ceil(-distance / step);
     distance += weight;
     rivals.push_back(ArmShare::Of(arms[i], weight / total));

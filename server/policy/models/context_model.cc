@@ -131,7 +131,7 @@ ContextModel::ContextModel(const PolicyInput& input, BaseRatePrior base_rate_pri
                                   : FromOrigin(first, first.origin() + prediction) / levels_[arm];
   });
   ChangePointFit fit = FitWithChangePoints(observations, input.active, base_rate_prior);
-  comebacks_.emplace(observations, fit, input.active);
+  comebacks_ = std::make_unique<Comebacks>(observations, fit, input.active);
 
   const RateModel& rates = fit.model;
   // Without wins, targeted arms were served alone, which the linear model allows for itself.
@@ -140,7 +140,7 @@ ContextModel::ContextModel(const PolicyInput& input, BaseRatePrior base_rate_pri
   };
   if (observations.periods() > 0 &&
       (!rates.covariance.rows.empty() || !observations.splits.empty())) {
-    linear_.emplace(input, epochs.Sum([&](int arm, size_t history_period) {
+    const ArmRegressions corrected = epochs.Sum([&](int arm, size_t history_period) {
       const size_t period = observations.PeriodOf(history_period);
       const int series = observations.SeriesOf(arm, period);
       return Epochs::Weight{
@@ -148,11 +148,11 @@ ContextModel::ContextModel(const PolicyInput& input, BaseRatePrior base_rate_pri
                         : std::min(1.0, kMaxClicksBeforeChange * rates.covariance.floors[series]),
           observed(arm, history_period) * rates.base[period] * quality(series) *
               rates.rates[series] / rates.rates[arm]};
-    }),
-                    &first);
+    });
+    linear_ = std::make_unique<LinearModel>(input, corrected, &first);
     levels_ = Levels(*linear_, input.arms);
   } else {
-    linear_.emplace(std::move(first));
+    linear_ = std::make_unique<LinearModel>(std::move(first));
   }
   is_linear_ =
       rates.covariance.rows.empty() &&

@@ -5,7 +5,7 @@
 // found only once it moves the arm's whole rate.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -41,8 +41,8 @@ class ContextModel {
   void Adjust(const RateModel& rates, std::span<const int> arms,
               std::span<Normal> posteriors) const;
 
-  std::optional<LinearModel> linear_;
-  std::optional<Comebacks> comebacks_;
+  std::unique_ptr<LinearModel> linear_;
+  std::unique_ptr<Comebacks> comebacks_;
   std::vector<RateHypothesis> hypotheses_;
   // Each arm's mean in the average context, measured from the origin.
   std::vector<double> levels_;

@@ -27,7 +27,8 @@ class TargetingTest : public testing::TestWithParam<const char*> {
     std::map<std::string, int> owed;
     google::protobuf::RepeatedPtrField<v1::RecordRewardRequest> batch;
     for (const v1::ChooseArmResponse& decision : decisions) {
-      if ((owed[decision.arm()] += percents.at(decision.arm())) < 100) continue;
+      owed[decision.arm()] += percents.at(decision.arm());
+      if (owed[decision.arm()] < 100) continue;
       owed[decision.arm()] -= 100;
       batch.Add()->set_decision_id(decision.decision_id());
     }
