@@ -72,6 +72,29 @@ TEST(Report, WarnsOfMissingAndLateRewards) {
               testing::ElementsAre(HasSubstr("after the window of 24h")));
 }
 
+TEST(Report, EstimatesStayRightForSecondsAfterABurstOfClicks) {
+  const DefinitionPtr definition =
+      Must(Create(Yaml<v1::Experiment>("{name: e, arms: [A, B]}"), 1, 0));
+  // Each arm has 30,000 selections over three seconds, and then all its clicks at once.
+  Statistics statistics{.as_of = 3050};
+  for (Millis time = 0; time < 3000; time += 10) {
+    for (const int arm : {0, 1}) {
+      statistics.Add(time, arm, true, {100, 4 - arm, 4.0 - arm, 4.0 - arm});
+      statistics.delays[arm][DelayBucket(statistics.as_of - time)] += 4 - arm;
+    }
+    statistics.Coarsen();
+  }
+  for (const Millis wait : {0, 500, 2000, 5000, 20'000}) {
+    const v1::Report report = MakeReport(*definition, statistics, statistics.as_of + wait);
+    // These are one binomial standard error, and about three.
+    EXPECT_NEAR(report.arms(0).estimate().mean(), 0.04, 0.0011) << wait;
+    EXPECT_LT(report.arms(0).estimate().high(), 0.0435) << wait;
+    // The split was equal.
+    EXPECT_LT(report.gain_low(), 0);
+    EXPECT_GT(report.gain_high(), 0);
+  }
+}
+
 TEST(Report, EstimatesStayInRangeWhenSelectionsWereLost) {
   const DefinitionPtr definition =
       Must(Create(Yaml<v1::Experiment>("{name: e, arms: [A, B]}"), 1, 0));
