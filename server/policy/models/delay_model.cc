@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/policy/models/delay_curves.h"
+#include "server/policy/numeric/logistic.h"
 
 namespace banditd {
 
@@ -52,8 +53,6 @@ double Normalize(ArrayXf& log_weights) {
   log_weights /= total;
   return greatest + std::log(total);
 }
-
-double Logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
 // One arm's delays, or all arms', against each of the smooth curves.
 struct CurveFit {
@@ -262,10 +261,8 @@ DelayModel::DelayModel(const PolicyInput& input, Millis now)
   for (const Period& period : history_.periods()) {
     const Millis age = std::max<Millis>(now - period.middle(), 0);
     const int bucket = std::min(DelayBucket(age), last);
-    const double fraction = bucket == 0 ? 1
-                                        : (static_cast<double>(age) - BucketBegin(bucket)) /
-                                              (BucketBegin(bucket + 1) - BucketBegin(bucket));
-    ages_.push_back({bucket, static_cast<float>(std::min(fraction, 1.0))});
+    ages_.push_back(
+        {bucket, static_cast<float>(ElapsedFraction(bucket, static_cast<double>(age)))});
     if (period.arms.Total().rewards > 0) rewarded_periods = ages_.size();
   }
   Fitter(input, last + 1, *this).Fit();

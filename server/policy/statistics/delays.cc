@@ -20,13 +20,6 @@ constexpr double kMinAtRiskFraction = 0.05;
 // This only prevents a division by zero.
 constexpr double kTiny = 1e-9;
 
-// Returns the fraction of a bucket's width that a selection of this age has passed.
-double ElapsedFraction(int bucket, double age) {
-  if (bucket == 0) return 1;
-  const double begin = BucketBegin(bucket);
-  return std::clamp((age - begin) / (BucketBegin(bucket + 1) - begin), 0.0, 1.0);
-}
-
 double Selections(const Period& period, int arm) {
   return static_cast<double>(
       (arm == kNoArm ? period.arms.Total() : period.arms.Get(arm)).selections);
@@ -109,6 +102,12 @@ int DelayBucket(Millis delay) {
 // Buckets 1, 2, 3, 4, 5... begin at 4, 6, 8, 12, 16... ms.
 double BucketBegin(int bucket) {
   return static_cast<double>(Millis{bucket % 2 == 1 ? 4 : 6} << ((bucket - 1) / 2));
+}
+
+double ElapsedFraction(int bucket, double age) {
+  if (bucket == 0) return 1;
+  const double begin = BucketBegin(bucket);
+  return std::clamp((age - begin) / (BucketBegin(bucket + 1) - begin), 0.0, 1.0);
 }
 
 // This extrapolation is the project's own, and is exact for exponential delays. The second half of

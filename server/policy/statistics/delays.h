@@ -16,6 +16,8 @@ inline constexpr int kDelayBuckets = 60;
 int DelayBucket(Millis delay);
 // Returns the shortest delay in a bucket after the first.
 double BucketBegin(int bucket);
+// Returns the fraction of a bucket's width that a selection of this age has passed.
+double ElapsedFraction(int bucket, double age);
 
 inline bool AreImmediate(const Delays& delays) {
   return delays.empty() || delays.back().first == 0;
