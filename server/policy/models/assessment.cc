@@ -195,7 +195,7 @@ Assessment Assessment::Of(const PolicyInput& input) {
     IncludeEstimates(input, delays, suspected, RateModel::Fit(suspected, {BaseRatePrior::kWeak}),
                      assessment);
   if (input.active.empty()) return assessment;
-  SetProbabilityBest(Posterior(observations.scale, fit.model, 1 / kPriorUncertainty), input.active,
+  SetProbabilityBest(Posterior(observations.scale, fit.model, {1 / kPriorUncertainty}), input.active,
                      assessment);
   assessment.race = FindRace(assessment, input.active, observations.scale, fit.model);
   return assessment;

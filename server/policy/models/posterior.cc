@@ -13,29 +13,41 @@ namespace {
 // capped. The value is a judgement: it is a Gamma shape of 1/4, where the approximation is poor.
 constexpr double kMaxBiasVariance = 4;
 
-Normal CubeRootOfGamma(double root_of_mean, double variance) {
-  return {root_of_mean * (1 - std::min(variance, kMaxBiasVariance) / 9),
-          root_of_mean * std::sqrt(variance / 9)};
-}
+// Returns the mean of the cube root of a Gamma variable whose mean is 1.
+double MeanCubeRoot(double variance) { return 1 - std::min(variance, kMaxBiasVariance) / 9; }
 
 }  // namespace
 
-Posterior::Posterior(const RewardScale& scale, RateModel model, double sharpness)
-    : origin_(scale.origin), sharpness_(sharpness), model_(std::move(model)) {
-  assert(sharpness > 0);
+Posterior::Posterior(const RewardScale& scale, RateModel model, const Reshaping& reshaping)
+    : origin_(scale.origin),
+      sharpness_(reshaping.sharpness),
+      exposure_sharpness_(reshaping.exposure_sharpness),
+      model_(std::move(model)) {
+  assert(reshaping.sharpness > 0 && reshaping.exposure_sharpness > 0);
   for (int arm = 0; arm < std::ssize(scale.weights); ++arm) {
     const double mean = scale.Reward(model_.rates[arm]);
+    const double log_variance = 1 / model_.covariance.precisions[arm];
     centres_.push_back(origin_ == 0 ? std::cbrt(mean) : mean);
-    if (model_.covariance.rows.empty())
-      independent_.push_back(PosteriorOf(arm, 1 / model_.covariance.precisions[arm]));
+    const double pending_clicks =
+        reshaping.pending.empty() ? 0
+                                  : reshaping.pending[arm] * scale.weights[arm] * model_.rates[arm];
+    const double kept = 1 / (1 + pending_clicks * log_variance);
+    bonuses_.push_back(
+        std::sqrt(kept * reshaping.optimism * std::log1p(reshaping.horizon * kept * log_variance)));
+    if (model_.covariance.rows.empty()) independent_.push_back(PosteriorOf(arm, log_variance));
   }
 }
 
 Normal Posterior::PosteriorOf(int arm, double log_variance) const {
-  const double variance = (log_variance + model_.exposure_variances[arm]) /
-                          (1 + (sharpness_ - 1) * model_.data_weight[arm]);
-  if (origin_ == 0) return CubeRootOfGamma(centres_[arm], variance);
-  return {centres_[arm], (centres_[arm] - origin_) * std::sqrt(variance)};
+  const auto sharpen = [&](double variance, double sharpness) {
+    return variance / (1 + (sharpness - 1) * model_.data_weight[arm]);
+  };
+  const double of_exposure = sharpen(model_.exposure_variances[arm], exposure_sharpness_);
+  const double deviation = std::sqrt(sharpen(log_variance, sharpness_) + of_exposure);
+  const double bonus = bonuses_[arm] * std::sqrt(log_variance);
+  const double level = centres_[arm] - origin_;
+  if (origin_ != 0) return {centres_[arm] + level * bonus, level * deviation};
+  return {level * (MeanCubeRoot(log_variance + of_exposure) + bonus / 3), level * deviation / 3};
 }
 
 void Posterior::AddProbabilityBest(const Query& query, double weight,
@@ -55,8 +67,7 @@ void Posterior::AddProbabilityBest(const Query& query, double weight,
 }
 
 double GammaQuantile(double variance, double z) {
-  const Normal root = CubeRootOfGamma(1, variance);
-  return std::pow(std::max(root.mean + z * root.deviation, 0.0), 3);
+  return std::pow(std::max(MeanCubeRoot(variance) + z * std::sqrt(variance) / 3, 0.0), 3);
 }
 
 }  // namespace banditd

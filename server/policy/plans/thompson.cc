@@ -12,15 +12,44 @@
 namespace banditd {
 namespace {
 
-// Posterior variances are divided by up to this, because Thompson sampling explores more than pays
-// over a finite horizon. It was chosen on the standard scenarios of tests/bench/regret_bench.cc. A
-// higher value lowers the mean regret a little, and makes the worst runs much worse.
-constexpr double kSharpness = 2.3;
+// Thompson sampling explores more than pays over a finite horizon. A sharper posterior alone would
+// sometimes drop the best arm for good, so arms are also raised by a bonus that grows with the
+// experiment. The horizon is kHorizonShare of the clicks so far, counted from kHorizonOnset, and
+// falls with the arms to the power kHorizonExponent. All these were chosen together, on the worlds
+// of tests/bench/regret_bench.cc and worlds_bench.cc, where the regret is flat around them.
+constexpr double kSharpness = 8;
+constexpr double kOptimism = 0.7;
+constexpr double kHorizonShare = 0.07;
+constexpr double kHorizonOnset = 100;
+constexpr double kHorizonExponent = 0.7;
+// Doubt about an arm's delays ends with time and not with traffic. So it earns no bonus, and is
+// sharpened less.
+constexpr double kExposureSharpness = 2.3;
 
-// Exploring costs more with many arms, so each doubling beyond kFewArms adds this much. It was
-// chosen there too.
-constexpr double kSharpnessPerDoubling = 0.25;
-constexpr double kFewArms = 4;
+// Only some selections get a score, so an arm is taken to be owed as many as the average would get.
+std::vector<double> PendingObservations(const PolicyInput& input, const DelayModel& delays) {
+  if (input.experiment.reward().kind() != v1::Reward::SCORE) return delays.PendingSelections();
+  const Sums total = input.statistics.learned.Total();
+  const double share =
+      static_cast<double>(total.rewards + 1) / static_cast<double>(total.selections + 1);
+  std::vector<double> owed(input.arms);
+  for (const auto& [arm, sums] : input.statistics.learned)
+    owed[arm] = std::max(
+        0.0, share * static_cast<double>(sums.selections) - static_cast<double>(sums.rewards));
+  return owed;
+}
+
+Reshaping ReshapingFor(const Observations& observations, size_t active,
+                       std::span<const double> pending) {
+  double clicks = kHorizonOnset;
+  for (const auto& cell : observations.cells) clicks += std::max(cell.clicks, 0.0);
+  const double pairs = std::max(static_cast<double>(active) / 2, 1.0);
+  return {.sharpness = kSharpness,
+          .exposure_sharpness = kExposureSharpness,
+          .optimism = kOptimism,
+          .horizon = kHorizonShare * clicks / std::pow(pairs, kHorizonExponent),
+          .pending = pending};
+}
 
 // The posterior under one hypothesis about change points, with that hypothesis's probability.
 struct MixtureComponent {
@@ -73,22 +102,21 @@ class ThompsonPlan final : public ProbabilityMatchingPlan {
 }  // namespace
 
 std::unique_ptr<Plan> PlanThompson(const PolicyInput& input) {
-  Observations observations = Observations::From(input, DelayModel(input));
+  const DelayModel delays(input);
+  Observations observations = Observations::From(input, delays);
   ChangePointFit fit = FitWithChangePoints(observations, input.active, BaseRatePrior::kLearned);
   Comebacks comebacks(observations, fit, input.active);
   const RewardScale scale = observations.scale;
   std::vector<double> means(input.arms);
   for (int arm = 0; arm < input.arms; ++arm) means[arm] = scale.Reward(fit.model.rates[arm]);
 
-  const double sharpness =
-      kSharpness +
-      kSharpnessPerDoubling *
-          std::log2(std::max(static_cast<double>(input.active.size()) / kFewArms, 1.0));
+  const std::vector<double> pending = PendingObservations(input, delays);
+  const Reshaping reshaping = ReshapingFor(observations, input.active.size(), pending);
   std::vector<MixtureComponent> components;
   for (RateHypothesis& hypothesis :
        MixChangePoints(std::move(observations), std::move(fit), BaseRatePrior::kLearned))
     components.push_back(
-        {Posterior(scale, std::move(hypothesis.model), sharpness), hypothesis.probability});
+        {Posterior(scale, std::move(hypothesis.model), reshaping), hypothesis.probability});
   return std::make_unique<ThompsonPlan>(input, std::move(means), std::move(components),
                                         std::move(comebacks));
 }

@@ -1,8 +1,8 @@
 // Thompson sampling (Thompson, 1933) serves each arm with the posterior probability that it is the
-// best. The posterior comes from the rate model and is sharpened (Chapelle and Li, "An Empirical
-// Evaluation of Thompson Sampling", 2011). While the likeliest change point is uncertain, the plan
-// mixes the posteriors with and without it by its probability, which is the project's own
-// heuristic. Each arm is also served at least with the probability that it has improved unseen.
+// best. The posterior comes from the rate model, and is sharpened and given an optimistic bonus.
+// While the likeliest change point is uncertain, the plan mixes the posteriors with and without it
+// by its probability, which is the project's own heuristic. Each arm is also served at least with
+// the probability that it has improved unseen.
 #pragma once
 
 #include <memory>
