@@ -16,6 +16,8 @@ constexpr double kMinEqualSplitRegret = 1e-6;
 // A regret counts as at least this share of an equal split's, so that a lucky run with none does
 // not decide a geometric mean.
 constexpr double kMinRegretShare = 1e-3;
+// A world whose regret passes this share of an equal split's is run again.
+constexpr double kSuspectShare = 0.7;
 
 void AddCoverage(const ReportAndTruth& ending, Measures& measures) {
   const auto& arms = ending.report.arms();
@@ -60,6 +62,18 @@ void AddRegret(MeasuredWorld& world) {
   world.measures.log_over_equal_split.Add(std::log(regret / world.equal_split_regret));
 }
 
+// The first runs picked the world out, so only later ones give an unbiased figure.
+Recheck RunAgain(const Scenario& scenario, uint64_t seed, const MeasureOptions& options) {
+  std::vector<sim::Simulation::Run> results;
+  double equal_split = 0;
+  for (int run = options.runs; run < options.runs + options.rechecks; ++run) {
+    results.push_back(Simulate(scenario, seed, run).value().result);
+    equal_split += results.back().equal_split_regret() / options.rechecks;
+  }
+  const sim::Simulation::Summary summary = Summarize(results);
+  return {summary.regret() / equal_split, summary.regret_error() / equal_split};
+}
+
 MeasuredWorld MeasureWorld(const MeasureOptions& options, int index) {
   const DrawnWorld drawn = RandomWorld(options.seed, index);
   const bool has_one_best = std::ranges::none_of(drawn.kinds, [](const std::string& kind) {
@@ -82,6 +96,8 @@ MeasuredWorld MeasureWorld(const MeasureOptions& options, int index) {
   }
   world.summary = Summarize(results);
   AddRegret(world);
+  if (std::exp(world.measures.log_over_equal_split.value()) > kSuspectShare)
+    world.recheck = RunAgain(drawn.scenario, seed, options);
   return world;
 }
 

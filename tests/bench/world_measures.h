@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,14 @@ struct Measures {
   RunningMean best_when_sure;
 };
 
+// A world's mean regret over an equal split's in further runs, with its standard error.
+struct Recheck {
+  double ratio = 0;
+  double error = 0;
+
+  auto operator<=>(const Recheck&) const = default;
+};
+
 struct MeasuredWorld {
   int index = 0;
   std::vector<std::string> kinds;
@@ -50,12 +59,16 @@ struct MeasuredWorld {
   double epsilon_regret = 0;
   double equal_split_regret = 0;
   Measures measures;
+  // Set if the regret came near an equal split's.
+  std::optional<Recheck> recheck;
 };
 
 struct MeasureOptions {
   int worlds = 500;
   // Of each world.
   int runs = 1;
+  // The further runs of a world that needs a Recheck.
+  int rechecks = 20;
   uint64_t seed = 1;
   int threads = 2;
 };

@@ -30,18 +30,15 @@ void PrintRegret(const std::map<std::string, Measures>& pools) {
 }
 
 void PrintWorst(std::vector<MeasuredWorld> worlds) {
-  const auto ratio = [](const MeasuredWorld& world) {
-    return std::exp(world.measures.log_over_equal_split.value());
-  };
-  std::erase_if(worlds, [&](const MeasuredWorld& world) { return std::isnan(ratio(world)); });
-  std::ranges::sort(worlds, std::greater(), ratio);
+  std::erase_if(worlds, [](const MeasuredWorld& world) { return !world.recheck; });
+  std::ranges::sort(worlds, std::greater(), &MeasuredWorld::recheck);
+  std::cout << absl::StrFormat("\nthe worst of %d worlds that were run again\n%5s %14s  kinds\n",
+                               worlds.size(), "world", "/ equal split");
   worlds.resize(std::min(worlds.size(), kWorstWorlds));
-  std::cout << absl::StrFormat("\n%11s %13s %10s %9s %11s  kinds\n", "worst world", "/ equal split",
-                               "regret", "error", "epsilon 0.1");
   for (const MeasuredWorld& world : worlds) {
-    std::cout << absl::StrFormat("%11d %13.2f %10.1f %9.1f %11.1f  %s\n", world.index, ratio(world),
-                                 world.summary.regret(), world.summary.regret_error(),
-                                 world.epsilon_regret, absl::StrJoin(world.kinds, ", "));
+    const auto [ratio, error] = world.recheck.value_or(Recheck());
+    std::cout << absl::StrFormat("%5d %7.2f ± %4.2f  %s\n", world.index, ratio, error,
+                                 absl::StrJoin(world.kinds, ", "));
   }
 }
 

@@ -106,7 +106,12 @@ TEST(Traffic, TheEvidenceRuleJudgesByConfirmedImpressions) {
 
 // Over 24 worlds the standard errors are about 0.15 for the logarithms, and 0.025 for the coverage.
 TEST(RandomWorlds, RegretIsLowAndIntervalsCoverTheTruth) {
-  const Measures all = PoolByKind(MeasureWorlds({.worlds = 24})).at("all");
+  const std::vector<MeasuredWorld> worlds = MeasureWorlds({.worlds = 24, .rechecks = 6});
+  for (const MeasuredWorld& world : worlds) {
+    const auto [ratio, error] = world.recheck.value_or(Recheck());
+    EXPECT_LT(ratio - 3 * error, 1) << world.index;
+  }
+  const Measures all = PoolByKind(worlds).at("all");
   EXPECT_LT(std::exp(all.log_over_epsilon.value()), 0.9);
   EXPECT_LT(std::exp(all.log_over_equal_split.value()), 0.3);
   EXPECT_GT(all.arm_coverage.value(), 0.87);
