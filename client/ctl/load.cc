@@ -151,11 +151,6 @@ absl::Status CompareTallies(Session& session, const SimulatedUsers& users, const
 std::string Show(const sim::LoadResult& result) {
   const auto& latency = result.latency_micros();
   const std::map<std::string, int64_t> errors(result.errors().begin(), result.errors().end());
-  const double equal_split = result.equal_split_mean_reward();
-  const std::string gain = equal_split > 0
-                               ? absl::StrFormat(" (%+.1f%% over an equal split)",
-                                                 100 * (result.mean_reward() / equal_split - 1))
-                               : "";
   return Render(
       {{"experiment",
         absl::StrCat(result.experiment(),
@@ -169,8 +164,8 @@ std::string Show(const sim::LoadResult& result) {
                                    latency.p99() / 1e3, latency.p999() / 1e3)},
        {"errors", errors.empty() ? "none" : absl::StrJoin(errors, ", ", absl::PairFormatter(" "))},
        {"rewards", FormatCount(result.rewards())},
-       {"mean reward", ShowMean(result.mean_reward()) + gain},
-       {"equal split", ShowMean(equal_split)},
+       {"mean reward", ShowMean(result.mean_reward())},
+       {"equal split", ShowMean(result.equal_split_mean_reward())},
        {"best arm", ShowMean(result.best_arm_mean_reward())},
        {"tally", result.tally_matches() ? "equals the server's"
                  : result.has_report()  ? "DIFFERS from the server's"

@@ -40,7 +40,8 @@ std::string ShowGain(const v1::Report& report) {
     return absl::StrCat("No clear gain over an equal split (", interval, " in reward).\n");
   const double gain = report.gain_over_equal_split();
   const double equal_split = report.reward_sum() - gain;
-  return absl::StrCat("Estimated gain over an equal split: ", ShowMean(gain), " in reward (",
+  return absl::StrCat("Estimated gain over an equal split: ", ShowMean(gain),
+                      gain < 0 ? " in reward, before any bids (" : " in reward (",
                       equal_split > 0 ? absl::StrFormat("%+.1f%%; ", 100 * gain / equal_split) : "",
                       interval, ").\n");
 }
