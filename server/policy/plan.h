@@ -14,6 +14,13 @@
 
 namespace banditd {
 
+// An arm was paused at `from`, and made active again at `until`.
+struct Absence {
+  int arm;
+  Millis from;
+  Millis until;
+};
+
 // A policy is a pure function from this input to a Plan.
 struct PolicyInput {
   const v1::Experiment& experiment;
@@ -27,9 +34,10 @@ struct PolicyInput {
   int64_t evidence_round = 0;
   // Whether the set of active arms has ever changed.
   bool arms_changed = false;
+  std::span<const Absence> absences;
 
   PolicyInput With(const Statistics& other) const {
-    return {experiment, other, active, arms, now, evidence_round, arms_changed};
+    return {experiment, other, active, arms, now, evidence_round, arms_changed, absences};
   }
 };
 

@@ -45,6 +45,9 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
     largest_arm_bytes_ = std::max(largest_arm_bytes_, arm.name().size() + arm.payload().size());
   }
   std::ranges::sort(active_);
+  for (const stored::Definition::Absence& absence : record_.absences()) {
+    if (absence.until() > 0) absences_.push_back({absence.arm(), absence.from(), absence.until()});
+  }
   largest_arm_bytes_ += kIdBytesPerFeature * given.features_size();
 }
 

@@ -68,8 +68,8 @@ class Definition {
   }
 
   PolicyInput MakePolicyInput(const Statistics& statistics, Millis now) const {
-    return {experiment(),          statistics, active_, arm_count(), now, record_.evidence_round(),
-            record_.arms_changed()};
+    return {experiment(),           statistics, active_, arm_count(), now, record_.evidence_round(),
+            record_.arms_changed(), absences_};
   }
 
  private:
@@ -90,6 +90,7 @@ class Definition {
   const stored::Definition record_;
   std::vector<const v1::Arm*> arms_;
   absl::flat_hash_map<absl::string_view, int> active_by_name_;
+  std::vector<Absence> absences_;
   int fallback_ = kNoArm;
 };
 

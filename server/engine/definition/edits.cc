@@ -107,6 +107,24 @@ void RecordPastWindow(Millis window, Millis now, stored::Definition& record) {
   past_windows.erase(past_windows.begin());
 }
 
+void RecordAbsences(const Definition& current, const Definition& next, Millis now,
+                    stored::Definition& record) {
+  auto& absences = *record.mutable_absences();
+  for (stored::Definition::Absence& absence : absences) {
+    if (absence.until() == 0 && next.arm(absence.arm()).state() == v1::Arm::ACTIVE)
+      absence.set_until(now);
+  }
+  for (const int arm : current.active()) {
+    if (next.arm(arm).state() != v1::Arm::PAUSED) continue;
+    stored::Definition::Absence& absence = *absences.Add();
+    absence.set_arm(arm);
+    absence.set_from(now);
+  }
+  // This bounds a definition whose arms are paused again and again. Only the gain depends on them.
+  constexpr int kMaxAbsences = 1000;
+  absences.DeleteSubrange(0, std::max(0, absences.size() - kMaxAbsences));
+}
+
 // Arms keep their numbers and, unless told otherwise, their states. Those left out are retired.
 void CarryOverArms(const Definition& current, stored::Definition& record) {
   absl::flat_hash_map<absl::string_view, int> left_out;
@@ -193,7 +211,9 @@ absl::StatusOr<DefinitionPtr> Update(const Definition& current, const v1::Experi
 
   if (ToMillis(experiment.reward().window()) != current.window())
     RecordPastWindow(current.window(), progress.now, record);
-  const bool arms_changed = Definition(record).active() != current.active();
+  const Definition next(record);
+  RecordAbsences(current, next, progress.now, record);
+  const bool arms_changed = next.active() != current.active();
   if (arms_changed && progress.n > 0) record.set_arms_changed(true);
   if (arms_changed || !MessageDifferencer::Equals(experiment.stopping(), before.stopping()))
     record.clear_winner_proven();
