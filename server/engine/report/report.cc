@@ -33,14 +33,19 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
   const std::optional<Statistics> winsorized = Winsorize(statistics);
   const PolicyInput input = definition.MakePolicyInput(winsorized ? *winsorized : statistics,
                                                        std::max(now, statistics.as_of));
-  Assessment assessment = Assessment::Of(input);
+  const DelayModel delays(input);
+  std::optional<ContextModel> contexts;
+  if (definition.contextual() && !input.active.empty() && statistics.learned.Total().squares > 0)
+    contexts.emplace(input, delays, BaseRatePrior::kWeak);
+  const Assessment assessment = Assessment::Of(
+      input, delays, contexts ? contexts->FindSelectionBias(input.statistics) : SelectionBias());
   ArmSums raw = statistics.learned;
   raw += statistics.raw_only;
   const Sums total = raw.Total();
 
   v1::Report report;
-  std::optional<Crossover> crossover;
-  if (definition.contextual()) crossover = AssessByContext(definition, input, assessment, report);
+  const std::optional<Crossover> crossover =
+      contexts ? AddSegments(definition, input, *contexts, report) : std::nullopt;
   report.set_name(experiment.name());
   report.set_state(experiment.state());
   if (experiment.policy().has_epsilon_greedy()) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "server/policy/models/context_model.h"
+#include "server/policy/models/assessment.h"
 #include "server/policy/numeric/normal.h"
 #include "server/policy/statistics/feature_space.h"
 
@@ -60,54 +60,13 @@ std::optional<Crossover> FindCrossover(std::span<const ArmComparison> segments) 
   return clearest;
 }
 
-// Adds an independent normal term to an estimate.
-void Shift(Normal term, Assessment::Estimate& estimate) {
-  const double mean = estimate.mean + term.mean;
-  estimate = {mean, mean - std::hypot(estimate.mean - estimate.low, kZ95 * term.deviation),
-              mean + std::hypot(estimate.high - estimate.mean, kZ95 * term.deviation)};
-}
-
-// The assessment credits each arm with the contexts that it was served in. This takes that credit
-// out of the arm's estimate, and adds it to the gain.
-void CorrectForContexts(const PolicyInput& input, const ContextModel& model,
-                        Assessment& assessment) {
-  assessment.race.reset();
-  if (input.statistics.has_targeted()) {
-    // The contexts in which each arm was eligible are not kept, so what an equal split would earn
-    // is unknown.
-    assessment.gain.reset();
-    return;
-  }
-  const v1::Reward& reward = input.experiment.reward();
-  const double values_of_each = CountValues(reward.kind(), input.statistics.learned.Total()) /
-                                static_cast<double>(input.active.size());
-  const ArmComparison overall(model, {}, input.active);
-  for (size_t i = 0; i < input.active.size(); ++i) {
-    Assessment::Arm& arm = assessment.arms[input.active[i]];
-    arm.probability_best = std::min(overall.best[i], 1.0);
-    if (!arm.estimate) continue;
-    const Normal effect = model.linear().selection_effect(input.active[i]);
-    Shift({-effect.mean, effect.deviation}, *arm.estimate);
-    for (double* bound : {&arm.estimate->mean, &arm.estimate->low, &arm.estimate->high})
-      *bound = ClampMean(reward, *bound);
-    if (assessment.gain)
-      Shift({values_of_each * effect.mean, values_of_each * effect.deviation}, *assessment.gain);
-  }
-}
-
 }  // namespace
 
-std::optional<Crossover> AssessByContext(const Definition& definition, const PolicyInput& input,
-                                         Assessment& assessment, v1::Report& report) {
-  if (input.active.empty() || std::ranges::none_of(assessment.arms, [](const auto& arm) {
-        return arm.estimate.has_value();
-      }))
-    return std::nullopt;
+std::optional<Crossover> AddSegments(const Definition& definition, const PolicyInput& input,
+                                     const ContextModel& model, v1::Report& report) {
   const v1::Reward& reward = input.experiment.reward();
   const ContextSums& sums = input.statistics.context;
-  const ContextModel model(input, BaseRatePrior::kWeak);
   const ArmRegressions totals = sums.Total();
-  CorrectForContexts(input, model, assessment);
 
   std::vector<ArmComparison> comparisons;
   const FeatureSpace space(input.experiment, sums);

@@ -7,9 +7,9 @@
 #include <span>
 #include <utility>
 
-#include "server/policy/models/change_points.h"
 #include "server/policy/models/comparison_groups.h"
 #include "server/policy/models/gain.h"
+#include "server/policy/models/hypotheses.h"
 #include "server/policy/models/posterior.h"
 #include "server/policy/models/shared_rates.h"
 
@@ -23,6 +23,12 @@ constexpr double kTailProbability = 0.025;
 // The gain adds up the arms' errors, which share that of the prior. So its interval takes this many
 // standard errors, which was chosen for 95% coverage on the worlds of tests/bench/worlds_bench.cc.
 constexpr double kGainMargin = 2.4;
+// Where arms are compared, variances are multiplied by this, for the error of the estimated prior
+// and for changes too small to suspect. It was chosen on the same worlds.
+constexpr double kContrastInflation = 1.35;
+// SelectionBias::level is known only roughly, so its logarithm has this relative error. It is a
+// judgement.
+constexpr double kLevelError = 0.5;
 
 // Extrapolates the earlier rate of rewards over the selections since the last period that had one.
 class MissingRewards {
@@ -59,7 +65,7 @@ void CountMissingRewards(const History& history, const DelayModel& delays, Asses
 
 // Nothing is known across comparison groups, so each holds the best arm in proportion to its size.
 // An arm with no data has only the prior, and joins the largest group.
-void SetProbabilityBest(const Posterior& posterior, std::span<const int> active,
+void SetProbabilityBest(const Hypotheses& hypotheses, std::span<const int> active,
                         Assessment& assessment) {
   SumMap<int, int> sizes;
   for (const int arm : active)
@@ -71,13 +77,22 @@ void SetProbabilityBest(const Posterior& posterior, std::span<const int> active,
     const int group = assessment.arms[arm].comparison_group;
     groups[group > 0 ? group : largest].push_back(arm);
   }
+  std::vector<Posterior> posteriors;
+  posteriors.reserve(hypotheses.fits.size());
+  for (const Hypothesis& fit : hypotheses.fits)
+    posteriors.emplace_back(fit.observations.scale, fit.model,
+                            Reshaping{1 / kContrastInflation, 1 / kContrastInflation});
+
   for (const auto& [group, arms] : groups) {
     std::vector<double> probabilities(arms.size());
-    posterior.AddProbabilityBest(
-        {.arms = arms}, static_cast<double>(arms.size()) / static_cast<double>(active.size()),
-        probabilities);
+    for (size_t i = 0; i < posteriors.size(); ++i)
+      posteriors[i].AddProbabilityBest({.arms = arms}, hypotheses.fits[i].probability,
+                                       probabilities);
+    const int leader = arms[std::ranges::max_element(probabilities) - probabilities.begin()];
+    hypotheses.comebacks.Mix({.arms = arms}, leader, probabilities);
+    const double share = static_cast<double>(arms.size()) / static_cast<double>(active.size());
     for (size_t i = 0; i < arms.size(); ++i)
-      assessment.arms[arms[i]].probability_best = std::min(probabilities[i], 1.0);
+      assessment.arms[arms[i]].probability_best = std::min(share * probabilities[i], 1.0);
   }
 }
 
@@ -87,13 +102,17 @@ Assessment::Estimate EstimateArm(const v1::Reward& reward, const RewardScale& sc
                                  SharedRate shared, DelayModel::Uncertainty delay) {
   if (reward.kind() == v1::Reward::SCORE) delay = {};
   const double left_out = delay.UnsupportedLogTail();
-  return MakeEstimate(reward, scale.Reward(shared.rate * std::exp(-left_out)), [&](double z) {
+  const auto mean_at = [&](double factor) {
+    return ClampMean(reward, scale.Reward(shared.rate * factor));
+  };
+  const auto quantile = [&](double z) {
     const double tail =
         std::clamp(z * std::sqrt(delay.shared_variance), -delay.log_tail, kZ95 * kZ95);
     const double own = scale.origin == 0 ? GammaQuantile(shared.log_variance, z)
                                          : 1 + z * std::sqrt(shared.log_variance);
-    return scale.Reward(shared.rate * own * std::exp(z < 0 ? std::min(tail, -left_out) : tail));
-  });
+    return mean_at(own * std::exp(z < 0 ? std::min(tail, -left_out) : tail));
+  };
+  return {mean_at(std::exp(-left_out)), quantile(-kZ95), quantile(kZ95)};
 }
 
 // A policy leaves an arm when its rate looks low, so equal arms seem to give a gain. The posterior
@@ -114,27 +133,24 @@ void Include(const Assessment::Estimate& other, std::optional<Assessment::Estima
                       : other;
 }
 
-void IncludeEstimates(const PolicyInput& input, const DelayModel& delays,
-                      const Observations& observations, const RateModel& model,
-                      Assessment& assessment) {
-  if (const std::optional<Normal> gain = EstimateGain(input, observations, model))
-    Include(EstimateOfGain(*gain, model.probability_equal), assessment.gain);
-  const std::vector<SharedRate> rates = EstimateSharedRates(input, delays, observations, model);
+void IncludeEstimates(const PolicyInput& input, const DelayModel& delays, double level,
+                      const Hypothesis& fit, Assessment& assessment) {
+  // What an equal split would earn depends on the contexts in which each arm was eligible.
+  const bool has_gain = !input.statistics.has_targeted() || input.experiment.features().empty();
+  if (const auto gain = has_gain ? EstimateGain(input, fit.observations, fit.model) : std::nullopt)
+    Include(EstimateOfGain(*gain, fit.model.probability_equal), assessment.gain);
+
+  const std::vector<SharedRate> rates =
+      EstimateSharedRates(input, delays, fit.observations, fit.model);
+  const double level_variance = std::pow(kLevelError * std::log(level), 2);
   for (int number = 0; number < input.arms; ++number) {
     Assessment::Arm& arm = assessment.arms[number];
-    if (arm.comparison_group > 0)
-      Include(EstimateArm(input.experiment.reward(), observations.scale, rates[number],
-                          delays.uncertainty(number)),
-              arm.estimate);
+    if (arm.comparison_group == 0) continue;
+    const SharedRate rate{rates[number].rate / level, rates[number].log_variance + level_variance};
+    Include(EstimateArm(input.experiment.reward(), fit.observations.scale, rate,
+                        delays.uncertainty(number)),
+            arm.estimate);
   }
-}
-
-// Applies every change point that a plan would suspect, and returns whether there was one.
-bool SplitAtSuspectedChanges(std::span<const int> active, Observations& observations) {
-  for (const ChangePoint& candidate :
-       FitWithChangePoints(observations, active, BaseRatePrior::kLearned).candidates)
-    observations.Split(candidate.arm, candidate.period);
-  return !observations.splits.empty();
 }
 
 std::optional<Assessment::Race> FindRace(const Assessment& assessment, std::span<const int> active,
@@ -151,7 +167,7 @@ std::optional<Assessment::Race> FindRace(const Assessment& assessment, std::span
   return Assessment::Race{arms[0],
                           arms[1],
                           {std::log(model.rates[arms[0]] / model.rates[arms[1]]),
-                           std::sqrt(kPriorUncertainty * variance)},
+                           std::sqrt(kContrastInflation * variance)},
                           leader.estimate->mean - scale.origin};
 }
 
@@ -163,16 +179,13 @@ double ClampMean(const v1::Reward& reward, double mean) {
                     has_zeros ? std::max(reward.max(), 0.0) : reward.max());
 }
 
-Assessment::Estimate MakeEstimate(const v1::Reward& reward, double mean,
-                                  absl::FunctionRef<double(double)> quantile) {
-  return {ClampMean(reward, mean), ClampMean(reward, quantile(-kZ95)),
-          ClampMean(reward, quantile(kZ95))};
-}
-
-Assessment Assessment::Of(const PolicyInput& input) {
+Assessment Assessment::Of(const PolicyInput& input, const DelayModel& delays,
+                          const SelectionBias& bias) {
   Assessment assessment{.arms = std::vector<Arm>(input.arms)};
-  const DelayModel delays(input);
-  Observations observations = Observations::From(input, delays);
+  Observations observations = Observations::From(input, delays, bias.factor);
+  observations.exposure_variances.resize(input.arms);
+  for (size_t arm = 0; arm < bias.variances.size(); ++arm)
+    observations.exposure_variances[arm] += bias.variances[arm];
   const Sums total = input.statistics.learned.Total();
   if ((total.sum == 0 && total.squares == 0) || observations.periods() == 0) {
     for (const int arm : input.active)
@@ -180,24 +193,24 @@ Assessment Assessment::Of(const PolicyInput& input) {
     return assessment;
   }
   CountMissingRewards(input.statistics.history, delays, assessment);
-  Observations suspected = observations;
-  const ChangePointFit fit = FitWithChangePoints(observations, input.active, BaseRatePrior::kWeak);
-  const std::vector<int> groups = FindComparisonGroups(observations);
+  const Hypotheses hypotheses = Hypotheses::Fit(std::move(observations), input.active);
+  const Hypothesis& cautious = hypotheses.fits.front();
+  const std::vector<int> groups = FindComparisonGroups(cautious.observations);
   const std::vector<double> pending = delays.PendingSelections();
   for (int number = 0; number < input.arms; ++number) {
     Arm& arm = assessment.arms[number];
     arm.pending_selections = pending[number];
     arm.comparison_group = groups[number];
   }
-  IncludeEstimates(input, delays, observations, fit.model, assessment);
-  // The intervals also hold the rates that would follow from changes that are not yet certain.
-  if (SplitAtSuspectedChanges(input.active, suspected))
-    IncludeEstimates(input, delays, suspected, RateModel::Fit(suspected, {BaseRatePrior::kWeak}),
-                     assessment);
+  // The means are the cautious fit's, and the intervals also hold those of each likely hypothesis.
+  for (const Hypothesis& fit : hypotheses.fits) {
+    if (&fit == &cautious || fit.probability > kTailProbability)
+      IncludeEstimates(input, delays, bias.level, fit, assessment);
+  }
   if (input.active.empty()) return assessment;
-  SetProbabilityBest(Posterior(observations.scale, fit.model, {1 / kPriorUncertainty}), input.active,
-                     assessment);
-  assessment.race = FindRace(assessment, input.active, observations.scale, fit.model);
+
+  SetProbabilityBest(hypotheses, input.active, assessment);
+  assessment.race = FindRace(assessment, input.active, cautious.observations.scale, cautious.model);
   return assessment;
 }
 

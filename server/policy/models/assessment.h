@@ -3,15 +3,14 @@
 #include <optional>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "server/policy/models/context_model.h"
 #include "server/policy/numeric/normal.h"
 #include "server/policy/plan.h"
 
 namespace banditd {
 
 // The estimates that reports show, which do not depend on the policy. Unlike a plan's posterior,
-// this one is not sharpened and uses BaseRatePrior::kWeak, so that a varying base rate is not
-// reported as a difference between arms.
+// this one is not sharpened, and it weighs several hypotheses.
 struct Assessment {
   struct Estimate {
     double mean;
@@ -37,7 +36,8 @@ struct Assessment {
     double level;
   };
 
-  static Assessment Of(const PolicyInput& input);
+  static Assessment Of(const PolicyInput& input, const DelayModel& delays,
+                       const SelectionBias& bias);
 
   // The index is the arm number.
   std::vector<Arm> arms;
@@ -50,9 +50,5 @@ struct Assessment {
 
 // Returns the value nearest to `mean` that a mean of such rewards can have.
 double ClampMean(const v1::Reward& reward, double mean);
-
-// `quantile` maps a standard normal score to the posterior's quantile. All results are clamped.
-Assessment::Estimate MakeEstimate(const v1::Reward& reward, double mean,
-                                  absl::FunctionRef<double(double)> quantile);
 
 }  // namespace banditd

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "server/policy/numeric/logistic.h"
+
 namespace banditd {
 namespace {
 
-// This is the prior log odds against a change point at any one boundary. A lower value finds change
-// points sooner, but discards more history on false alarms. It is among the values chosen on the
-// standard scenarios of tests/bench/regret_bench.cc, as are the next three.
-constexpr double kChangePointPenalty = 8;
-// Signs of a varying base rate take at most this much off the log odds of a fall.
+// Signs of a varying base rate take at most this much off the log odds of a fall. It is among the
+// values chosen on the standard scenarios of tests/bench/regret_bench.cc, as are the next two.
 constexpr double kMaxOverdispersionPenalty = 5;
 // A change point with lower log odds (a probability of 1.8%) is ignored, which saves a second fit.
 constexpr double kMinLogOdds = -4;
@@ -59,20 +58,21 @@ struct SpanSums {
 // The first comes from Rao's score test for a shift in the log rate relative to the other arms,
 // with the arm's overall rate as a nuisance parameter. Half the statistic approximates the log
 // likelihood ratio:
-//   shift_score^2 / information / 2 - kChangePointPenalty
+//   shift_score^2 / information / 2 - penalty
 //
 // The second is the project's own heuristic. A binomial score test for a fall in the raw rate gives
 // prior log odds, which are capped at 0 because the base rate could have fallen instead. It adds
 // the quadratic approximation to the other arms' log likelihood ratio for a `shift` of that size:
 //   fall_prior_log_odds + shift * shift_score - shift^2 * information / 2
-double LogOdds(const SpanSums& before, const SpanSums& after, BaseRatePrior base_rate_prior) {
+double LogOdds(const SpanSums& before, const SpanSums& after, BaseRatePrior base_rate_prior,
+               double penalty) {
   const double total = before.information + after.information + kTiny;
   const double information = before.information * after.information / total;
   const double shift_score =
       (after.score * before.information - before.score * after.information) / total;
   double log_odds = kMinLogOdds;
   if (information >= kMinInformation)
-    log_odds = shift_score * shift_score / information / 2 - kChangePointPenalty;
+    log_odds = shift_score * shift_score / information / 2 - penalty;
 
   if (base_rate_prior == BaseRatePrior::kWeak) return log_odds;
 
@@ -133,7 +133,7 @@ void AddPeriod(const Observations& observations, const Residuals& residuals, siz
 // likeliest first.
 std::vector<ChangePoint> FindChangePoints(const Observations& observations, const RateModel& model,
                                           const Residuals& residuals, std::span<const int> active,
-                                          BaseRatePrior base_rate_prior) {
+                                          BaseRatePrior base_rate_prior, double penalty) {
   std::vector<int> scanned;
   std::ranges::copy_if(active, std::back_inserter(scanned),
                        [&](int arm) { return model.covariance.floors[arm] * kMinClicks <= 1; });
@@ -157,7 +157,8 @@ std::vector<ChangePoint> FindChangePoints(const Observations& observations, cons
     for (BestSplit& split : splits) {
       const int arm = split.arm;
       if (std::max(before[arm].clicks, before[arm].information) < kMinInformation) continue;
-      const double log_odds = LogOdds(before[arm], totals[arm] - before[arm], base_rate_prior);
+      const double log_odds =
+          LogOdds(before[arm], totals[arm] - before[arm], base_rate_prior, penalty);
       if (log_odds > split.log_odds) split = {arm, p, log_odds};
     }
   }
@@ -165,7 +166,7 @@ std::vector<ChangePoint> FindChangePoints(const Observations& observations, cons
   std::ranges::sort(splits, std::greater(), &BestSplit::log_odds);
   std::vector<ChangePoint> change_points;
   for (const auto& [arm, period, log_odds] : splits) {
-    if (period > 0) change_points.push_back({arm, period, 1 / (1 + std::exp(-log_odds))});
+    if (period > 0) change_points.push_back({arm, period, Logistic(log_odds)});
   }
   return change_points;
 }
@@ -173,12 +174,12 @@ std::vector<ChangePoint> FindChangePoints(const Observations& observations, cons
 }  // namespace
 
 ChangePointFit FitWithChangePoints(Observations& observations, std::span<const int> active,
-                                   BaseRatePrior base_rate_prior) {
+                                   BaseRatePrior base_rate_prior, double penalty) {
   for (int pass = 0;; ++pass) {
     RateModel model = RateModel::Fit(observations, {base_rate_prior});
     Residuals residuals(observations, model);
     std::vector<ChangePoint> candidates =
-        FindChangePoints(observations, model, residuals, active, base_rate_prior);
+        FindChangePoints(observations, model, residuals, active, base_rate_prior, penalty);
     if (pass == kMaxSplitPasses || candidates.empty() ||
         candidates[0].probability < kAcceptProbability) {
       return {std::move(model), std::move(residuals), std::move(candidates)};

@@ -14,6 +14,11 @@
 
 namespace banditd {
 
+// This is the prior log odds against a change point at any one boundary. A lower value finds change
+// points sooner, but discards more history on false alarms. It was chosen on the standard scenarios
+// of tests/bench/regret_bench.cc.
+inline constexpr double kChangePointPenalty = 8;
+
 struct ChangePoint {
   int arm;
   // This is the first period after the change point.
@@ -29,9 +34,11 @@ struct ChangePointFit {
 };
 
 // Fits the model, splits `observations` at each change point that is nearly certain, and fits
-// again. With BaseRatePrior::kWeak, only comparisons with other arms count as evidence.
+// again. With BaseRatePrior::kWeak, only comparisons with other arms count as evidence. Such
+// comparisons must overcome `penalty`.
 ChangePointFit FitWithChangePoints(Observations& observations, std::span<const int> active,
-                                   BaseRatePrior base_rate_prior);
+                                   BaseRatePrior base_rate_prior,
+                                   double penalty = kChangePointPenalty);
 
 struct RateHypothesis {
   RateModel model;

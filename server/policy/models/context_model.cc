@@ -110,11 +110,23 @@ std::vector<double> Levels(const LinearModel& model, int arms) {
   return levels;
 }
 
+Observations::ContextFactor FactorsOf(const Epochs& epochs, const LinearModel& model,
+                                      std::span<const double> levels) {
+  Eigen::ArrayXXd factors = epochs.Predictions(model, static_cast<int>(levels.size()));
+  for (Eigen::Index arm = 0; arm < factors.rows(); ++arm) {
+    for (double& factor : factors.row(arm))
+      factor = std::isnan(factor) ? 1 : FromOrigin(model, model.origin() + factor) / levels[arm];
+  }
+  return [factors = std::move(factors)](int arm, size_t period) {
+    return factors(arm, static_cast<Eigen::Index>(period));
+  };
+}
+
 }  // namespace
 
-ContextModel::ContextModel(const PolicyInput& input, BaseRatePrior base_rate_prior) {
+ContextModel::ContextModel(const PolicyInput& input, const DelayModel& delays,
+                           BaseRatePrior base_rate_prior) {
   const Epochs epochs(input.statistics);
-  const DelayModel delays(input);
   const bool is_score = input.experiment.reward().kind() == v1::Reward::SCORE;
   const auto observed = [&](int arm, size_t period) {
     return is_score ? 1 : delays.Observed(arm, period);
@@ -124,12 +136,7 @@ ContextModel::ContextModel(const PolicyInput& input, BaseRatePrior base_rate_pri
   }));
   levels_ = Levels(first, input.arms);
 
-  const Eigen::ArrayXXd predictions = epochs.Predictions(first, input.arms);
-  Observations observations = Observations::From(input, delays, [&](int arm, size_t period) {
-    const double prediction = predictions(arm, static_cast<Eigen::Index>(period));
-    return std::isnan(prediction) ? 1
-                                  : FromOrigin(first, first.origin() + prediction) / levels_[arm];
-  });
+  Observations observations = Observations::From(input, delays, FactorsOf(epochs, first, levels_));
   ChangePointFit fit = FitWithChangePoints(observations, input.active, base_rate_prior);
   comebacks_ = std::make_unique<Comebacks>(observations, fit, input.active);
 
@@ -203,6 +210,27 @@ int ContextModel::AddProbabilityBest(const Query& query, double sharpness,
       leader = query.arms[std::ranges::max_element(values, {}, &Normal::mean) - values.begin()];
   }
   return leader;
+}
+
+SelectionBias ContextModel::FindSelectionBias(const Statistics& statistics) const {
+  SelectionBias bias;
+  if (!statistics.has_targeted()) {
+    bias.factor = FactorsOf(Epochs(statistics), *linear_, levels_);
+    for (int arm = 0; arm < std::ssize(levels_); ++arm)
+      bias.variances.push_back(
+          std::pow(linear_->own_selection_effect(arm).deviation / levels_[arm], 2));
+    return bias;
+  }
+  double earned = 0;
+  double unselected = 0;
+  for (const auto& [arm, sums] : statistics.learned) {
+    const double served =
+        linear_->origin() + levels_[arm] + linear_->own_selection_effect(arm).mean;
+    earned += std::abs(sums.sum);
+    unselected += std::abs(sums.sum) * levels_[arm] / FromOrigin(*linear_, served);
+  }
+  if (unselected > 0) bias.level = earned / unselected;
+  return bias;
 }
 
 // Each weight is divided by that of the arm with the best mean, which is the same whichever arm was

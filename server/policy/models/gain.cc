@@ -15,6 +15,10 @@ namespace {
 // the chance imbalance of an equal split from being reported as a gain.
 constexpr double kMinError = 0.002;
 
+// The linear model shrinks what the contexts add, so that part has this relative error. It was
+// chosen for 95% coverage on the worlds of tests/bench/worlds_bench.cc.
+constexpr double kContextError = 0.25;
+
 // Adds up the gain in clicks, with its gradient in the series' log rates.
 class GainSum {
  public:
@@ -42,13 +46,14 @@ class GainSum {
       ends[observations_.SeriesOf(arm, split - 1)] = split;
       begins[observations_.SeriesOf(arm, split)] = split;
     }
-    std::vector<int> live;
+    Presence live;
     for (size_t p = 0; p < periods; ++p) {
+      const std::vector<double> present = PresentShares(p);
       live.clear();
       for (int s = 0; s < observations_.series(); ++s) {
-        if (begins[s] <= p && p < ends[s]) live.push_back(s);
+        if (begins[s] <= p && p < ends[s]) live[s] = present[observations_.ArmOf(s)];
       }
-      AddPeriod(observations_.Period(p), live);
+      AddPeriod(observations_.Period(p), live, observations_.ends[p].context_factor);
     }
   }
 
@@ -74,7 +79,9 @@ class GainSum {
           CountValues(input_.experiment.reward().kind(), sums) * observations_.scale.weights[arm];
       cells.push_back({arm, exposure, exposure * model_.rates[arm]});
     }
-    if (!input_.active.empty()) AddPeriod(cells, input_.active);
+    Presence live;
+    for (const int arm : input_.active) live[arm] = 1;
+    AddPeriod(cells, live, 1);
   }
 
   Normal Result() const {
@@ -87,12 +94,31 @@ class GainSum {
     double clicks = 1;
     for (const auto& cell : observations_.cells) clicks += std::abs(cell.clicks);
     variance += model_.covariance.Variance(gradient) + gain_ * gain_ / clicks +
-                std::pow(kMinError * clicks, 2);
+                std::pow(kMinError * clicks, 2) + std::pow(kContextError * from_contexts_, 2);
     return {observations_.scale.unit * gain_, observations_.scale.unit * std::sqrt(variance)};
   }
 
  private:
-  void AddPeriod(std::span<const Observations::Cell> cells, std::span<const int> live) {
+  // By series, the share of a period for which it could be served.
+  using Presence = SumMap<int, double>;
+
+  // Returns for each arm the share of a period for which it was not paused.
+  std::vector<double> PresentShares(size_t period) const {
+    const std::vector<Period>& history = input_.statistics.history.periods();
+    const Millis begin = history[period == 0 ? 0 : observations_.ends[period - 1].history].first;
+    const Millis end = history[observations_.ends[period].history - 1].last + 1;
+    std::vector<double> shares(input_.arms, 1);
+    for (const auto& [arm, from, until] : input_.absences) {
+      const Millis overlap = std::min(until, end) - std::max(from, begin);
+      if (overlap > 0)
+        shares[arm] -= static_cast<double>(overlap) / static_cast<double>(end - begin);
+    }
+    return shares;
+  }
+
+  // An equal split would have had no `context_factor`, which the cells' exposures include.
+  void AddPeriod(std::span<const Observations::Cell> cells, const Presence& live,
+                 double context_factor) {
     const auto weight = [&](const auto& cell) {
       return observations_.scale.weights[observations_.ArmOf(cell.series)];
     };
@@ -104,26 +130,28 @@ class GainSum {
     double expected = 0;
     for (const auto& cell : cells) {
       clicks += (cell.clicks - cell.targeted_clicks) / weight(cell);
-      exposure += (cell.exposure - cell.targeted_exposure) / weight(cell);
+      exposure += (cell.exposure - cell.targeted_exposure) / weight(cell) / context_factor;
       expected += expected_in(cell);
     }
-    if (expected <= 0) return;
+    const double present = live.Total();
+    if (expected <= 0 || present <= 0) return;
     double equal_split = 0;
-    for (const int s : live) {
-      const double part =
-          clicks * exposure / expected * model_.rates[s] / static_cast<double>(live.size());
+    for (const auto& [s, share] : live) {
+      const double part = clicks * exposure / expected * model_.rates[s] * share / present;
       equal_split += part;
       gradient_[s] -= part;
     }
     for (const auto& cell : cells)
       gradient_[cell.series] += equal_split * expected_in(cell) / expected;
     gain_ += clicks - equal_split;
+    from_contexts_ += equal_split * (context_factor - 1);
   }
 
   const PolicyInput& input_;
   const Observations& observations_;
   const RateModel& model_;
   double gain_ = 0;
+  double from_contexts_ = 0;
   std::vector<double> gradient_;
 };
 

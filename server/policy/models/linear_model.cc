@@ -211,10 +211,10 @@ class LinearModel::Fitter {
     }
     shared_gram += arm_precision_ * explained / residual_variance_;
     shared_rewards += arm_precision_ * arm_solutions / residual_variance_;
-    const VectorXd shared = shared_gram.ldlt().solve(shared_rewards);
+    shared_ = shared_gram.ldlt().solve(shared_rewards);
     for (Arm& arm : arms_)
       arm.coefficients =
-          shared + arm.covariance * (arm.rewards - arm.gram * shared) / residual_variance_;
+          shared_ + arm.covariance * (arm.rewards - arm.gram * shared_) / residual_variance_;
     effective_parameters_ = explained.trace() / residual_variance_;
   }
 
@@ -248,11 +248,12 @@ class LinearModel::Fitter {
     for (const Arm& arm : arms_) average += arm.gram.diagonal();
     average /= std::max(average[0], kTiny);
     for (const Arm& arm : arms_) {
-      const VectorXd excess = arm.gram(0, 0) > 0
-                                  ? VectorXd(arm.gram.diagonal() / arm.gram(0, 0) - average)
-                                  : VectorXd::Zero(size());
-      model_.selection_effects_.push_back(
-          {model_.scale_ * excess.dot(arm.coefficients),
+      VectorXd excess = VectorXd::Zero(size());
+      if (arm.gram(0, 0) > 0) excess = arm.gram.diagonal() / arm.gram(0, 0) - average;
+      // Being served alone is no choice of the policy's.
+      if (const Index j = model_.column_of_dimension_.back(); j > 0) excess[j] = 0;
+      model_.own_selection_effects_.push_back(
+          {model_.scale_ * excess.dot(arm.coefficients - shared_),
            model_.scale_ * std::sqrt(std::max(0.0, excess.dot(arm.covariance * excess)))});
     }
   }
@@ -270,6 +271,7 @@ class LinearModel::Fitter {
   double effective_parameters_ = 0;
   MatrixXd arm_precision_;
   MatrixXd shared_precision_;
+  VectorXd shared_;
 };
 
 LinearModel::LinearModel(const PolicyInput& input, const ArmRegressions& sums,

@@ -35,9 +35,10 @@ class LinearModel {
   // Returns the arm's mean prediction over the contexts that `sums` counts.
   double PredictMean(int arm, const RegressionSums& sums) const;
 
-  // Returns the posterior of the arm's mean over the contexts that it was served in, less its mean
-  // over all.
-  Normal selection_effect(int arm) const { return selection_effects_[arm]; }
+  // The selection effect is an arm's mean over the contexts that it was served in, less its mean
+  // over all. This returns the posterior of the part that is the arm's own, and not shared by all.
+  Normal own_selection_effect(int arm) const { return own_selection_effects_[arm]; }
+
   double origin() const { return origin_; }
   // Returns the mean of all rewards, measured from the origin.
   double scale() const { return scale_; }
@@ -58,7 +59,7 @@ class LinearModel {
   std::vector<float> covariances_;
   // This is in the units of the rewards.
   double residual_variance_ = 0;
-  std::vector<Normal> selection_effects_;
+  std::vector<Normal> own_selection_effects_;
 };
 
 }  // namespace banditd

@@ -99,7 +99,9 @@ Observations Observations::From(const PolicyInput& input, const DelayModel& dela
                 std::min<size_t>(input.statistics.learned.size(), kReservedCellsPerPeriod));
   size_t begin = 0;
   double count = 0;
+  double count_by_factor = 0;
   for (size_t i = 0; i < periods.size(); ++i) {
+    const auto factor_of = [&](int arm) { return context_factor ? context_factor(arm, i) : 1; };
     const auto add = [&](int arm, const Sums& sums, double Cell::* exposure,
                          double Cell::* clicks) {
       const double values =
@@ -110,19 +112,23 @@ Observations Observations::From(const PolicyInput& input, const DelayModel& dela
         cells.push_back({arm, 0, 0});
       }
       Cell& cell = cells[cell_of_arm[arm]];
-      cell.*exposure += scale.weights[arm] * values * (context_factor ? context_factor(arm, i) : 1);
+      cell.*exposure += scale.weights[arm] * values * factor_of(arm);
       cell.*clicks += scale.weights[arm] * (sums.sum - scale.origin * values) * inverse_unit;
       return values;
     };
-    for (const auto& [arm, sums] : periods[i].arms)
-      count += add(arm, sums, &Cell::exposure, &Cell::clicks);
+    for (const auto& [arm, sums] : periods[i].arms) {
+      const double values = add(arm, sums, &Cell::exposure, &Cell::clicks);
+      count += values;
+      count_by_factor += values * factor_of(arm);
+    }
     for (const auto& [arm, sums] : periods[i].targeted)
       add(arm, sums, &Cell::targeted_exposure, &Cell::targeted_clicks);
     if (input.statistics.has_targeted()) win_reader.Read(i, observations.wins);
     if (count >= kMinPeriodExposure || (i + 1 == periods.size() && begin < cells.size())) {
       observations.ends.push_back({begin = cells.size(), observations.wins.size(), i + 1,
-                                   periods[i].last - periods.front().first});
-      count = 0;
+                                   periods[i].last - periods.front().first,
+                                   count_by_factor / count});
+      count = count_by_factor = 0;
     }
   }
   observations.wins.resize(observations.ends.empty() ? 0 : observations.ends.back().wins);

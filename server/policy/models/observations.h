@@ -69,6 +69,8 @@ struct Observations {
     size_t history = 0;
     // The time from the first decision to the period's last.
     Millis age = 0;
+    // The mean ContextFactor of the period's decisions.
+    double context_factor = 1;
   };
   std::vector<End> ends;
   // The arguments of each Split().

@@ -7,11 +7,6 @@
 
 namespace banditd {
 
-// The rate model takes its estimated prior as known, so its variances are too small for a report.
-// They are multiplied by this, which was chosen for 95% coverage on the worlds of
-// tests/bench/worlds_bench.cc.
-inline constexpr double kPriorUncertainty = 1.35;
-
 struct SharedRate {
   // It is in the clicks of RewardScale.
   double rate = 0;

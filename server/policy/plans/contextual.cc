@@ -25,7 +25,9 @@ auto WithMeans(const ContextModel& model, Query query, Use use) {
 class ContextualGreedy final : public Plan {
  public:
   explicit ContextualGreedy(const PolicyInput& input)
-      : Plan({}), model_(input, BaseRatePrior::kLearned), greedy_(PlanEpsilonGreedy(input)) {}
+      : Plan({}),
+        model_(input, DelayModel(input), BaseRatePrior::kLearned),
+        greedy_(PlanEpsilonGreedy(input)) {}
 
   void FillProbabilities(const Query& query, std::span<double> probabilities) const override {
     WithMeans(model_, query, [&](const Query& predicted) {
@@ -54,7 +56,8 @@ class ContextualGreedy final : public Plan {
 class ContextualThompson final : public ProbabilityMatchingPlan {
  public:
   explicit ContextualThompson(const PolicyInput& input)
-      : ProbabilityMatchingPlan(input, {}), model_(input, BaseRatePrior::kLearned) {}
+      : ProbabilityMatchingPlan(input, {}),
+        model_(input, DelayModel(input), BaseRatePrior::kLearned) {}
 
   int Leader(const Query& query) const override {
     return WithMeans(model_, query,
