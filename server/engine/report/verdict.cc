@@ -14,9 +14,11 @@ namespace {
 // Odds of three to one. This is a judgement, and changes only the wording.
 constexpr double kLeaningProbability = 0.75;
 
+// It rounds down, and keeps a decimal where that tells which side of kClearProbability it is on.
 std::string DescribeProbabilityBest(const v1::ArmReport& arm) {
-  const auto percent = static_cast<int>(std::floor(100 * arm.probability_best()));
-  return absl::StrCat(arm.probability_best() > 0.99 ? "over 99" : absl::StrCat(percent),
+  const double percent = 100 * arm.probability_best();
+  const double steps = std::floor(percent) == std::floor(100 * kClearProbability) ? 10 : 1;
+  return absl::StrCat(percent > 99 ? "over 99" : absl::StrCat(std::floor(steps * percent) / steps),
                       "% likely to be the best");
 }
 
@@ -51,7 +53,7 @@ std::string DescribeIncomparable(const v1::Report& report) {
       first == nullptr ? nullptr : likeliest_outside(first->comparison_group());
   if (second == nullptr) return "";
   return absl::StrCat(first->name(), " and ", second->name(),
-                      " are not comparable, as no request that both could have had was rewarded");
+                      " are not comparable, as they have not yet competed for a rewarded request");
 }
 
 std::string StoppedVerdict(const Definition& definition, const v1::Report& report) {
@@ -62,7 +64,7 @@ std::string StoppedVerdict(const Definition& definition, const v1::Report& repor
   const double probability = winner->probability_best();
   const v1::Stopping::Evidence& rule = definition.experiment().stopping().evidence();
   std::string backing = "the evidence is against it";
-  if (definition.record().winner_proven() && probability < kClearProbability) {
+  if (definition.record().winner_proven()) {
     backing = absl::StrCat("it is within ", 100 * rule.tolerance(), "% of the best, with ",
                            100 * rule.confidence(), "% confidence");
   } else if (const std::string apart = DescribeIncomparable(report); !apart.empty()) {
@@ -93,7 +95,10 @@ std::string Verdict(const Definition& definition, const v1::Report& report,
                         " active arm, so there is nothing to compare.");
   }
   if (std::ranges::none_of(report.arms(), &v1::ArmReport::has_estimate)) {
-    return absl::StrCat(opening, ", with no reward to learn from yet.");
+    const bool rewarded = std::ranges::any_of(report.arms(), &v1::ArmReport::rewards);
+    return absl::StrCat(opening, rewarded && report.reward_sum() == 0
+                                     ? ", and every reward so far is 0."
+                                     : ", with no reward to learn from yet.");
   }
   if (crossover) {
     return absl::StrCat(opening, ", and the best arm depends on the request: ",

@@ -17,6 +17,8 @@ constexpr int64_t kMinDecisionsToWarn = 1000;
 constexpr double kMinMissingRewardsToWarn = 15;
 // The same for one arm, at under one in 2,000. A policy drops a silent arm soon after that.
 constexpr double kMinMissingRewardsOfArm = 8;
+// An arm with a tenth of the others' rate gets none of this many in 5% of cases.
+constexpr double kMinRewardsDueToNewArm = 30;
 // At most this many arms are named as silent.
 constexpr int kMaxSilentArms = 5;
 // A reward stands out if it is this share of its arm's sum, and this many times the mean of the
@@ -52,6 +54,25 @@ void WarnOfSilence(const Definition& definition, const Statistics& statistics,
   }
 }
 
+// An arm that has never had a reward has no rate of its own, so the other arms' stands in.
+void WarnOfUnrewardedArms(const Definition& definition, const Statistics& statistics,
+                          const Assessment& assessment, v1::Report& report) {
+  const Sums total = statistics.learned.Total();
+  for (int named = 0; const int arm : definition.active()) {
+    const Sums& sums = statistics.learned.Get(arm);
+    if (sums.rewards > 0 || sums.selections == total.selections) continue;
+    const double due =
+        (static_cast<double>(sums.selections) - assessment.arms[arm].pending_selections) *
+        static_cast<double>(total.rewards) /
+        static_cast<double>(total.selections - sums.selections);
+    if (due < kMinRewardsDueToNewArm || ++named > kMaxSilentArms) continue;
+    report.add_warnings(
+        absl::StrCat(Quote(definition.arm(arm).name()),
+                     " has had no reward, where the other arms would have had about ",
+                     FormatCount(std::llround(due)), ". Check its tracking."));
+  }
+}
+
 void WarnOfLargeRewards(const Definition& definition, const Statistics& statistics,
                         v1::Report& report) {
   Sums rest = statistics.learned.Total();
@@ -79,6 +100,7 @@ void AddWarnings(const Definition& definition, const Statistics& statistics,
   Sums total = statistics.learned.Total();
   total += statistics.raw_only.Total();
   WarnOfSilence(definition, statistics, assessment, total, report);
+  WarnOfUnrewardedArms(definition, statistics, assessment, report);
   WarnOfLargeRewards(definition, statistics, report);
   if (experiment.reward().confirm_impressions() && report.decisions() >= kMinDecisionsToWarn &&
       total.selections == total.rewards && experiment.reward().kind() != v1::Reward::SCORE) {

@@ -168,6 +168,57 @@ TEST(Report, NamesAnArmThatHasGoneSilent) {
               testing::ElementsAre(HasSubstr("\"B\" has stopped getting rewards")));
 }
 
+TEST(Report, NamesAnArmThatNeverGotAScore) {
+  Statistics statistics{.running_decisions = 2000};
+  statistics.Add(0, 0, true, {1000, 100, 300, 1000});
+  statistics.Add(0, 1, true, {1000, 0, 0, 0});
+  EXPECT_THAT(MakeReport(*TwoArms("reward: {kind: SCORE}"), statistics, 0).warnings(),
+              testing::ElementsAre(HasSubstr(
+                  "\"B\" has had no reward, where the other arms would have had about 100")));
+}
+
+TEST(Report, ASteadyLeadersIntervalIsAboutTheBinomialOne) {
+  Statistics statistics{.running_decisions = 100'000};
+  statistics.Add(0, 0, true, {98'000, 980, 980, 980});
+  statistics.Add(0, 1, true, {2000, 10, 10, 10});
+  const v1::Estimate estimate = MakeReport(*TwoArms(), statistics, 0).arms(0).estimate();
+  EXPECT_NEAR((estimate.high() - estimate.low()) / (2 * 1.96 * std::sqrt(0.01 * 0.99 / 98'000)), 1,
+              0.15);
+}
+
+// B is far worse, and is paused for all but the first and last of twenty minutes.
+TEST(Report, TheGainLeavesOutTheTimeThatAnArmWasPaused) {
+  const auto set_b = [](const DefinitionPtr& definition, const std::string& state, Millis now) {
+    return Must(Update(*definition,
+                       Yaml<v1::Experiment>("{arms: [A, {name: B, state: " + state + "}]}"), {},
+                       {.now = now}));
+  };
+  constexpr Millis kStep = 60 * kSecond;
+  const DefinitionPtr definition = set_b(set_b(TwoArms(), "PAUSED", kStep), "ACTIVE", 19 * kStep);
+  Statistics statistics{.running_decisions = 200'000};
+  for (int minute = 0; minute < 20; ++minute) {
+    if (minute == 0 || minute == 19) {
+      statistics.Add(minute * kStep, 0, true, {8000, 800, 800, 800});
+      statistics.Add(minute * kStep, 1, true, {2000, 40, 40, 40});
+    } else {
+      statistics.Add(minute * kStep, 0, true, {10'000, 1000, 1000, 1000});
+    }
+  }
+  // In each of those two minutes an equal split would have had 600 clicks, and not 840.
+  EXPECT_NEAR(MakeReport(*definition, statistics, kDay).gain_over_equal_split(), 480, 20);
+}
+
+// A falls below B at the end, when B has too little traffic to prove it.
+TEST(Report, ASuspectedChangeLowersTheProbabilityAndWidensTheInterval) {
+  const v1::Report report = ReportOn(
+      [](double t) { return t < 0.3 ? 0.5 : 1; },
+      [](int arm, double t) { return arm == 0 && t < 0.98 ? 0.02
+                                     : arm == 0           ? 0.008
+                                                          : 0.012; }, 1);
+  EXPECT_LT(report.arms(0).probability_best(), 0.9);
+  EXPECT_LT(report.arms(0).estimate().low(), 0.012);
+}
+
 TEST(Report, WarnsOfOneDominantRewardAndDoesNotFollowIt) {
   const DefinitionPtr definition = TwoArms("reward: {kind: REVENUE}");
   Statistics statistics = WithClicks(0, 0);
@@ -193,7 +244,7 @@ TEST(Report, RewardsThatAreAllZeroGiveNoEstimateAndNoGain) {
     EXPECT_FALSE(report.has_gain_low()) << kind;
     EXPECT_EQ(report.gain_over_equal_split(), 0) << kind;
     EXPECT_FALSE(report.arms(0).has_estimate()) << kind;
-    EXPECT_THAT(report.verdict(), HasSubstr("no reward to learn from yet")) << kind;
+    EXPECT_THAT(report.verdict(), HasSubstr("every reward so far is 0")) << kind;
   }
 }
 
