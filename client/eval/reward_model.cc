@@ -65,7 +65,7 @@ void RewardModel::PredictAndLearn(const Row& row, int chosen, std::span<const in
 
   RegressionSums& sums = statistics_.context.At(0, chosen);
   sums.Count(context_);
-  sums.AddReward(context_, row.reward);
+  sums.rewards.Add(context_, row.reward);
   statistics_.learned[chosen] += {1, row.reward != 0 ? 1 : 0, row.reward, row.reward * row.reward};
   // An arm that comes late is learned as quickly as the first ones were.
   if (std::has_single_bit(static_cast<uint64_t>(statistics_.learned[chosen].selections)) &&

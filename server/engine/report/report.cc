@@ -35,17 +35,18 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
                                                        std::max(now, statistics.as_of));
   const DelayModel delays(input);
   std::optional<ContextModel> contexts;
-  if (definition.contextual() && !input.active.empty() && statistics.learned.Total().squares > 0)
+  if (definition.contextual() && statistics.learned.Total().squares > 0)
     contexts.emplace(input, delays, BaseRatePrior::kWeak);
   const Assessment assessment = Assessment::Of(
-      input, delays, contexts ? contexts->FindSelectionBias(input.statistics) : SelectionBias());
+      input, delays, contexts ? SelectionBias::Of(input, contexts->linear()) : SelectionBias());
   ArmSums raw = statistics.learned;
   raw += statistics.raw_only;
   const Sums total = raw.Total();
 
   v1::Report report;
-  const std::optional<Crossover> crossover =
-      contexts ? AddSegments(definition, input, *contexts, report) : std::nullopt;
+  const std::optional<Crossover> crossover = contexts && !input.active.empty()
+                                                 ? AddSegments(definition, input, *contexts, report)
+                                                 : std::nullopt;
   report.set_name(experiment.name());
   report.set_state(experiment.state());
   if (experiment.policy().has_epsilon_greedy()) {

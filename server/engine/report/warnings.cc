@@ -54,13 +54,18 @@ void WarnOfSilence(const Definition& definition, const Statistics& statistics,
   }
 }
 
-// An arm that has never had a reward has no rate of its own, so the other arms' stands in.
+// An arm that has never had a reward has no rate of its own, so the other arms' stands in. That is
+// fair only on plain decisions.
 void WarnOfUnrewardedArms(const Definition& definition, const Statistics& statistics,
                           const Assessment& assessment, v1::Report& report) {
-  const Sums total = statistics.learned.Total();
+  ArmSums plain = statistics.learned;
+  for (const Period& period : statistics.history.periods()) {
+    for (const auto& [arm, sums] : period.targeted) plain[arm] += {-sums.selections, -sums.rewards};
+  }
+  const Sums total = plain.Total();
   for (int named = 0; const int arm : definition.active()) {
-    const Sums& sums = statistics.learned.Get(arm);
-    if (sums.rewards > 0 || sums.selections == total.selections) continue;
+    const Sums& sums = plain.Get(arm);
+    if (statistics.learned.Get(arm).rewards > 0 || sums.selections == total.selections) continue;
     const double due =
         (static_cast<double>(sums.selections) - assessment.arms[arm].pending_selections) *
         static_cast<double>(total.rewards) /

@@ -118,7 +118,7 @@ bool Decode(const stored::SparseVector& in, DenseSums& sums) {
   if (last < 0 || last > kMaxModelSize ||
       std::ranges::any_of(in.steps(), [](int step) { return step < 0; }))
     return false;
-  sums.Grow(last + 1);
+  if (!in.steps().empty()) sums.Grow(last + 1);
   for (int i = 0, index = 0; i < in.steps_size(); ++i) {
     sums.values[index += in.steps(i)] =
         i < in.counts_size() ? static_cast<double>(in.counts(i)) : in.values(i);
@@ -136,6 +136,7 @@ void Encode(const ContextSums& context, stored::ContextSums& out) {
       entry.set_arm(arm);
       Encode(sums.pairs, *entry.mutable_pairs());
       Encode(sums.rewards, *entry.mutable_rewards());
+      Encode(sums.targeted, *entry.mutable_targeted());
     }
   }
   for (const auto& [feature, sample] : context.samples) {
@@ -151,7 +152,8 @@ bool Decode(const stored::ContextSums& in, ContextSums& context) {
   const auto decode_arms = [&](const auto& arms, Millis first, Millis length) {
     return std::ranges::all_of(arms, [&](const auto& entry) {
       RegressionSums& sums = context.history.At(first, first + length).arms[entry.arm()];
-      return Decode(entry.pairs(), sums.pairs) && Decode(entry.rewards(), sums.rewards);
+      return Decode(entry.pairs(), sums.pairs) && Decode(entry.rewards(), sums.rewards) &&
+             Decode(entry.targeted(), sums.targeted);
     });
   };
   // The sums of format 1 become a period before all others.

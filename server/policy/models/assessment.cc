@@ -23,12 +23,9 @@ constexpr double kTailProbability = 0.025;
 // The gain adds up the arms' errors, which share that of the prior. So its interval takes this many
 // standard errors, which was chosen for 95% coverage on the worlds of tests/bench/worlds_bench.cc.
 constexpr double kGainMargin = 2.4;
-// Where arms are compared, variances are multiplied by this, for the error of the estimated prior
-// and for changes too small to suspect. It was chosen on the same worlds.
+// Where arms are compared, variances are multiplied by up to this, for the error of the estimated
+// prior and for changes too small to suspect. It was chosen on the same worlds.
 constexpr double kContrastInflation = 1.35;
-// SelectionBias::level is known only roughly, so its logarithm has this relative error. It is a
-// judgement.
-constexpr double kLevelError = 0.5;
 
 // Extrapolates the earlier rate of rewards over the selections since the last period that had one.
 class MissingRewards {
@@ -65,7 +62,7 @@ void CountMissingRewards(const History& history, const DelayModel& delays, Asses
 
 // Nothing is known across comparison groups, so each holds the best arm in proportion to its size.
 // An arm with no data has only the prior, and joins the largest group.
-void SetProbabilityBest(const Hypotheses& hypotheses, std::span<const int> active,
+void SetProbabilityBest(std::span<const Hypothesis> hypotheses, std::span<const int> active,
                         Assessment& assessment) {
   SumMap<int, int> sizes;
   for (const int arm : active)
@@ -78,18 +75,15 @@ void SetProbabilityBest(const Hypotheses& hypotheses, std::span<const int> activ
     groups[group > 0 ? group : largest].push_back(arm);
   }
   std::vector<Posterior> posteriors;
-  posteriors.reserve(hypotheses.fits.size());
-  for (const Hypothesis& fit : hypotheses.fits)
+  posteriors.reserve(hypotheses.size());
+  for (const Hypothesis& fit : hypotheses)
     posteriors.emplace_back(fit.observations.scale, fit.model,
                             Reshaping{1 / kContrastInflation, 1 / kContrastInflation});
 
   for (const auto& [group, arms] : groups) {
     std::vector<double> probabilities(arms.size());
     for (size_t i = 0; i < posteriors.size(); ++i)
-      posteriors[i].AddProbabilityBest({.arms = arms}, hypotheses.fits[i].probability,
-                                       probabilities);
-    const int leader = arms[std::ranges::max_element(probabilities) - probabilities.begin()];
-    hypotheses.comebacks.Mix({.arms = arms}, leader, probabilities);
+      posteriors[i].AddProbabilityBest({.arms = arms}, hypotheses[i].probability, probabilities);
     const double share = static_cast<double>(arms.size()) / static_cast<double>(active.size());
     for (size_t i = 0; i < arms.size(); ++i)
       assessment.arms[arms[i]].probability_best = std::min(share * probabilities[i], 1.0);
@@ -133,7 +127,7 @@ void Include(const Assessment::Estimate& other, std::optional<Assessment::Estima
                       : other;
 }
 
-void IncludeEstimates(const PolicyInput& input, const DelayModel& delays, double level,
+void IncludeEstimates(const PolicyInput& input, const DelayModel& delays, double targeted_level,
                       const Hypothesis& fit, Assessment& assessment) {
   // What an equal split would earn depends on the contexts in which each arm was eligible.
   const bool has_gain = !input.statistics.has_targeted() || input.experiment.features().empty();
@@ -141,20 +135,32 @@ void IncludeEstimates(const PolicyInput& input, const DelayModel& delays, double
     Include(EstimateOfGain(*gain, fit.model.probability_equal), assessment.gain);
 
   const std::vector<SharedRate> rates =
-      EstimateSharedRates(input, delays, fit.observations, fit.model);
-  const double level_variance = std::pow(kLevelError * std::log(level), 2);
+      EstimateSharedRates(input, delays, fit.observations, fit.model, targeted_level);
   for (int number = 0; number < input.arms; ++number) {
     Assessment::Arm& arm = assessment.arms[number];
     if (arm.comparison_group == 0) continue;
-    const SharedRate rate{rates[number].rate / level, rates[number].log_variance + level_variance};
-    Include(EstimateArm(input.experiment.reward(), fit.observations.scale, rate,
+    Include(EstimateArm(input.experiment.reward(), fit.observations.scale, rates[number],
                         delays.uncertainty(number)),
             arm.estimate);
   }
 }
 
+// Returns the mean and the standard deviation, over the hypotheses, of a's log rate less b's.
+Normal LogRatio(std::span<const Hypothesis> hypotheses, int a, int b) {
+  double mean = 0;
+  double squares = 0;
+  for (const auto& [observations, model, probability] : hypotheses) {
+    const double ratio = std::log(model.rates[a] / model.rates[b]);
+    const double variance =
+        model.covariance.Contrast(a, b) + model.exposure_variances[a] + model.exposure_variances[b];
+    mean += probability * ratio;
+    squares += probability * (ratio * ratio + kContrastInflation * variance);
+  }
+  return {mean, std::sqrt(squares - mean * mean)};
+}
+
 std::optional<Assessment::Race> FindRace(const Assessment& assessment, std::span<const int> active,
-                                         const RewardScale& scale, const RateModel& model) {
+                                         std::span<const Hypothesis> hypotheses) {
   std::vector<int> arms(active.begin(), active.end());
   if (arms.size() < 2) return std::nullopt;
   std::ranges::partial_sort(arms, arms.begin() + 2, std::greater(),
@@ -162,13 +168,8 @@ std::optional<Assessment::Race> FindRace(const Assessment& assessment, std::span
   const Assessment::Arm& leader = assessment.arms[arms[0]];
   if (!leader.estimate || leader.comparison_group != assessment.arms[arms[1]].comparison_group)
     return std::nullopt;
-  const double variance = model.covariance.Contrast(arms[0], arms[1]) +
-                          model.exposure_variances[arms[0]] + model.exposure_variances[arms[1]];
-  return Assessment::Race{arms[0],
-                          arms[1],
-                          {std::log(model.rates[arms[0]] / model.rates[arms[1]]),
-                           std::sqrt(kContrastInflation * variance)},
-                          leader.estimate->mean - scale.origin};
+  return Assessment::Race{arms[0], arms[1], LogRatio(hypotheses, arms[0], arms[1]),
+                          leader.estimate->mean - hypotheses.front().observations.scale.origin};
 }
 
 }  // namespace
@@ -193,8 +194,8 @@ Assessment Assessment::Of(const PolicyInput& input, const DelayModel& delays,
     return assessment;
   }
   CountMissingRewards(input.statistics.history, delays, assessment);
-  const Hypotheses hypotheses = Hypotheses::Fit(std::move(observations), input.active);
-  const Hypothesis& cautious = hypotheses.fits.front();
+  const std::vector<Hypothesis> hypotheses = FitHypotheses(std::move(observations), input.active);
+  const Hypothesis& cautious = hypotheses.front();
   const std::vector<int> groups = FindComparisonGroups(cautious.observations);
   const std::vector<double> pending = delays.PendingSelections();
   for (int number = 0; number < input.arms; ++number) {
@@ -203,14 +204,14 @@ Assessment Assessment::Of(const PolicyInput& input, const DelayModel& delays,
     arm.comparison_group = groups[number];
   }
   // The means are the cautious fit's, and the intervals also hold those of each likely hypothesis.
-  for (const Hypothesis& fit : hypotheses.fits) {
+  for (const Hypothesis& fit : hypotheses) {
     if (&fit == &cautious || fit.probability > kTailProbability)
-      IncludeEstimates(input, delays, bias.level, fit, assessment);
+      IncludeEstimates(input, delays, bias.targeted_level, fit, assessment);
   }
   if (input.active.empty()) return assessment;
 
   SetProbabilityBest(hypotheses, input.active, assessment);
-  assessment.race = FindRace(assessment, input.active, cautious.observations.scale, cautious.model);
+  assessment.race = FindRace(assessment, input.active, hypotheses);
   return assessment;
 }
 

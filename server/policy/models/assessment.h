@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "server/policy/models/context_model.h"
+#include "server/policy/models/selection_bias.h"
 #include "server/policy/numeric/normal.h"
 #include "server/policy/plan.h"
 

@@ -17,7 +17,7 @@ constexpr std::array kLifts{1.25F, 2.0F};
 constexpr double kHazard = 0.005;
 constexpr double kHazardOnset = 1000;
 // Pages and audiences change over days, so it expects this many more on each day after the first.
-// Where clicks are few that is limited for each click, which keeps the cost to about 1% of the
+// Where clicks are few that is limited for each click, which keeps the cost to a few percent of the
 // traffic.
 constexpr double kDailyHazard = 0.008;
 constexpr double kMaxHazardPerClick = 3e-5;

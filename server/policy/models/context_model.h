@@ -16,16 +16,6 @@
 
 namespace banditd {
 
-// How much the arms' rewards owe to the contexts that the policy chose for them.
-struct SelectionBias {
-  // This is set without targeting. `variances` then has that of each arm's factor's logarithm.
-  Observations::ContextFactor factor;
-  std::vector<double> variances;
-  // With targeting, the contexts in which an arm was eligible are unknown, and its pairs already
-  // allow for those it was served in. What is left is this factor on all the rates.
-  double level = 1;
-};
-
 // The constructor fits the model. It is immutable after that, so any thread may call it.
 class ContextModel {
  public:
@@ -41,9 +31,6 @@ class ContextModel {
 
   // Sets the posterior of each arm's mean reward in a context.
   void Predict(Context context, std::span<const int> arms, std::span<Normal> posteriors) const;
-
-  // `statistics` are those that the model was fitted to.
-  SelectionBias FindSelectionBias(const Statistics& statistics) const;
 
   // Weights each rival by how well the query's context suits it. Their wins then compare the arms'
   // rates in the average context.

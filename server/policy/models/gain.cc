@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "server/policy/models/shared_rates.h"
@@ -46,14 +48,13 @@ class GainSum {
       ends[observations_.SeriesOf(arm, split - 1)] = split;
       begins[observations_.SeriesOf(arm, split)] = split;
     }
-    Presence live;
     for (size_t p = 0; p < periods; ++p) {
-      const std::vector<double> present = PresentShares(p);
-      live.clear();
+      Split live;
       for (int s = 0; s < observations_.series(); ++s) {
-        if (begins[s] <= p && p < ends[s]) live[s] = present[observations_.ArmOf(s)];
+        if (begins[s] <= p && p < ends[s]) live[s] = 1;
       }
-      AddPeriod(observations_.Period(p), live, observations_.ends[p].context_factor);
+      AddPeriod(observations_.Period(p), WithoutAbsent(live, p),
+                observations_.ends[p].context_factor);
     }
   }
 
@@ -79,7 +80,7 @@ class GainSum {
           CountValues(input_.experiment.reward().kind(), sums) * observations_.scale.weights[arm];
       cells.push_back({arm, exposure, exposure * model_.rates[arm]});
     }
-    Presence live;
+    Split live;
     for (const int arm : input_.active) live[arm] = 1;
     AddPeriod(cells, live, 1);
   }
@@ -99,25 +100,44 @@ class GainSum {
   }
 
  private:
-  // By series, the share of a period for which it could be served.
-  using Presence = SumMap<int, double>;
+  // By series, a weight in proportion to its share of an equal split.
+  using Split = SumMap<int, double>;
 
-  // Returns for each arm the share of a period for which it was not paused.
-  std::vector<double> PresentShares(size_t period) const {
+  // The period is cut wherever an absence begins or ends, and each part's length is divided among
+  // the live series that were present in it.
+  Split WithoutAbsent(const Split& live, size_t period) const {
     const std::vector<Period>& history = input_.statistics.history.periods();
     const Millis begin = history[period == 0 ? 0 : observations_.ends[period - 1].history].first;
     const Millis end = history[observations_.ends[period].history - 1].last + 1;
-    std::vector<double> shares(input_.arms, 1);
+    std::vector<Absence> absences;
+    std::set<Millis> cuts{end};
     for (const auto& [arm, from, until] : input_.absences) {
-      const Millis overlap = std::min(until, end) - std::max(from, begin);
-      if (overlap > 0)
-        shares[arm] -= static_cast<double>(overlap) / static_cast<double>(end - begin);
+      const int series = observations_.SeriesOf(arm, period);
+      if (from >= end || until <= begin || live.Get(series) == 0) continue;
+      absences.push_back({series, from, until});
+      cuts.insert({std::max(from, begin), std::min(until, end)});
     }
-    return shares;
+
+    Split split;
+    double of_each = 0;
+    for (Millis last = begin; const Millis cut : cuts) {
+      std::vector<int> absent;
+      for (const auto& [series, from, until] : absences) {
+        if (from < cut && cut <= until) absent.push_back(series);
+      }
+      const auto length = static_cast<double>(cut - std::exchange(last, cut));
+      if (absent.size() >= live.size()) continue;
+      const double part = length / static_cast<double>(live.size() - absent.size());
+      of_each += part;
+      for (const int series : absent) split[series] -= part;
+    }
+    for (const auto& [series, weight] : live) split[series] += of_each;
+    return split;
   }
 
-  // An equal split would have had no `context_factor`, which the cells' exposures include.
-  void AddPeriod(std::span<const Observations::Cell> cells, const Presence& live,
+  // The cells' exposures include `context_factor`, which comes from the policy's choice of
+  // contexts.
+  void AddPeriod(std::span<const Observations::Cell> cells, const Split& live,
                  double context_factor) {
     const auto weight = [&](const auto& cell) {
       return observations_.scale.weights[observations_.ArmOf(cell.series)];

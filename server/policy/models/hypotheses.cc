@@ -1,5 +1,6 @@
 #include "server/policy/models/hypotheses.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "server/policy/models/change_points.h"
@@ -10,27 +11,30 @@ namespace {
 // A false alarm costs a plan clicks, and a report only some width. So change points are suspected
 // at this lower penalty, which was chosen on the worlds of tests/bench/worlds_bench.cc.
 constexpr double kSuspicionPenalty = 5;
+// With many arms some are always suspected, and each costs a pass over the data. So only this many
+// of the likeliest count.
+constexpr size_t kMaxSuspects = 4;
 
 }  // namespace
 
-// The last hypothesis has every suspected change point, and the probability of the likeliest. The
+// The last hypothesis has the suspected change points, and the probability of the likeliest. The
 // cautious fit and a fit like a plan's share the rest equally.
-Hypotheses Hypotheses::Fit(Observations observations, std::span<const int> active) {
+std::vector<Hypothesis> FitHypotheses(Observations observations, std::span<const int> active) {
   Observations cautious = observations;
   ChangePointFit weak = FitWithChangePoints(cautious, active, BaseRatePrior::kWeak);
   ChangePointFit learned =
       FitWithChangePoints(observations, active, BaseRatePrior::kLearned, kSuspicionPenalty);
-  Hypotheses hypotheses{.comebacks = Comebacks(observations, learned, active)};
-
+  std::vector<Hypothesis> hypotheses;
   const double changed = learned.candidates.empty() ? 0 : learned.candidates.front().probability;
-  hypotheses.fits.push_back({std::move(cautious), std::move(weak.model), (1 - changed) / 2});
-  hypotheses.fits.push_back({observations, std::move(learned.model), (1 - changed) / 2});
+  hypotheses.push_back({std::move(cautious), std::move(weak.model), (1 - changed) / 2});
+  hypotheses.push_back({observations, std::move(learned.model), (1 - changed) / 2});
   if (learned.candidates.empty()) return hypotheses;
 
+  learned.candidates.resize(std::min(learned.candidates.size(), kMaxSuspects));
   for (const ChangePoint& candidate : learned.candidates)
     observations.Split(candidate.arm, candidate.period);
   RateModel model = RateModel::Fit(observations, {BaseRatePrior::kLearned});
-  hypotheses.fits.push_back({std::move(observations), std::move(model), changed});
+  hypotheses.push_back({std::move(observations), std::move(model), changed});
   return hypotheses;
 }
 

@@ -6,7 +6,6 @@
 #include <span>
 #include <vector>
 
-#include "server/policy/models/comebacks.h"
 #include "server/policy/models/observations.h"
 #include "server/policy/models/rate_model.h"
 
@@ -19,13 +18,8 @@ struct Hypothesis {
   double probability;
 };
 
-struct Hypotheses {
-  static Hypotheses Fit(Observations observations, std::span<const int> active);
-
-  // The first compares arms only within periods and pairs, and has only the change points that such
-  // comparisons prove. The probabilities sum to 1.
-  std::vector<Hypothesis> fits;
-  Comebacks comebacks;
-};
+// The first compares arms only within periods and pairs, and has only the change points that such
+// comparisons prove. The probabilities sum to 1.
+std::vector<Hypothesis> FitHypotheses(Observations observations, std::span<const int> active);
 
 }  // namespace banditd

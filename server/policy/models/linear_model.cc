@@ -29,6 +29,8 @@ constexpr double kSumToZeroPrecision = 1e4;
 // an overestimated variance only makes the posterior too wide.
 constexpr int kMaxPasses = 3;
 constexpr double kRefitRatio = 0.7;
+// A prediction is taken as at least this share of the mean reward.
+constexpr double kMinPrediction = 0.05;
 // This only prevents a division by zero.
 constexpr double kTiny = 1e-9;
 
@@ -240,22 +242,7 @@ class LinearModel::Fitter {
     // The padding lets Predict() read a whole ArmLanes that begins at the last arm.
     model_.covariances_.resize(model_.covariances_.size() + ArmLanes::SizeAtCompileTime);
     model_.residual_variance_ = residual_variance_ * model_.scale_ * model_.scale_;
-    ExportSelectionEffects();
-  }
-
-  void ExportSelectionEffects() {
-    VectorXd average = VectorXd::Zero(size());
-    for (const Arm& arm : arms_) average += arm.gram.diagonal();
-    average /= std::max(average[0], kTiny);
-    for (const Arm& arm : arms_) {
-      VectorXd excess = VectorXd::Zero(size());
-      if (arm.gram(0, 0) > 0) excess = arm.gram.diagonal() / arm.gram(0, 0) - average;
-      // Being served alone is no choice of the policy's.
-      if (const Index j = model_.column_of_dimension_.back(); j > 0) excess[j] = 0;
-      model_.own_selection_effects_.push_back(
-          {model_.scale_ * excess.dot(arm.coefficients - shared_),
-           model_.scale_ * std::sqrt(std::max(0.0, excess.dot(arm.covariance * excess)))});
-    }
+    model_.shared_.assign(shared_.begin(), shared_.end());
   }
 
   const PolicyInput& input_;
@@ -280,14 +267,34 @@ LinearModel::LinearModel(const PolicyInput& input, const ArmRegressions& sums,
   Fitter(input, sums, *this).Fit(first);
 }
 
-double LinearModel::PredictMean(int arm, const RegressionSums& sums) const {
+double LinearModel::FromOrigin(double mean) const {
+  return std::max(mean - origin_, kMinPrediction * scale_);
+}
+
+double LinearModel::PredictMean(int arm, const DenseSums& contexts) const {
   double sum = 0;
   for (size_t d = 0; d < column_of_dimension_.size(); ++d) {
     if (const int column = column_of_dimension_[d]; column >= 0)
-      sum += sums.pairs.Get(RegressionSums::Pair(0, d)) *
-             coefficients_[static_cast<size_t>(column) * arms_ + arm];
+      sum += contexts.Get(d) * coefficients_[static_cast<size_t>(column) * arms_ + arm];
   }
-  return origin_ + scale_ * sum / sums.count();
+  return origin_ + scale_ * sum / contexts.Get(0);
+}
+
+Normal LinearModel::OwnContrast(int arm, const DenseSums& contexts, const DenseSums& others) const {
+  std::vector<double> weights(shared_.size());
+  // The last dimension is that of being served alone.
+  for (size_t d = 0; d + 1 < column_of_dimension_.size(); ++d) {
+    if (const int column = column_of_dimension_[d]; column >= 0)
+      weights[column] += contexts.Get(d) / contexts.Get(0) - others.Get(d) / others.Get(0);
+  }
+  double mean = 0;
+  double variance = 0;
+  for (size_t j = 0; j < weights.size(); ++j) {
+    mean += weights[j] * (coefficients_[j * arms_ + arm] - shared_[j]);
+    for (size_t i = 0; i <= j; ++i)
+      variance += weights[i] * weights[j] * covariances_[RegressionSums::Pair(i, j) * arms_ + arm];
+  }
+  return {scale_ * mean, scale_ * std::sqrt(std::max(variance, 0.0))};
 }
 
 void LinearModel::PredictMeans(Context context, std::span<const int> arms,

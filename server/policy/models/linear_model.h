@@ -32,13 +32,15 @@ class LinearModel {
   // uncertainty largely cancels when arms are compared. `arms` must be in ascending order.
   void Predict(Context context, std::span<const int> arms, std::span<Normal> posteriors) const;
 
-  // Returns the arm's mean prediction over the contexts that `sums` counts.
-  double PredictMean(int arm, const RegressionSums& sums) const;
+  // Returns the arm's mean prediction over some contexts, given their sum.
+  double PredictMean(int arm, const DenseSums& contexts) const;
+  // Returns the posterior of the arm's mean over `contexts` less its mean over `others`, leaving
+  // out the effects that all arms share, and that of being served alone.
+  Normal OwnContrast(int arm, const DenseSums& contexts, const DenseSums& others) const;
 
-  // The selection effect is an arm's mean over the contexts that it was served in, less its mean
-  // over all. This returns the posterior of the part that is the arm's own, and not shared by all.
-  Normal own_selection_effect(int arm) const { return own_selection_effects_[arm]; }
-
+  // Returns a predicted mean's distance from the origin. A linear prediction can be below it, so
+  // the result has a small positive floor.
+  double FromOrigin(double mean) const;
   double origin() const { return origin_; }
   // Returns the mean of all rewards, measured from the origin.
   double scale() const { return scale_; }
@@ -59,7 +61,8 @@ class LinearModel {
   std::vector<float> covariances_;
   // This is in the units of the rewards.
   double residual_variance_ = 0;
-  std::vector<Normal> own_selection_effects_;
+  // This is indexed by column.
+  std::vector<double> shared_;
 };
 
 }  // namespace banditd

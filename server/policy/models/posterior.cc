@@ -13,6 +13,10 @@ namespace {
 // capped. The value is a judgement: it is a Gamma shape of 1/4, where the approximation is poor.
 constexpr double kMaxBiasVariance = 4;
 
+// The bonus is phased in up to this data weight, about one click's worth. An arm that is never
+// shown learns nothing from traffic, and would otherwise keep the greatest bonus for good.
+constexpr double kFullBonusWeight = 0.05;
+
 // Returns the mean of the cube root of a Gamma variable whose mean is 1.
 double MeanCubeRoot(double variance) { return 1 - std::min(variance, kMaxBiasVariance) / 9; }
 
@@ -32,8 +36,9 @@ Posterior::Posterior(const RewardScale& scale, RateModel model, const Reshaping&
         reshaping.pending.empty() ? 0
                                   : reshaping.pending[arm] * scale.weights[arm] * model_.rates[arm];
     const double kept = 1 / (1 + pending_clicks * log_variance);
-    bonuses_.push_back(
-        std::sqrt(kept * reshaping.optimism * std::log1p(reshaping.horizon * kept * log_variance)));
+    const double phase = std::min(1.0, model_.data_weight[arm] / kFullBonusWeight);
+    bonuses_.push_back(phase * std::sqrt(kept * reshaping.optimism *
+                                         std::log1p(reshaping.horizon * kept * log_variance)));
     if (model_.covariance.rows.empty()) independent_.push_back(PosteriorOf(arm, log_variance));
   }
 }

@@ -11,6 +11,9 @@ namespace {
 // They are multiplied by this, which was chosen for 95% coverage on the worlds of
 // tests/bench/worlds_bench.cc.
 constexpr double kPriorUncertainty = 1.15;
+// The targeted level is known only roughly, so its logarithm has this relative error. It is a
+// judgement.
+constexpr double kLevelError = 0.5;
 // The error of a series outside the core is left out if it has less of the clicks than this, which
 // keeps the time linear in the arms.
 constexpr double kMinPart = 0.02;
@@ -82,8 +85,8 @@ std::vector<double> ObservedShares(const PolicyInput& input, const DelayModel& d
 
 // Returns for each arm the evidence of the targeted requests that it shared.
 std::vector<BaseEvidence> EvidenceOfPairs(const PolicyInput& input, const DelayModel& delays,
-                                          const Observations& observations,
-                                          const RateModel& model) {
+                                          const Observations& observations, const RateModel& model,
+                                          double level) {
   std::vector<BaseEvidence> arms(input.arms);
   const double pruned_rate = MeanClickedRate(observations, model);
   ForEachPair(
@@ -95,7 +98,7 @@ std::vector<BaseEvidence> EvidenceOfPairs(const PolicyInput& input, const DelayM
         const bool pruned = series == kNoArm;
         arms[observations.ArmOf(other)].Add(
             model, series, pruned ? pruned_rate : model.rates[series],
-            sums.shared / observations.scale.unit,
+            sums.shared / observations.scale.unit / level,
             pruned ? repeats : repeats / observations.scale.weights[observations.ArmOf(series)]);
       });
   const std::vector<double> observed = ObservedShares(input, delays);
@@ -120,12 +123,12 @@ double MeanClickedRate(const Observations& observations, const RateModel& model)
 // mean of the log rates that the clicks were divided by.
 std::vector<SharedRate> EstimateSharedRates(const PolicyInput& input, const DelayModel& delays,
                                             const Observations& observations,
-                                            const RateModel& model) {
+                                            const RateModel& model, double targeted_level) {
   // Pairs are ratios, which negative rewards defeat. All requests then count as one pool.
   const bool by_pairs = input.statistics.has_targeted() && observations.scale.origin == 0;
   const BaseEvidence plain = EvidenceOfCells(observations, model, !by_pairs);
   std::vector<BaseEvidence> targeted(input.arms);
-  if (by_pairs) targeted = EvidenceOfPairs(input, delays, observations, model);
+  if (by_pairs) targeted = EvidenceOfPairs(input, delays, observations, model, targeted_level);
 
   std::vector<SharedRate> rates;
   for (int arm = 0; arm < input.arms; ++arm) {
@@ -139,10 +142,11 @@ std::vector<SharedRate> EstimateSharedRates(const PolicyInput& input, const Dela
     for (const auto& [series, part] : plain.by_series) gradient[series] -= part / total;
     for (const auto& [series, part] : targeted[arm].by_series) gradient[series] -= part / total;
     gradient[arm] += 1;
+    const double level_error = kLevelError * std::log(targeted_level) * targeted[arm].total / total;
     rates.push_back(
         {model.rates[arm] * total / std::max(plain.requests + targeted[arm].requests, 1.0),
          (plain.variance + targeted[arm].variance) / total / total +
-             kPriorUncertainty * model.covariance.Variance(gradient) +
+             kPriorUncertainty * model.covariance.Variance(gradient) + level_error * level_error +
              model.exposure_variances[arm]});
   }
   return rates;

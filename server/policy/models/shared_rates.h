@@ -16,10 +16,11 @@ struct SharedRate {
 // Returns each arm's present rate on the requests that it shares with other arms, or on its own if
 // it shares none. A click on arm a, on a request that arm j shared, stands for rates[j] / rates[a]
 // clicks that j would have had. So the estimate rests on all the arms' clicks, and an arm with most
-// of the traffic is known as well as its own clicks allow.
+// of the traffic is known as well as its own clicks allow. The clicks on targeted requests are
+// divided by `targeted_level`.
 std::vector<SharedRate> EstimateSharedRates(const PolicyInput& input, const DelayModel& delays,
                                             const Observations& observations,
-                                            const RateModel& model);
+                                            const RateModel& model, double targeted_level);
 
 // Calls `use(series, other, sums)` for each pair of the history. `series` is that of the served
 // arm, or kNoArm where the pair was pruned.

@@ -9,6 +9,12 @@ void DenseSums::Add(const DenseSums& other, double weight) {
   for (size_t i = 0; i < other.values.size(); ++i) values[i] += weight * other.values[i];
 }
 
+void DenseSums::Add(Context context, double weight) {
+  assert(!context.empty() && std::ranges::is_sorted(context));
+  Grow(context.back() + 1);
+  for (const uint16_t dimension : context) values[dimension] += weight;
+}
+
 DenseSums& DenseSums::operator+=(const DenseSums& other) {
   Add(other, 1);
   return *this;
@@ -23,15 +29,17 @@ void RegressionSums::Count(Context context) {
   }
 }
 
-void RegressionSums::AddReward(Context context, double reward) {
-  assert(!context.empty() && std::ranges::is_sorted(context));
-  rewards.Grow(context.back() + 1);
-  for (const uint16_t dimension : context) rewards.values[dimension] += reward;
+DenseSums RegressionSums::Contexts() const {
+  DenseSums contexts;
+  for (size_t d = 0; Pair(0, d) < pairs.values.size(); ++d)
+    contexts.values.push_back(pairs.Get(Pair(0, d)));
+  return contexts;
 }
 
 RegressionSums& RegressionSums::operator+=(const RegressionSums& other) {
   pairs += other.pairs;
   rewards += other.rewards;
+  targeted += other.targeted;
   return *this;
 }
 

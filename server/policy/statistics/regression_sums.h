@@ -21,6 +21,7 @@ struct DenseSums {
   double Get(size_t i) const { return i < values.size() ? values[i] : 0; }
   void Grow(size_t size) { values.resize(std::max(values.size(), size)); }
   void Add(const DenseSums& other, double weight);
+  void Add(Context context, double weight);
   DenseSums& operator+=(const DenseSums& other);
   bool operator==(const DenseSums&) const = default;
 };
@@ -34,13 +35,16 @@ struct RegressionSums {
   DenseSums pairs;
   // The sum of x y.
   DenseSums rewards;
+  // The sum of x over the targeted decisions.
+  DenseSums targeted;
 
   // Returns the number of observations.
   double count() const { return pairs.Get(0); }
+  // Returns the sum of x.
+  DenseSums Contexts() const;
 
-  // These add one observation to `pairs` and to `rewards`. The context must not be empty.
+  // Adds one observation to `pairs`. The context must not be empty.
   void Count(Context context);
-  void AddReward(Context context, double reward);
   RegressionSums& operator+=(const RegressionSums& other);
   bool operator==(const RegressionSums&) const = default;
 };

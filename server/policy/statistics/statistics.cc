@@ -40,7 +40,8 @@ void Statistics::Learn(const Trial& trial, const Sums& sums) {
   period.arms[trial.arm] += without_squares;
   if (trial.targeted()) period.targeted[trial.arm] += without_squares;
   if (sums.sum == 0) return;
-  if (!trial.context.empty()) context.At(trial.time, trial.arm).AddReward(trial.context, sums.sum);
+  if (!trial.context.empty())
+    context.At(trial.time, trial.arm).rewards.Add(trial.context, sums.sum);
   if (!trial.targeted()) return;
   SumMap<int, PairSums>& others = period.pairs[trial.arm];
   for (const ArmShare rival : trial.Others())
@@ -51,7 +52,11 @@ void Statistics::Learn(const Trial& trial, const Sums& sums) {
 }
 
 void Statistics::Expose(const Trial& trial, bool confirmed) {
-  if (!trial.context.empty()) context.At(trial.time, trial.arm).Count(trial.context);
+  if (!trial.context.empty()) {
+    RegressionSums& sums = context.At(trial.time, trial.arm);
+    sums.Count(trial.context);
+    if (trial.targeted()) sums.targeted.Add(trial.context, 1);
+  }
   for (const ArmShare peer : trial.peers) {
     shared_requests.Grow(peer.arm + 1);
     shared_requests.values[peer.arm] += trial.SharedWeight(peer);

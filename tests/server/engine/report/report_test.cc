@@ -186,15 +186,17 @@ TEST(Report, ASteadyLeadersIntervalIsAboutTheBinomialOne) {
               0.15);
 }
 
+DefinitionPtr SetStateOfB(const DefinitionPtr& definition, const std::string& state, Millis now) {
+  return Must(Update(*definition,
+                     Yaml<v1::Experiment>("{arms: [A, {name: B, state: " + state + "}]}"), {},
+                     {.now = now}));
+}
+
 // B is far worse, and is paused for all but the first and last of twenty minutes.
 TEST(Report, TheGainLeavesOutTheTimeThatAnArmWasPaused) {
-  const auto set_b = [](const DefinitionPtr& definition, const std::string& state, Millis now) {
-    return Must(Update(*definition,
-                       Yaml<v1::Experiment>("{arms: [A, {name: B, state: " + state + "}]}"), {},
-                       {.now = now}));
-  };
   constexpr Millis kStep = 60 * kSecond;
-  const DefinitionPtr definition = set_b(set_b(TwoArms(), "PAUSED", kStep), "ACTIVE", 19 * kStep);
+  const DefinitionPtr definition =
+      SetStateOfB(SetStateOfB(TwoArms(), "PAUSED", kStep), "ACTIVE", 19 * kStep);
   Statistics statistics{.running_decisions = 200'000};
   for (int minute = 0; minute < 20; ++minute) {
     if (minute == 0 || minute == 19) {
@@ -206,6 +208,41 @@ TEST(Report, TheGainLeavesOutTheTimeThatAnArmWasPaused) {
   }
   // In each of those two minutes an equal split would have had 600 clicks, and not 840.
   EXPECT_NEAR(MakeReport(*definition, statistics, kDay).gain_over_equal_split(), 480, 20);
+}
+
+// B is paused for the second half of the only period, so an equal split would have given it a
+// quarter.
+TEST(Report, TheGainAllowsForAPauseWithinAPeriod) {
+  const DefinitionPtr definition =
+      SetStateOfB(SetStateOfB(TwoArms(), "PAUSED", 512), "ACTIVE", 1024);
+  Statistics statistics{.running_decisions = 100'000};
+  statistics.history.At(0, 1023);
+  statistics.Add(0, 0, true, {90'000, 9000, 9000, 9000});
+  statistics.Add(0, 1, true, {10'000, 200, 200, 200});
+  EXPECT_NEAR(MakeReport(*definition, statistics, kDay).gain_over_equal_split(), 9200 - 8000, 30);
+}
+
+// B is better on average, 6% to 5.5%, but is served mostly on the poor placement.
+TEST(Report, AFewTargetedDecisionsLeaveTheCorrectionForContexts) {
+  Statistics statistics{.running_decisions = 220'001};
+  const auto serve = [&](int arm, uint16_t dimension, int64_t count, int64_t clicks,
+                         const ArmShares& peers = {}) {
+    const std::vector<uint16_t> context{0, dimension};
+    const Trial trial{.arm = arm, .context = context, .peers = peers};
+    for (int i = 0; i < count; ++i) statistics.Expose(trial, /*confirmed=*/false);
+    const auto sum = static_cast<double>(clicks);
+    statistics.Learn(trial, {count, clicks, sum, sum});
+  };
+  serve(0, 1, 100'000, 10'000);
+  serve(1, 1, 10'000, 900);
+  serve(0, 2, 10'000, 100);
+  serve(1, 2, 100'000, 3000);
+  serve(0, 1, 1, 0, {ArmShare::Of(0, 0.5), ArmShare::Of(1, 0.5)});
+  const v1::Report report =
+      MakeReport(*TwoArms("features: [{name: at, categories: [top, side]}]"), statistics, 0);
+  EXPECT_NEAR(report.arms(0).estimate().mean(), 0.055, 0.003);
+  EXPECT_NEAR(report.arms(1).estimate().mean(), 0.06, 0.003);
+  EXPECT_GT(report.arms(1).probability_best(), 0.5);
 }
 
 // A falls below B at the end, when B has too little traffic to prove it.

@@ -189,7 +189,7 @@ int ExpectSamePredictions(const Scenario& scenario) {
     statistics.Add(0, row.arm, true, {1, 1, row.reward, row.reward * row.reward});
     statistics.losses -= std::min(row.reward, 0.0);
     statistics.context.At(0, row.arm).Count(row.context);
-    statistics.context.At(0, row.arm).AddReward(row.context, row.reward);
+    statistics.context.At(0, row.arm).rewards.Add(row.context, row.reward);
     rows.push_back(row);
   }
 

@@ -35,6 +35,18 @@ TEST(Posterior, TheBonusGrowsWithTheHorizon) {
   EXPECT_GT(share(10'000), 0.9);
 }
 
+TEST(Posterior, AnArmThatIsNeverShownGetsNoBonus) {
+  ClickTable table{1, 2};
+  table.exposure.push_back({1'000'000, 0});
+  table.clicks.push_back({10'000, 0});
+  const Observations observations = table.ToObservations();
+  std::vector<double> probabilities(2);
+  Posterior(observations.scale, RateModel::Fit(observations, {}),
+            {.sharpness = 8, .optimism = 1, .horizon = 10'000})
+      .AddProbabilityBest({.arms = table.AllArms()}, 1, probabilities);
+  EXPECT_LT(probabilities[1], 0.55);
+}
+
 TEST(Posterior, PendingObservationsUseUpTheBonus) {
   const std::vector<double> pending{0, 40'000};
   EXPECT_LT(RivalsShare({.sharpness = 8, .optimism = 1, .horizon = 10'000, .pending = pending}),

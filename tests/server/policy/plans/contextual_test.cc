@@ -61,7 +61,7 @@ class ContextualPlan : public testing::TestWithParam<const char*> {
         const auto sum = static_cast<double>(clicks);
         statistics.Add(0, arm, true, {500, clicks, sum, sum});
         for (int i = 0; i < 500; ++i) statistics.context.At(0, arm).Count(context);
-        statistics.context.At(0, arm).AddReward(context, sum);
+        statistics.context.At(0, arm).rewards.Add(context, sum);
       }
     }
     return MakePlan(definition_->MakePolicyInput(statistics, 0));

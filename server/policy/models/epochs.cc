@@ -1,0 +1,70 @@
+#include "server/policy/models/epochs.h"
+
+#include <Eigen/Core>
+#include <algorithm>
+
+namespace banditd {
+
+Epochs::Epochs(const Statistics& statistics)
+    : periods_(statistics.history.periods()),
+      epochs_(statistics.context.history.periods()),
+      overlaps_(epochs_.size()) {
+  size_t end = periods_.size();
+  for (size_t e = epochs_.size(); e-- > 0;) {
+    const size_t begin =
+        std::ranges::lower_bound(periods_, epochs_[e].first, {}, &Period::last) - periods_.begin();
+    const size_t inside =
+        std::ranges::upper_bound(periods_, epochs_[e].last, {}, &Period::first) - periods_.begin();
+    overlaps_[e] = {begin, std::max(end, inside)};
+    if (std::ranges::any_of(epochs_[e].arms,
+                            [](const auto& entry) { return entry.second.count() > 0; }))
+      end = begin;
+  }
+}
+
+ArmRegressions Epochs::Sum(WeightOf weight_of) const {
+  ArmRegressions total;
+  for (size_t e = 0; e < epochs_.size(); ++e) {
+    for (const auto& [arm, sums] : epochs_[e].arms) {
+      const Weight weight = MeanWeight(e, arm, weight_of);
+      total[arm].pairs.Add(sums.pairs, weight.kept * weight.exposure);
+      total[arm].rewards.Add(sums.rewards, weight.kept);
+    }
+  }
+  return total;
+}
+
+Observations::ContextFactor Epochs::Factors(
+    const LinearModel& model, std::span<const double> levels,
+    absl::FunctionRef<DenseSums(const RegressionSums&)> contexts_of) const {
+  Eigen::ArrayXXd sums = Eigen::ArrayXXd::Zero(std::ssize(levels), std::ssize(periods_));
+  Eigen::ArrayXXd counts = sums;
+  for (size_t e = 0; e < epochs_.size(); ++e) {
+    const auto begin = static_cast<Eigen::Index>(overlaps_[e].first);
+    const auto size = static_cast<Eigen::Index>(overlaps_[e].second) - begin;
+    for (const auto& [arm, regression] : epochs_[e].arms) {
+      const DenseSums contexts = contexts_of(regression);
+      const double count = contexts.Get(0);
+      if (count <= 0) continue;
+      sums.row(arm).segment(begin, size) +=
+          count * model.FromOrigin(model.PredictMean(arm, contexts)) / levels[arm];
+      counts.row(arm).segment(begin, size) += count;
+    }
+  }
+  return [factors = Eigen::ArrayXXd((counts > 0).select(sums / counts, 1))](
+             int arm, size_t period) { return factors(arm, static_cast<Eigen::Index>(period)); };
+}
+
+Epochs::Weight Epochs::MeanWeight(size_t epoch, int arm, WeightOf weight_of) const {
+  double selections = 0;
+  Weight sum{0, 0};
+  for (size_t p = overlaps_[epoch].first; p < overlaps_[epoch].second; ++p) {
+    const auto count = static_cast<double>(periods_[p].arms.Get(arm).selections);
+    const Weight weight = weight_of(arm, p);
+    selections += count;
+    sum = {sum.kept + count * weight.kept, sum.exposure + count * weight.exposure};
+  }
+  return selections > 0 ? Weight{sum.kept / selections, sum.exposure / selections} : Weight();
+}
+
+}  // namespace banditd
