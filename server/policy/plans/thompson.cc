@@ -15,13 +15,12 @@ namespace {
 // Thompson sampling explores more than pays over a finite horizon. A sharper posterior alone would
 // sometimes drop the best arm for good, so arms are also raised by a bonus that grows with the
 // experiment. The horizon is kHorizonShare of the clicks so far, counted from kHorizonOnset, and
-// falls with the arms to the power kHorizonExponent. All these were chosen together, on the worlds
+// falls with the root of the number of arms. All these were chosen together, on the worlds
 // of tests/bench/regret_bench.cc and worlds_bench.cc, where the regret is flat around them.
-constexpr double kSharpness = 8;
+constexpr double kSharpness = 12;
 constexpr double kOptimism = 0.7;
-constexpr double kHorizonShare = 0.07;
+constexpr double kHorizonShare = 0.15;
 constexpr double kHorizonOnset = 100;
-constexpr double kHorizonExponent = 0.7;
 // Doubt about an arm's delays ends with time and not with traffic. So it earns no bonus, and is
 // sharpened less.
 constexpr double kExposureSharpness = 2.3;
@@ -47,7 +46,7 @@ Reshaping ReshapingFor(const Observations& observations, size_t active,
   return {.sharpness = kSharpness,
           .exposure_sharpness = kExposureSharpness,
           .optimism = kOptimism,
-          .horizon = kHorizonShare * clicks / std::pow(pairs, kHorizonExponent),
+          .horizon = kHorizonShare * clicks / std::sqrt(pairs),
           .pending = pending};
 }
 
