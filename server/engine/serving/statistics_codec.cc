@@ -136,7 +136,7 @@ void Encode(const ContextSums& context, stored::ContextSums& out) {
       entry.set_arm(arm);
       Encode(sums.pairs, *entry.mutable_pairs());
       Encode(sums.rewards, *entry.mutable_rewards());
-      Encode(sums.targeted, *entry.mutable_targeted());
+      if (!sums.targeted.values.empty()) Encode(sums.targeted, *entry.mutable_targeted());
     }
   }
   for (const auto& [feature, sample] : context.samples) {

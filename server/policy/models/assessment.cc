@@ -194,7 +194,7 @@ Assessment Assessment::Of(const PolicyInput& input, const DelayModel& delays,
     return assessment;
   }
   CountMissingRewards(input.statistics.history, delays, assessment);
-  const std::vector<Hypothesis> hypotheses = FitHypotheses(std::move(observations), input.active);
+  const std::vector<Hypothesis> hypotheses = FitHypotheses(observations, input.active);
   const Hypothesis& cautious = hypotheses.front();
   const std::vector<int> groups = FindComparisonGroups(cautious.observations);
   const std::vector<double> pending = delays.PendingSelections();
@@ -203,9 +203,11 @@ Assessment Assessment::Of(const PolicyInput& input, const DelayModel& delays,
     arm.pending_selections = pending[number];
     arm.comparison_group = groups[number];
   }
-  // The means are the cautious fit's, and the intervals also hold those of each likely hypothesis.
-  for (const Hypothesis& fit : hypotheses) {
-    if (&fit == &cautious || fit.probability > kTailProbability)
+  // The means are the cautious fit's, and the intervals also hold those of the other fits.
+  const std::vector<Hypothesis> alternatives =
+      FitAlternatives(std::move(observations), input.active);
+  for (const std::vector<Hypothesis>* fits : {&hypotheses, &alternatives}) {
+    for (const Hypothesis& fit : *fits)
       IncludeEstimates(input, delays, bias.targeted_level, fit, assessment);
   }
   if (input.active.empty()) return assessment;

@@ -4,6 +4,13 @@
 #include <algorithm>
 
 namespace banditd {
+namespace {
+
+// An epoch may hold only a few late impressions of the periods that it overlaps. So an arm's mean
+// over all epochs counts as this many contexts in each period. It is a judgement.
+constexpr double kPooledContexts = 30;
+
+}  // namespace
 
 Epochs::Epochs(const Statistics& statistics)
     : periods_(statistics.history.periods()),
@@ -39,6 +46,8 @@ Observations::ContextFactor Epochs::Factors(
     absl::FunctionRef<DenseSums(const RegressionSums&)> contexts_of) const {
   Eigen::ArrayXXd sums = Eigen::ArrayXXd::Zero(std::ssize(levels), std::ssize(periods_));
   Eigen::ArrayXXd counts = sums;
+  Eigen::ArrayXd total_sums = Eigen::ArrayXd::Ones(sums.rows());
+  Eigen::ArrayXd total_counts = total_sums;
   for (size_t e = 0; e < epochs_.size(); ++e) {
     const auto begin = static_cast<Eigen::Index>(overlaps_[e].first);
     const auto size = static_cast<Eigen::Index>(overlaps_[e].second) - begin;
@@ -46,13 +55,17 @@ Observations::ContextFactor Epochs::Factors(
       const DenseSums contexts = contexts_of(regression);
       const double count = contexts.Get(0);
       if (count <= 0) continue;
-      sums.row(arm).segment(begin, size) +=
-          count * model.FromOrigin(model.PredictMean(arm, contexts)) / levels[arm];
+      const double sum = count * model.FromOrigin(model.PredictMean(arm, contexts)) / levels[arm];
+      sums.row(arm).segment(begin, size) += sum;
       counts.row(arm).segment(begin, size) += count;
+      total_sums[arm] += sum;
+      total_counts[arm] += count;
     }
   }
-  return [factors = Eigen::ArrayXXd((counts > 0).select(sums / counts, 1))](
-             int arm, size_t period) { return factors(arm, static_cast<Eigen::Index>(period)); };
+  sums.colwise() += kPooledContexts * total_sums / total_counts;
+  return [factors = Eigen::ArrayXXd(sums / (counts + kPooledContexts))](int arm, size_t period) {
+    return factors(arm, static_cast<Eigen::Index>(period));
+  };
 }
 
 Epochs::Weight Epochs::MeanWeight(size_t epoch, int arm, WeightOf weight_of) const {

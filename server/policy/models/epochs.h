@@ -28,7 +28,7 @@ class Epochs {
   ArmRegressions Sum(WeightOf weight_of) const;
 
   // Returns each arm's mean prediction in each period, over the arm's entry in `levels`.
-  // `contexts_of` gives the sum of the contexts that count. Where there are none the factor is 1.
+  // `contexts_of` gives the sum of the contexts that count.
   Observations::ContextFactor Factors(
       const LinearModel& model, std::span<const double> levels,
       absl::FunctionRef<DenseSums(const RegressionSums&)> contexts_of) const;

@@ -15,11 +15,17 @@ struct Hypothesis {
   // They are split at this hypothesis's change points.
   Observations observations;
   RateModel model;
-  double probability;
+  // It is 0 for one that only widens intervals.
+  double probability = 0;
 };
 
-// The first compares arms only within periods and pairs, and has only the change points that such
-// comparisons prove. The probabilities sum to 1.
+// Returns fits that compare arms only within periods and pairs, with probabilities that sum to 1.
+// The first has only the change points that such comparisons prove. A second has one that a plan
+// suspects.
 std::vector<Hypothesis> FitHypotheses(Observations observations, std::span<const int> active);
+
+// Returns fits that an interval should allow for, though no verdict may rest on them. They take the
+// base rate as steady while the data allow it, and suspect change points more readily.
+std::vector<Hypothesis> FitAlternatives(Observations observations, std::span<const int> active);
 
 }  // namespace banditd
