@@ -14,7 +14,7 @@
 
 namespace banditd {
 
-// An arm was paused at `from`, and made active again at `until`.
+// An arm was paused at `from`, and made active again at `until`, if ever.
 struct Absence {
   int arm;
   Millis from;

@@ -46,7 +46,8 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
   }
   std::ranges::sort(active_);
   for (const stored::Definition::Absence& absence : record_.absences()) {
-    if (absence.until() > 0) absences_.push_back({absence.arm(), absence.from(), absence.until()});
+    absences_.push_back(
+        {absence.arm(), absence.from(), absence.until() > 0 ? absence.until() : INT64_MAX});
   }
   largest_arm_bytes_ += kIdBytesPerFeature * given.features_size();
 }

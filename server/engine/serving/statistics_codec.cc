@@ -118,7 +118,7 @@ bool Decode(const stored::SparseVector& in, DenseSums& sums) {
   if (last < 0 || last > kMaxModelSize ||
       std::ranges::any_of(in.steps(), [](int step) { return step < 0; }))
     return false;
-  if (!in.steps().empty()) sums.Grow(last + 1);
+  sums.Grow(last + 1);
   for (int i = 0, index = 0; i < in.steps_size(); ++i) {
     sums.values[index += in.steps(i)] =
         i < in.counts_size() ? static_cast<double>(in.counts(i)) : in.values(i);
@@ -153,7 +153,7 @@ bool Decode(const stored::ContextSums& in, ContextSums& context) {
     return std::ranges::all_of(arms, [&](const auto& entry) {
       RegressionSums& sums = context.history.At(first, first + length).arms[entry.arm()];
       return Decode(entry.pairs(), sums.pairs) && Decode(entry.rewards(), sums.rewards) &&
-             Decode(entry.targeted(), sums.targeted);
+             (!entry.has_targeted() || Decode(entry.targeted(), sums.targeted));
     });
   };
   // The sums of format 1 become a period before all others.

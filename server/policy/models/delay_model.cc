@@ -59,12 +59,14 @@ struct CurveFit {
   CurveFit(const DelayCurves& curves, const ByBucket& counts, const ByBucket& at_risk)
       : rewards(counts.sum()),
         tempering(1 / (1 + rewards / kMaxShapeEvidence)),
-        exposures(curves.Exposures(at_risk) + kTiny),
+        exposures(curves.Exposures(at_risk).max(rewards) + kTiny),
         log_exposures(exposures.log()),
         shape_fit(tempering * (curves.LogLikelihoods(counts) - rewards * log_exposures)) {}
 
   float rewards;
   float tempering;
+  // A selection has one reward at most, so none is below `rewards`. A curve that lies wholly in the
+  // future would otherwise explain any delays, by the floor under its shares.
   ArrayXf exposures;
   ArrayXf log_exposures;
   // The tempered log likelihood of the delays, given how many have come.

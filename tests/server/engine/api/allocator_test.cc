@@ -82,6 +82,14 @@ TEST_P(AllocatorTest, ADecisionKeepsItsWindowAndIsNeverCountedAgain) {
   EXPECT_EQ(engine.Report().expired_rewards(), 2);
 }
 
+TEST_P(AllocatorTest, AnEstimateLeavesOutTheRequestsThatAnArmHadAlone) {
+  engine.Create("{name: e, arms: [A, B]}");
+  for (const auto& decision : engine.ChooseMany(100)) Must(engine.Reward(decision.decision_id()));
+  engine.ChooseMany(900, "A");
+  engine.Replan();
+  EXPECT_GT(engine.Report().arms(0).estimate().mean(), 0.8);
+}
+
 TEST_P(AllocatorTest, AnIdOutlivesAnythingButDeletion) {
   engine.Create("{name: e, arms: [A, B]}");
   const auto decisions = engine.ChooseMany(2, "B");

@@ -67,6 +67,15 @@ TEST(DelayModel, PendingSelectionsAreLearnedFromCensoredRewards) {
   EXPECT_NEAR(mean, TruePending(600, 4000), 400);
 }
 
+// No smooth curve fits all arms' delays together, which is no reason to think them all pending.
+TEST(DelayModel, DelaysThatDifferAThousandfoldLeaveTheFastArmComplete) {
+  Random random(1);
+  const std::vector<double> pending =
+      Traffic::Exponential({0.1, 100}, 600 * kSecond, random).Fit().PendingSelections();
+  EXPECT_LT(pending[0], 100);
+  EXPECT_NEAR(pending[1], TruePending(100, 600), 500);
+}
+
 TEST(DelayModel, ImmediateRewardsLeaveNothingPending) {
   Random random(1);
   const Traffic traffic(2, 100 * kSecond, random, [](int, Millis) { return Millis{3}; });
