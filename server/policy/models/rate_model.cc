@@ -33,6 +33,14 @@ constexpr double kMaxStep = 1;
 constexpr size_t kMaxCore = 64;
 constexpr double kDamping = 0.7;
 
+// A base rate drifts, so its periods' priors are not independent. Together the weak ones count as
+// at most this many clicks, or else a long slump would be charged to an arm that ran alone in it.
+constexpr double kWeakPriorClicks = 10;
+
+double WeakBaseShape(size_t periods) {
+  return std::min(1.0, kWeakPriorClicks / static_cast<double>(periods));
+}
+
 // Fits one model by Newton's method on the log rates, with the base rates profiled out. A vector is
 // indexed by series unless its name begins with "period".
 class Fitter {
@@ -70,7 +78,9 @@ class Fitter {
       model_.rates[s] = (prior_.clicks + clicks_[s]) / (prior_.exposure() + exposure_[s]);
       covariance.precisions.push_back(prior_.clicks + clicks_[s]);
     }
-    base_shape_ = options_.base_rate_prior == BaseRatePrior::kWeak ? 1 : EstimateBaseShape();
+    base_shape_ = options_.base_rate_prior == BaseRatePrior::kWeak
+                      ? WeakBaseShape(observations_.periods())
+                      : EstimateBaseShape();
     if (base_shape_ < kConstantBaseShape || !observations_.wins.empty()) Iterate();
     for (size_t s = 0; s < size_; ++s) {
       covariance.floors.push_back(

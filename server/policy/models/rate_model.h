@@ -29,7 +29,8 @@ enum class BaseRatePrior {
   // base_shape is estimated from the variation between periods. Targeted cells count as far as the
   // data allow. This gives the lower regret.
   kLearned,
-  // base_shape is 1, so a varying base rate is not mistaken for a difference between arms. Nor is
+  // base_shape is 1 or less, so a varying base rate is not mistaken for a difference between arms.
+  // Nor is
   // the quality of targeted traffic.
   kWeak,
 };
