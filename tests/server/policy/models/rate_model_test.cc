@@ -68,6 +68,9 @@ double ContrastVariance(const JointPosterior& posterior, int a, int b) {
   return posterior.covariance(a, a) + posterior.covariance(b, b) - 2 * posterior.covariance(a, b);
 }
 
+// The weak prior spreads ten clicks over the twelve periods of the table below.
+constexpr double kWeakShape = 10.0 / 12;
+
 // The base rate triples while the traffic moves from the other arms to the last, which is the
 // worst. Its raw rate is therefore the highest.
 ClickTable ConfoundedTable(int arms) {
@@ -125,7 +128,7 @@ void ExpectSameMode(const ClickTable& table, const RateModel& model, const Joint
 TEST(RateModel, AWeakPriorGivesTheModeOfTheJointPosterior) {
   const ClickTable table = ConfoundedTable(4);
   const RateModel model = RateModel::Fit(table.ToObservations(), {BaseRatePrior::kWeak});
-  ExpectSameMode(table, model, Maximise(table, PriorFor(table, model.base), 1));
+  ExpectSameMode(table, model, Maximise(table, PriorFor(table, model.base), kWeakShape));
   EXPECT_LT(model.rates[3], model.rates[0]);
 
   double at_base = 0;
@@ -176,7 +179,7 @@ TEST(RateModel, ALearnedPriorGivesTheModeAtTheMomentEstimateOfItsShape) {
 TEST(RateModel, TwoArmsVariancesSumToThatOfTheirDifference) {
   const ClickTable table = ConfoundedTable(2);
   const RateModel model = RateModel::Fit(table.ToObservations(), {BaseRatePrior::kWeak});
-  const JointPosterior joint = Maximise(table, PriorFor(table, model.base), 1);
+  const JointPosterior joint = Maximise(table, PriorFor(table, model.base), kWeakShape);
   // The formula is exact for two arms. Only the prior, worth 2% of the information, may differ.
   std::vector<double> variances(2);
   model.covariance.Decorrelate(table.AllArms(), variances);
@@ -186,7 +189,7 @@ TEST(RateModel, TwoArmsVariancesSumToThatOfTheirDifference) {
 TEST(RateModel, EveryContrastHasTheVarianceOfTheJointPosterior) {
   const ClickTable table = ConfoundedTable(4);
   const RateModel model = RateModel::Fit(table.ToObservations(), {BaseRatePrior::kWeak});
-  const JointPosterior joint = Maximise(table, PriorFor(table, model.base), 1);
+  const JointPosterior joint = Maximise(table, PriorFor(table, model.base), kWeakShape);
   for (int a = 0; a < table.arms; ++a) {
     // The prior is from an earlier iteration, and is worth a few percent of the information.
     for (int b = 0; b < a; ++b)
