@@ -7,6 +7,26 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} is not answering."
+      - alert: BanditdMissing
+        expr: absent(up{job="banditd"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus finds no banditd to scrape.
+      - alert: BanditdClockInDoubt
+        expr: banditd_clock_in_doubt == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock of {{ $labels.instance }} is wrong, or the database's is."
+      - alert: BanditdRewardsExpiring
+        expr: |
+          sum(rate(banditd_rewards_total{outcome="EXPIRED"}[10m]))
+            > 0.05 * sum(rate(banditd_rewards_total[10m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 5% of rewards come after their window, and are not counted.
       - alert: BanditdStoreUnreachable
         expr: banditd_refresh_age_seconds > 10
         for: 1m

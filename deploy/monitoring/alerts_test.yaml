@@ -53,3 +53,34 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: 'The decision log of a is dropping lines.'}
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="banditd", instance="a"}', values: '1x5 stale'}
+    alert_rule_test:
+      - {alertname: BanditdMissing, eval_time: 5m}
+      - alertname: BanditdMissing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: banditd}
+            exp_annotations: {summary: 'Prometheus finds no banditd to scrape.'}
+  - interval: 1m
+    input_series:
+      - {series: 'banditd_clock_in_doubt{instance="a"}', values: '0x3 1 0 1x10'}
+    alert_rule_test:
+      - {alertname: BanditdClockInDoubt, eval_time: 6m}
+      - alertname: BanditdClockInDoubt
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "The clock of a is wrong, or the database's is."}
+  - interval: 1m
+    input_series:
+      - {series: 'banditd_rewards_total{outcome="APPLIED"}', values: '0+1000x50'}
+      - {series: 'banditd_rewards_total{outcome="EXPIRED"}', values: '0+10x20 400+200x30'}
+    alert_rule_test:
+      - {alertname: BanditdRewardsExpiring, eval_time: 20m}
+      - alertname: BanditdRewardsExpiring
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 'Over 5% of rewards come after their window, and are not counted.'}
