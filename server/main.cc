@@ -1,11 +1,13 @@
 #include <spdlog/spdlog.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <regex>
 
 #include "server/base/status_macros.h"
 #include "server/logging.h"
 #include "server/serve.h"
+#include "server/store/backup.h"
 #include "server/store/postgres.h"
 #include "server/store/schema.h"
 #include "server/store/sqlite.h"
@@ -74,8 +76,13 @@ void AddServeFlags(CLI::App& app, ServeOptions& options) {
 // A backup reads a live folder. A move owns it, so that no reward can arrive after the copy.
 absl::Status Copy(const std::string& data, const std::string& to, bool move) {
   ASSIGN_OR_RETURN(const auto source, OpenSqlite(data, {.create = false, .own = move}));
-  ASSIGN_OR_RETURN(const auto destination, move ? OpenPostgres(to) : OpenSqlite(to));
-  RETURN_IF_ERROR(CopyStore(*source, *destination));
+  (void)std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is to be a failed write.
+  if (move) {
+    ASSIGN_OR_RETURN(const auto destination, OpenPostgres(to));
+    RETURN_IF_ERROR(CopyStore(*source, *destination));
+  } else {
+    RETURN_IF_ERROR(BackUp(*source, to));
+  }
   spdlog::info("copied {} to {}", data,
                move ? "PostgreSQL; serve it with --store from now on" : to);
   return absl::OkStatus();
@@ -108,6 +115,11 @@ int Main(int argc, char** argv) {
   CLI::App* move =
       app.add_subcommand("move", "Copy a stopped server's embedded store to PostgreSQL");
   move->add_option("--to", to, "An empty database")->type_name("URI")->required();
+  // The server's --data would clash with BANDITD_STORE, which these two do not use.
+  for (CLI::App* command : {backup, move})
+    command->add_option("--data", options.data, "The folder to copy")
+        ->type_name("DIR")
+        ->capture_default_str();
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

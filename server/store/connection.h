@@ -35,6 +35,8 @@ class Connection {
     const char* count_heads;
     // The type of a primary key that is one integer.
     const char* integer_key;
+    // An expression for the database server's time in milliseconds, or 0 if it is this process.
+    const char* time;
   };
 
   virtual ~Connection() = default;

@@ -19,7 +19,7 @@ namespace banditd {
 namespace {
 
 // This is a judgement: a shorter timeout notices a dead database sooner, and fails more slow
-// commits. It must exceed the 3 s in kTakeWriteLock.
+// commits. It must exceed the 3 s in kConfigureSession.
 constexpr int kResponseTimeoutMillis = 5000;
 // At most this many statements are sent before their results are read. It is a judgement between
 // round trips and the memory that unread results take.
@@ -28,21 +28,39 @@ constexpr int kMaxPipelined = 4096;
 constexpr Oid kBytea = 17;
 constexpr Oid kBigint = 20;
 
+// A replica waits 3 s for a lock, so that its backend does not outlive its own patience. Warnings
+// must reach it, as one says that a commit is not on the standby. Every statement looks rows up by
+// primary key, and tables grow faster than PostgreSQL updates its planner statistics, so it would
+// otherwise choose sequential scans.
+constexpr absl::string_view kConfigureSession =
+    "SELECT set_config('lock_timeout', '3s', false), "
+    "set_config('client_min_messages', 'warning', false), "
+    "set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)";
+
 // Takes the advisory lock that serialises writers; its key is "banditd" in ASCII. A replica that
-// freezes while it holds the lock is disconnected after 3 s, before the other replicas time out.
+// freezes while it holds the lock is disconnected after 3 s. APPLIED means on disk, and on the
+// synchronous standby if there is one, so each commit waits for both whatever a reload has set.
 constexpr absl::string_view kTakeWriteLock =
     "SELECT set_config('idle_in_transaction_session_timeout', '3s', true), "
+    "set_config('synchronous_commit', CASE current_setting('synchronous_commit') "
+    "WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true), "
     "pg_advisory_xact_lock(27691674476573796)";
 
-// APPLIED means on disk, so a commit must wait for its sync. Stricter settings are left alone.
-constexpr absl::string_view kRequireSync =
-    "SELECT set_config('synchronous_commit', 'on', false) "
-    "WHERE current_setting('synchronous_commit') = 'off'";
+// That timeout does not run in the middle of a pipeline or of a result. So this ends the backend
+// that holds the write lock, if it has been waiting 3 s for its own replica. A role can see and end
+// its own backends.
+constexpr absl::string_view kEndStuckWriter =
+    "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid) "
+    "WHERE locktype = 'advisory' AND granted AND datname = current_database() "
+    "AND ((classid::BIGINT << 32) | objid::BIGINT) = 27691674476573796 AND usename = session_user "
+    "AND wait_event_type = 'Client' AND state_change < clock_timestamp() - INTERVAL '3s'";
 
-// Every statement looks rows up by primary key. Tables grow faster than PostgreSQL updates its
-// planner statistics, so it would otherwise choose sequential scans.
-constexpr absl::string_view kUseIndexes =
-    "SELECT set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)";
+// This is the SQLSTATE of a lock timeout.
+constexpr absl::string_view kLockNotAvailable = "55P03";
+
+absl::string_view ErrorField(const PGresult* result, int field) {
+  return absl::NullSafeStringView(PQresultErrorField(result, field));
+}
 
 using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
@@ -74,7 +92,7 @@ class PostgresConnection final : public Connection {
     return {
         "SELECT COUNT(*) FROM pg_tables "
         "WHERE tablename = 'banditd_head' AND schemaname = ANY (current_schemas(false))",
-        "BIGINT PRIMARY KEY"};
+        "BIGINT PRIMARY KEY", "(1000 * EXTRACT(EPOCH FROM clock_timestamp()))::BIGINT"};
   }
 
   absl::Status Begin(Store::Access access) override {
@@ -84,6 +102,7 @@ class PostgresConnection final : public Connection {
       return Execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
     // At this level each statement after the lock sees every commit before it.
     RETURN_IF_ERROR(Execute("BEGIN ISOLATION LEVEL READ COMMITTED"));
+    if (std::exchange(lock_timed_out_, false)) RETURN_IF_ERROR(Execute(kEndStuckWriter));
     return Execute(kTakeWriteLock);
   }
 
@@ -117,10 +136,16 @@ class PostgresConnection final : public Connection {
         PQenterPipelineMode(db_.get()) != 1) {
       return Disconnect();
     }
-    PQsetNoticeProcessor(db_.get(), [](void*, const char*) {}, nullptr);
-    RETURN_IF_ERROR(Execute(kRequireSync));
-    RETURN_IF_ERROR(Execute(kUseIndexes));
+    PQsetNoticeReceiver(db_.get(), ReceiveNotice, this);
+    RETURN_IF_ERROR(Execute(kConfigureSession));
     return Receive().status();
+  }
+
+  // A commit whose wait for the standby is cancelled succeeds with a warning. That has no SQLSTATE
+  // of its own and its text is translated, so it is known by its source, in syncrep.c.
+  static void ReceiveNotice(void* connection, const PGresult* notice) {
+    if (ErrorField(notice, PG_DIAG_SOURCE_FUNCTION) == "SyncRepWaitForLSN")
+      static_cast<PostgresConnection*>(connection)->unreplicated_ = true;
   }
 
   // After any failure the connection is dropped, which also ends its transaction.
@@ -131,7 +156,7 @@ class PostgresConnection final : public Connection {
     db_ = nullptr;
     prepared_.clear();
     unanswered_ = 0;
-    in_transaction_ = false;
+    in_transaction_ = unreplicated_ = false;
     return status;
   }
 
@@ -193,12 +218,15 @@ class PostgresConnection final : public Connection {
       const ExecStatusType status = PQresultStatus(result.get());
       if (status == PGRES_PIPELINE_SYNC) break;
       if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
+        lock_timed_out_ |= ErrorField(result.get(), PG_DIAG_SQLSTATE) == kLockNotAvailable;
         // Only the primary message is reported, since the detail may quote a row that holds the
         // secret keys.
         return Disconnect(PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY));
       }
       last = std::move(result);
     }
+    if (unreplicated_)
+      return Disconnect("a commit's wait for the synchronous standby was cancelled");
     unanswered_ = 0;
     return last;
   }
@@ -221,6 +249,8 @@ class PostgresConnection final : public Connection {
   absl::flat_hash_map<std::string, std::string> prepared_;
   int unanswered_ = 0;
   bool in_transaction_ = false;
+  bool unreplicated_ = false;
+  bool lock_timed_out_ = false;
 };
 
 // A '@' or '/' left unescaped in a password spills the rest of it into a field that errors repeat.

@@ -6,19 +6,25 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <limits>
 #include <optional>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "server/base/owned_folder.h"
 #include "server/base/status_macros.h"
+#include "server/store/file_watch.h"
 #include "server/store/schema.h"
 
 namespace banditd {
 namespace {
 
 namespace fs = std::filesystem;
+
+// The write-ahead log's file is cut back to this after a checkpoint. It is a judgement.
+constexpr off_t kWalSizeLimit = 32 << 20;
 
 class SqliteRow final : public Connection::Row {
  public:
@@ -45,7 +51,7 @@ class SqliteConnection final : public Connection {
   }
 
   absl::Status Open(const fs::path& folder, SqliteOptions options) {
-    path_ = folder / "banditd.db";
+    path_ = folder / kSqliteFile;
     std::error_code error;
     if (!options.create && !fs::exists(path_, error)) {
       return absl::NotFoundError(absl::StrCat(folder.string(), " holds no banditd store"));
@@ -65,27 +71,31 @@ class SqliteConnection final : public Connection {
     ASSIGN_OR_RETURN(const int64_t version, ReadVersion(*this));
     if (version > SchemaVersion()) return CheckVersion(version);
     // The sizes are judgements. The page cache is 32 MiB. Checkpointing every 4,000 pages, four
-    // times the default, writes a hot page back less often but keeps a longer write-ahead log,
-    // whose file is cut back to 32 MiB.
-    for (const char* pragma :
-         {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL", "PRAGMA cache_size = -32768",
-          "PRAGMA wal_autocheckpoint = 4000", "PRAGMA journal_size_limit = 33554432"}) {
+    // times the default, writes a hot page back less often but keeps a longer write-ahead log.
+    for (const char* pragma : {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL",
+                               "PRAGMA cache_size = -32768", "PRAGMA wal_autocheckpoint = 4000"}) {
       RETURN_IF_ERROR(Execute(pragma));
     }
+    RETURN_IF_ERROR(Execute(absl::StrCat("PRAGMA journal_size_limit = ", kWalSizeLimit)));
     // A full disk must not keep a server from starting.
     Execute("PRAGMA wal_checkpoint").IgnoreError();
+    files_ = {{path_, std::numeric_limits<off_t>::max()}, {path_.string() + "-wal", kWalSizeLimit}};
     return absl::OkStatus();
   }
 
   Dialect dialect() const override {
-    return {"SELECT COUNT(*) FROM sqlite_master WHERE name = 'banditd_head'",
-            "INTEGER PRIMARY KEY"};
+    return {"SELECT COUNT(*) FROM sqlite_master WHERE name = 'banditd_head'", "INTEGER PRIMARY KEY",
+            "0"};
   }
 
   absl::Status Begin(Store::Access access) override {
+    RETURN_IF_ERROR(CheckFiles());
     return Execute(access == Store::Access::kWrite ? "BEGIN IMMEDIATE" : "BEGIN");
   }
-  absl::Status Commit() override { return Execute("COMMIT"); }
+  absl::Status Commit() override {
+    RETURN_IF_ERROR(Execute("COMMIT"));
+    return CheckFiles();
+  }
   void Rollback() override {
     if (sqlite3_get_autocommit(db_) == 0) Execute("ROLLBACK").IgnoreError();
   }
@@ -128,6 +138,17 @@ class SqliteConnection final : public Connection {
     return absl::OkStatus();
   }
 
+  absl::Status CheckFiles() {
+    for (FileWatch& file : files_) {
+      if (!file.IsIntact()) {
+        return absl::DataLossError(absl::StrCat(
+            file.path().string(),
+            " was deleted, replaced or cut short; restore a backup and start the server again"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
   static int Bind(sqlite3_stmt* statement, Values values) {
     int result = SQLITE_OK;
     for (int i = 0; std::cmp_less(i, values.size()) && result == SQLITE_OK; ++i) {
@@ -151,6 +172,7 @@ class SqliteConnection final : public Connection {
 
   fs::path path_;
   std::optional<OwnedFolder> folder_lock_;
+  std::vector<FileWatch> files_;
   sqlite3* db_ = nullptr;
   absl::flat_hash_map<std::string, sqlite3_stmt*> statements_;
 };

@@ -7,6 +7,9 @@
 
 namespace banditd {
 
+// The name of the database in a data folder.
+inline constexpr const char* kSqliteFile = "banditd.db";
+
 struct SqliteOptions {
   // Whether to make the folder and the database if they are missing.
   bool create = true;
