@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "bandit/v1/allocator.pb.h"
+#include "bandit/v1/experiments.pb.h"
 #include "client/lib/channel.h"
 #include "client/sim/load_client.h"
 #include "server/base/read_file.h"
@@ -34,6 +35,32 @@ std::string MethodTaking(const Message& request) {
                       absl::StripSuffix(type.name(), "Request"));
 }
 
+absl::Status CallOver(const std::shared_ptr<grpc::Channel>& channel, const Endpoint& endpoint,
+                      std::chrono::seconds timeout, const Message& request, Message& response) {
+  grpc::ClientContext context;
+  Prepare(endpoint, timeout, context);
+  auto promise = std::make_shared<std::promise<grpc::Status>>();
+  const std::string method = MethodTaking(request);
+  grpc::TemplatedGenericStub<Message, Message>(channel).UnaryCall(
+      &context, method, {}, &request, &response,
+      [promise](grpc::Status status) { promise->set_value(std::move(status)); });
+  const grpc::Status status = promise->get_future().get();
+  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
+
+// Returns a server's own reason for not being ready, or OK if none gives one.
+absl::Status AskWhyNotReady(const std::shared_ptr<grpc::Channel>& channel,
+                            const Endpoint& endpoint) {
+  v1::ListExperimentsRequest request;
+  request.set_page_size(1);
+  v1::ListExperimentsResponse response;
+  const absl::Status status =
+      CallOver(channel, endpoint, std::chrono::seconds(2), request, response);
+  return absl::IsUnavailable(status) && channel->GetState(false) == GRPC_CHANNEL_READY
+             ? status
+             : absl::OkStatus();
+}
+
 absl::StatusOr<std::string> ReadIfNamed(const std::string& path) {
   return path.empty() ? "" : ReadFile(path);
 }
@@ -43,6 +70,8 @@ absl::StatusOr<std::string> ReadIfNamed(const std::string& path) {
 struct Session::Connection {
   Endpoint endpoint;
   std::shared_ptr<grpc::Channel> channel;
+  // It reaches a server that is not ready, and connects only if it is used.
+  std::shared_ptr<grpc::Channel> any_health = Connect(endpoint, /*any_health=*/true);
 };
 
 Session::Session(SessionFlags flags) : flags_(std::move(flags)) {}
@@ -69,22 +98,14 @@ absl::Status Session::Open() {
 
 absl::Status Session::Call(const Message& request, Message& response) {
   RETURN_IF_ERROR(Open());
-  grpc::ClientContext context;
-  Prepare(connection_->endpoint, kTimeout, context);
-  auto promise = std::make_shared<std::promise<grpc::Status>>();
-  const std::string method = MethodTaking(request);
-  grpc::TemplatedGenericStub<Message, Message>(connection_->channel)
-      .UnaryCall(&context, method, {}, &request, &response,
-                 [promise](grpc::Status status) { promise->set_value(std::move(status)); });
-  const grpc::Status status = promise->get_future().get();
-  if (status.ok()) return absl::OkStatus();
-  if (connection_->channel->GetState(false) == GRPC_CHANNEL_READY) {
-    return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
-  }
-  return absl::UnavailableError(absl::StrCat(
-      "no server is ready at ", flags_.server,
-      ". Start one with `banditd`, or say where it is with --server or ",
-      "BANDITD_SERVER; if it uses TLS, see --tls-ca.\n(", status.error_message(), ")"));
+  absl::Status status =
+      CallOver(connection_->channel, connection_->endpoint, kTimeout, request, response);
+  if (status.ok() || connection_->channel->GetState(false) == GRPC_CHANNEL_READY) return status;
+  RETURN_IF_ERROR(AskWhyNotReady(connection_->any_health, connection_->endpoint));
+  return absl::UnavailableError(
+      absl::StrCat("no server is ready at ", flags_.server,
+                   ". Start one with `banditd`, or say where it is with --server or ",
+                   "BANDITD_SERVER; if it uses TLS, see --tls-ca.\n(", status.message(), ")"));
 }
 
 absl::StatusOr<std::unique_ptr<LoadClient>> Session::MakeLoadClient(int connections, bool batched,

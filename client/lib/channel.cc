@@ -5,10 +5,13 @@
 
 namespace banditd {
 
-std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint) {
+std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint, bool any_health) {
   grpc::ChannelArguments arguments;
-  arguments.SetServiceConfigJSON(
-      R"({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})");
+  if (!any_health)
+    arguments.SetServiceConfigJSON(
+        R"({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}})");
+  // A server that has moved is lost until its name is looked up again, by default 30 s later.
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // gRPC's default backoff grows from 1 s to 2 minutes, and every decision is a fallback until it
   // reconnects. These shorter ones cost more connection attempts during an outage.

@@ -23,8 +23,8 @@ struct Endpoint {
 };
 
 // Returns a channel that shares no connection with other channels. It avoids replicas that are
-// draining or not ready.
-std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint);
+// draining or not ready, unless `any_health` is set.
+std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint, bool any_health = false);
 
 // Like Connect(), but waits up to a second for the channel to connect or fail.
 std::shared_ptr<grpc::Channel> ConnectAndWait(const Endpoint& endpoint);
