@@ -34,7 +34,7 @@ Recorder::~Recorder() {
     const Lock lock(mutex_);
     flush_deadline_ = Steady::now() + options_.flush_for;
   }
-  wake_.notify_one();
+  wake_.Notify();
   retry_thread_.join();
 }
 
@@ -81,7 +81,7 @@ void Recorder::OnResponse(const JobPtr& job, const grpc::Status& status, v1::Out
     const Lock lock(mutex_);
     if (!flush_deadline_ || now < *flush_deadline_) {
       retries_.emplace(now + backoff * (50 + static_cast<int>(random() % 50)) / 100, job);
-      wake_.notify_one();
+      wake_.Notify();
       return;
     }
   }
@@ -89,7 +89,7 @@ void Recorder::OnResponse(const JobPtr& job, const grpc::Status& status, v1::Out
   const Lock lock(mutex_);
   // This job and every one that awaits a retry are counted.
   assert(unanswered_ > retries_.size());
-  if (--unanswered_ == 0 && flush_deadline_) wake_.notify_one();
+  if (--unanswered_ == 0 && flush_deadline_) wake_.Notify();
 }
 
 void Recorder::Report(const Job& job, const Client::Receipt& receipt) const {
@@ -105,14 +105,14 @@ Recorder::JobPtr Recorder::NextRetry() {
   Lock lock(mutex_);
   while (!flush_deadline_ || unanswered_ > 0) {
     if (retries_.empty()) {
-      wake_.wait(lock);
+      wake_.Wait(lock);
       continue;
     }
     // At the flush deadline every waiting item is sent one last time.
     const auto due =
         std::min(retries_.begin()->first, flush_deadline_.value_or(Steady::time_point::max()));
     if (Steady::now() < due) {
-      wake_.wait_until(lock, due);
+      wake_.WaitUntil(lock, due);
       continue;
     }
     return std::move(retries_.extract(retries_.begin()).mapped());

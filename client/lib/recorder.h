@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +8,7 @@
 #include "client/lib/batcher.h"
 #include "client/lib/client.h"
 #include "client/lib/transport.h"
+#include "server/base/condition.h"
 #include "server/base/mutex.h"
 
 namespace banditd {
@@ -49,7 +49,7 @@ class Recorder {
   const Client::Options& options_;
 
   Mutex mutex_;
-  std::condition_variable wake_;
+  Condition wake_;
   // The number of accepted items that have not been reported, whether queued, in flight or awaiting
   // a retry.
   size_t unanswered_ ABSL_GUARDED_BY(mutex_) = 0;

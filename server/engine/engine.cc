@@ -8,9 +8,9 @@ Engine::Engine(std::unique_ptr<Store> store, Options options)
     : clock_(std::move(options.clock)),
       store_(std::move(store)),
       decision_log_(std::move(options.decision_log)),
-      health_(clock_()),
+      health_(*clock_),
       planner_(registry_, options.commits.tick),
-      commit_loop_({.clock = clock_,
+      commit_loop_({.clock = *clock_,
                     .store = *store_,
                     .health = health_,
                     .registry = registry_,
@@ -18,7 +18,7 @@ Engine::Engine(std::unique_ptr<Store> store, Options options)
                     .planner = planner_,
                     .commit_latency = telemetry_.commits},
                    options.commits),
-      parts_{.clock = clock_,
+      parts_{.clock = *clock_,
              .health = health_,
              .keyring = keyring_,
              .id_counter = id_counter_,
@@ -31,7 +31,9 @@ Engine::Engine(std::unique_ptr<Store> store, Options options)
 Engine::~Engine() { Stop().IgnoreError(); }
 
 Engine::Gauges Engine::ReadGauges() const {
-  return {.refresh_age = clock_() - health_.last_success(),
+  return {.refresh_age = health_.RefreshAge(),
+          .clock_in_doubt = clock_->InDoubt(),
+          .clock_skew = clock_->Skew(),
           .queued_events = commit_loop_.queued_events(),
           .experiments = registry_.size(),
           .awake_experiments = registry_.CountAwake(),

@@ -4,6 +4,7 @@
 
 #include "server/engine/api/allocator.h"
 #include "server/engine/api/operations.h"
+#include "server/engine/commit/guarded_clock.h"
 
 namespace banditd {
 
@@ -12,7 +13,7 @@ namespace banditd {
 class Engine {
  public:
   struct Options {
-    Clock clock = SystemTime;
+    std::unique_ptr<Clock> clock = std::make_unique<GuardedClock>();
     CommitLoop::Options commits;
     // Leave it null to log no decisions.
     std::unique_ptr<DecisionLog> decision_log;
@@ -22,6 +23,8 @@ class Engine {
   struct Gauges {
     // The time since memory was last known to equal the store.
     Millis refresh_age = 0;
+    bool clock_in_doubt = false;
+    Millis clock_skew = 0;
     size_t queued_events = 0;
     size_t experiments = 0;
     size_t awake_experiments = 0;
@@ -53,7 +56,7 @@ class Engine {
 
  private:
   // Each part uses only those above it.
-  const Clock clock_;
+  const std::unique_ptr<Clock> clock_;
   const std::unique_ptr<Store> store_;
   const std::unique_ptr<DecisionLog> decision_log_;
   StoreHealth health_;

@@ -2,10 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
 #include <deque>
 #include <thread>
 
+#include "server/base/condition.h"
 #include "server/base/counters.h"
 #include "server/base/mutex.h"
 #include "server/base/status_macros.h"
@@ -34,7 +34,7 @@ class JsonLinesLog final : public DecisionLog {
       const Lock lock(mutex_);
       stopping_ = true;
     }
-    wake_.notify_one();
+    wake_.Notify();
     thread_.join();
   }
 
@@ -75,7 +75,7 @@ class JsonLinesLog final : public DecisionLog {
     const Lock lock(mutex_);
     if (chunks_.empty() || chunks_.back().text.size() + line.size() > kChunkBytes) {
       chunks_.emplace_back().text.reserve(kChunkBytes);
-      if (chunks_.size() == kMinChunksToWake) wake_.notify_one();
+      if (chunks_.size() == kMinChunksToWake) wake_.Notify();
     }
     chunks_.back().text.append(line.data(), line.size());
     ++chunks_.back().lines[kind];
@@ -87,7 +87,8 @@ class JsonLinesLog final : public DecisionLog {
       std::deque<Chunk> chunks;
       {
         Lock lock(mutex_);
-        if (!stopping_ && chunks_.size() < kMinChunksToWake) wake_.wait_for(lock, kFlushInterval);
+        if (!stopping_ && chunks_.size() < kMinChunksToWake)
+          wake_.WaitUntil(lock, std::chrono::steady_clock::now() + kFlushInterval);
         last = stopping_;
         chunks.swap(chunks_);
       }
@@ -127,7 +128,7 @@ class JsonLinesLog final : public DecisionLog {
   StripedCounters<2> dropped_;
   std::atomic<size_t> waiting_bytes_ = 0;
   Mutex mutex_;
-  std::condition_variable wake_;
+  Condition wake_;
   std::deque<Chunk> chunks_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread thread_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "server/base/status_macros.h"
 #include "server/store/rows_statement.h"
 #include "server/store/schema.h"
@@ -34,12 +35,12 @@ class SqlStore final : public Store {
     // The version is read each time, since a newer replica may have migrated the store.
     Head head;
     int64_t version = 0;
-    RETURN_IF_ERROR(db_->Query("SELECT version, closed_before, keys FROM banditd_head", {},
-                               [&](const Row& row) {
-                                 version = row.Integer(0);
-                                 head = {row.Integer(1), std::string(row.Bytes(2))};
-                                 return CheckVersion(version);
-                               }));
+    RETURN_IF_ERROR(db_->Query(read_head_, {}, [&](const Row& row) {
+      version = row.Integer(0);
+      head = {row.Integer(1), std::string(row.Bytes(2))};
+      if (row.Integer(3) != 0) head.database_time = row.Integer(3);
+      return CheckVersion(version);
+    }));
     if (version == SchemaVersion()) return head;
     migrated_ = false;
     return absl::UnavailableError(
@@ -198,6 +199,8 @@ class SqlStore final : public Store {
 
  private:
   const std::unique_ptr<Connection> db_;
+  const std::string read_head_ = absl::StrCat("SELECT version, closed_before, keys, ",
+                                              db_->dialect().time, " FROM banditd_head");
   bool migrated_ = false;
 };
 

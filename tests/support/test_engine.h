@@ -10,6 +10,21 @@
 
 namespace banditd {
 
+// Time passes only as the test moves it, and is never in doubt.
+class TestClock final : public Clock {
+ public:
+  explicit TestClock(const std::atomic<Millis>& now) : now_(now) {}
+
+  Millis Now() const override { return now_; }
+  Millis Steady() const override { return now_; }
+  bool InDoubt() const override { return false; }
+  Millis Skew() const override { return 0; }
+  void Check(std::optional<Millis> /*database_time*/) override {}
+
+ private:
+  const std::atomic<Millis>& now_;
+};
+
 // A whole server but for gRPC, on a real store, with fast ticks and a clock that the test moves.
 class TestEngine {
  public:
@@ -22,7 +37,7 @@ class TestEngine {
                       std::unique_ptr<DecisionLog> decision_log = nullptr)
       : now(start),
         engine(MakeSqlStore(Must(store.Connect())),
-               {[this] { return now.load(); }, commits, std::move(decision_log)}),
+               {std::make_unique<TestClock>(now), commits, std::move(decision_log)}),
         allocator(engine.allocator()),
         operations(engine.operations()) {
     Must(engine.Start());

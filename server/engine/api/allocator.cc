@@ -77,7 +77,7 @@ absl::Status Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requ
                                std::span<v1::ChooseArmResponse* const> responses) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const Keyring> keyring, parts_.KeyringIfReady());
   thread_local Random random(SecureRandom());
-  const Millis now = parts_.clock();
+  const Millis now = parts_.clock.Now();
   const uint64_t first = parts_.id_counter.Reserve(requests.size());
   uint64_t counter = first;
   size_t spare_bytes = kMaxMessageBytes - requests.size() * kReservedBytesPerItem;
@@ -130,7 +130,7 @@ absl::Status Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requ
 template <typename Request>
 absl::Status Allocator::Submit(std::span<const Request* const> requests, FeedbackCallback done) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const Keyring> keyring, parts_.KeyringIfReady());
-  const Millis now = parts_.clock();
+  const Millis now = parts_.clock.Now();
   std::vector<FeedbackEvent> events(requests.size());
   for (size_t i = 0; i < events.size(); ++i) {
     FeedbackEvent& event = events[i];

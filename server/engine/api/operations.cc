@@ -43,25 +43,25 @@ absl::Status CheckNotProven(const Definition& next, const Experiment& experiment
 }  // namespace
 
 absl::StatusOr<ExperimentPtr> Operations::Find(absl::string_view name) {
-  RETURN_IF_ERROR(parts_.CheckReady());
+  RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
   return parts_.registry.Find(name);
 }
 
 absl::StatusOr<v1::Experiment> Operations::Get(const v1::GetExperimentRequest& request) {
   ASSIGN_OR_RETURN(const ExperimentPtr experiment, Find(request.name()));
-  return experiment->EffectiveDefinition(parts_.clock())->experiment();
+  return experiment->EffectiveDefinition(parts_.clock.Now())->experiment();
 }
 
 absl::StatusOr<v1::ListExperimentsResponse> Operations::List(
     const v1::ListExperimentsRequest& request) {
-  RETURN_IF_ERROR(parts_.CheckReady());
+  RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   v1::ListExperimentsResponse response;
   std::string last = request.page_token();
   size_t bytes = 2 * kMaxNameBytes;
   while (true) {
     ASSIGN_OR_RETURN(const DefinitionPtr next,
-                     parts_.registry.NextByName(last, request.name_contains(), parts_.clock()));
+                     parts_.registry.NextByName(last, request.name_contains(), parts_.clock.Now()));
     if (next == nullptr) return response;
     bytes += next->experiment().ByteSizeLong() + 8;
     if (response.experiments_size() == size ||
@@ -80,19 +80,22 @@ absl::StatusOr<v1::Report> Operations::GetReport(const v1::GetReportRequest& req
 
 absl::StatusOr<Experiment::View> Operations::Observe(absl::string_view name) {
   ASSIGN_OR_RETURN(const ExperimentPtr experiment, Find(name));
-  return experiment->Observe(parts_.clock());
+  return experiment->Observe(parts_.clock.Now());
 }
 
 absl::StatusOr<v1::ListTotalsResponse> Operations::ListTotals(
     const v1::ListTotalsRequest& request) {
   v1::ListTotalsResponse response;
-  RETURN_IF_ERROR(parts_.commit_loop.Transact([&](Transaction& transaction) -> absl::Status {
-    ASSIGN_OR_RETURN(const ExperimentPtr experiment, transaction.registry().Find(request.name()));
-    ASSIGN_OR_RETURN(
-        response,
-        banditd::ListTotals(transaction.store(), experiment->Observe(transaction.now()), request));
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(parts_.commit_loop.Transact(
+      [&](Transaction& transaction) -> absl::Status {
+        ASSIGN_OR_RETURN(const ExperimentPtr experiment,
+                         transaction.registry().Find(request.name()));
+        ASSIGN_OR_RETURN(response,
+                         banditd::ListTotals(transaction.store(),
+                                             experiment->Observe(transaction.now()), request));
+        return absl::OkStatus();
+      },
+      Store::Access::kRead));
   return response;
 }
 
@@ -100,16 +103,18 @@ absl::StatusOr<v1::ListChangesResponse> Operations::ListChanges(
     const v1::ListChangesRequest& request) {
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   v1::ListChangesResponse response;
-  RETURN_IF_ERROR(parts_.commit_loop.Transact([&](Transaction& transaction) {
-    return ReadChanges(transaction.store(), request, size, response);
-  }));
+  RETURN_IF_ERROR(parts_.commit_loop.Transact(
+      [&](Transaction& transaction) {
+        return ReadChanges(transaction.store(), request, size, response);
+      },
+      Store::Access::kRead));
   return response;
 }
 
 absl::StatusOr<v1::Experiment> Operations::Create(const v1::CreateExperimentRequest& request,
                                                   Caller caller) {
   ASSIGN_OR_RETURN(const DefinitionPtr definition,
-                   banditd::Create(request.experiment(), SecureRandom(), parts_.clock()));
+                   banditd::Create(request.experiment(), SecureRandom(), parts_.clock.Now()));
   const AuditedAction action{caller, "create", definition->experiment().name(),
                              request.validate_only()};
   RETURN_IF_ERROR(

@@ -36,15 +36,15 @@ CommitLoop::CommitLoop(const Parts& parts, const Options& options)
       tick_(options.tick),
       queue_(options.max_queued_events),
       follower_(parts.registry, parts.keyring, options.max_dedup_bytes),
-      maintenance_(parts.store, follower_) {}
+      maintenance_(parts.store, follower_, parts.clock) {}
 
 CommitLoop::~CommitLoop() { Stop().IgnoreError(); }
 
 absl::Status CommitLoop::Start() {
-  absl::Status status = maintenance_.Refresh(parts_.clock());
-  if (status.ok()) status = maintenance_.Tick(parts_.clock());
+  absl::Status status = maintenance_.Refresh();
+  if (status.ok()) status = maintenance_.Tick();
   if (!status.ok() && !absl::IsUnavailable(status)) return status;
-  parts_.health.Record(status, /*wrote=*/false, parts_.clock()).IgnoreError();
+  parts_.health.Record(status, /*wrote=*/false).IgnoreError();
   thread_ = std::thread(&CommitLoop::Loop, this);
   return absl::OkStatus();
 }
@@ -66,9 +66,9 @@ void CommitLoop::Submit(std::vector<FeedbackEvent> events, FeedbackCallback done
   submission.done(submission.events);
 }
 
-absl::Status CommitLoop::Transact(TransactionBody body) {
-  RETURN_IF_ERROR(parts_.health.CheckReachable());
-  ASSIGN_OR_RETURN(std::future<absl::Status> result, queue_.Push(body));
+absl::Status CommitLoop::Transact(TransactionBody body, Store::Access access) {
+  RETURN_IF_ERROR(parts_.health.Explain(parts_.health.CheckReachable()));
+  ASSIGN_OR_RETURN(std::future<absl::Status> result, queue_.Push(access, body));
   return result.get();
 }
 
@@ -77,7 +77,7 @@ void CommitLoop::Loop() {
   while (std::optional<CommitQueue::Work> work = queue_.Pop(next_tick)) {
     if (!work->submissions.empty()) CommitFeedback(work->submissions);
     if (auto& operation = work->operation)
-      operation->result.set_value(CommitOperation(operation->body));
+      operation->result.set_value(parts_.health.Explain(CommitOperation(*operation)));
     if (Steady::now() < next_tick) continue;
     next_tick = Steady::now() + tick_;
     ticking_ = true;
@@ -87,13 +87,13 @@ void CommitLoop::Loop() {
 }
 
 void CommitLoop::Tick() {
+  parts_.clock.Check(std::nullopt);
   // After a failure, catching up may take long, so it is done first and without the write lock.
   absl::Status status;
-  if (!parts_.health.CheckReachable().ok()) status = maintenance_.Refresh(parts_.clock());
+  if (!parts_.health.CheckReachable().ok()) status = maintenance_.Refresh();
   const int64_t position = follower_.position();
-  if (status.ok()) status = maintenance_.Tick(parts_.clock());
-  parts_.health.Record(status, /*wrote=*/follower_.position() != position, parts_.clock())
-      .IgnoreError();
+  if (status.ok()) status = maintenance_.Tick();
+  parts_.health.Record(status, /*wrote=*/follower_.position() != position).IgnoreError();
 }
 
 void CommitLoop::CommitFeedback(std::vector<CommitQueue::Submission>& submissions) {
@@ -113,31 +113,32 @@ absl::Status CommitLoop::CommitEvents(std::span<FeedbackEvent* const> events) {
   WakeExperiments(parts_.registry, events);
   const auto start = Steady::now();
   std::vector<ExperimentPtr> touched;
-  const absl::Status result = Transaction::Execute(
-      parts_.store, follower_, parts_.clock(), [&](Transaction& transaction) -> absl::Status {
-        ASSIGN_OR_RETURN(touched, CountFeedback(transaction, events));
-        return absl::OkStatus();
-      });
+  const absl::Status result =
+      Transaction::Execute(parts_.store, follower_, parts_.clock, Store::Access::kWrite,
+                           [&](Transaction& transaction) -> absl::Status {
+                             ASSIGN_OR_RETURN(touched, CountFeedback(transaction, events));
+                             return absl::OkStatus();
+                           });
   for (const ExperimentPtr& experiment : touched) parts_.planner.AfterRewards(*experiment);
   parts_.commit_latency.AddSince(start);
-  return parts_.health.Record(result, /*wrote=*/true, parts_.clock());
+  return parts_.health.Record(result, /*wrote=*/true);
 }
 
-absl::Status CommitLoop::CommitOperation(TransactionBody body) {
+absl::Status CommitLoop::CommitOperation(const CommitQueue::Operation& operation) {
   RETURN_IF_ERROR(parts_.health.CheckReachable());
   absl::Status refusal;
-  const absl::Status result =
-      Transaction::Execute(parts_.store, follower_, parts_.clock(),
-                           [&](Transaction& transaction) { return refusal = body(transaction); });
+  const absl::Status result = Transaction::Execute(
+      parts_.store, follower_, parts_.clock, operation.access,
+      [&](Transaction& transaction) { return refusal = operation.body(transaction); });
   // A request that the body refused says nothing of the store's health.
   if (!refusal.ok() && !absl::IsUnavailable(refusal)) return refusal;
-  return parts_.health.Record(result, /*wrote=*/true, parts_.clock());
+  return parts_.health.Record(result, /*wrote=*/operation.access == Store::Access::kWrite);
 }
 
 absl::Status CommitLoop::CommitLastCounts() {
   const auto deadline = Steady::now() + kLastCommitTimeout;
   while (!parts_.registry.Awake(HasUncommitted).empty()) {
-    absl::Status status = maintenance_.Tick(parts_.clock());
+    absl::Status status = maintenance_.Tick();
     if (status.ok()) continue;
     if (absl::IsFailedPrecondition(status) || Steady::now() >= deadline) return status;
     std::this_thread::sleep_for(kLastCommitRetryInterval);

@@ -36,7 +36,7 @@ class CommitLoop {
 
   // What it works on. They must all outlive it.
   struct Parts {
-    const Clock& clock;
+    Clock& clock;
     Store& store;
     StoreHealth& health;
     Registry& registry;
@@ -58,8 +58,9 @@ class CommitLoop {
   // Calls `done`, on any thread, once each of the events has its result. They are all of one kind.
   void Submit(std::vector<FeedbackEvent> events, FeedbackCallback done);
 
-  // Executes `body` in a transaction of its own, and waits for the commit.
-  absl::Status Transact(TransactionBody body);
+  // Executes `body` in a transaction of its own, and waits for its end. It is for operators' calls,
+  // so a failure of the store names its cause.
+  absl::Status Transact(TransactionBody body, Store::Access access = Store::Access::kWrite);
 
   // A thread calls this after making decisions. If counts are being committed, it lets that go
   // first. On a saturated core the commit thread would otherwise fall behind, and a crash would
@@ -75,7 +76,7 @@ class CommitLoop {
   void Tick();
   void CommitFeedback(std::vector<CommitQueue::Submission>& submissions);
   absl::Status CommitEvents(std::span<FeedbackEvent* const> events);
-  absl::Status CommitOperation(TransactionBody body);
+  absl::Status CommitOperation(const CommitQueue::Operation& operation);
   absl::Status CommitLastCounts();
 
   const Parts parts_;

@@ -33,20 +33,21 @@ absl::Status CommitQueue::Push(Submission& submission) {
     queued_events_ += queue_cost;
     submissions_.push_back(std::move(submission));
   }
-  has_work_.notify_one();
+  has_work_.Notify();
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::future<absl::Status>> CommitQueue::Push(TransactionBody body) {
+absl::StatusOr<std::future<absl::Status>> CommitQueue::Push(Store::Access access,
+                                                            TransactionBody body) {
   std::future<absl::Status> result;
   {
     const Lock lock(mutex_);
     if (closed_) return ShuttingDown();
     if (operations_.size() >= kMaxWaitingOperations)
       return absl::ResourceExhaustedError("too many changes are waiting; try again later");
-    result = operations_.emplace_back(Operation{body}).result.get_future();
+    result = operations_.emplace_back(Operation{access, body}).result.get_future();
   }
-  has_work_.notify_one();
+  has_work_.Notify();
   return result;
 }
 
@@ -55,7 +56,7 @@ std::optional<CommitQueue::Work> CommitQueue::Pop(std::chrono::steady_clock::tim
   while (submissions_.empty() && operations_.empty()) {
     assert(queued_events_ == 0);
     if (closed_) return std::nullopt;
-    if (has_work_.wait_until(lock, deadline) == std::cv_status::timeout) break;
+    if (!has_work_.WaitUntil(lock, deadline)) break;
   }
   Work work;
   for (size_t taken = 0; !submissions_.empty() && taken < kMaxEventsPerCommit;) {
@@ -73,7 +74,7 @@ std::optional<CommitQueue::Work> CommitQueue::Pop(std::chrono::steady_clock::tim
 
 bool CommitQueue::Close() {
   const Lock lock(mutex_);
-  has_work_.notify_one();
+  has_work_.Notify();
   return !std::exchange(closed_, true);
 }
 

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <deque>
 #include <future>
 #include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "server/base/mutex.h"
+#include "server/base/condition.h"
 #include "server/engine/commit/feedback.h"
 
 namespace banditd {
@@ -25,6 +24,7 @@ class CommitQueue {
 
   // An operator's call, which gets a transaction of its own.
   struct Operation {
+    Store::Access access;
     TransactionBody body;
     std::promise<absl::Status> result;
   };
@@ -41,7 +41,7 @@ class CommitQueue {
   // These return RESOURCE_EXHAUSTED if the queue is full, and UNAVAILABLE once it is closed. The
   // submission is moved from only if it is taken.
   absl::Status Push(Submission& submission);
-  absl::StatusOr<std::future<absl::Status>> Push(TransactionBody body);
+  absl::StatusOr<std::future<absl::Status>> Push(Store::Access access, TransactionBody body);
 
   // Waits until there is work or `deadline` passes. Returns nullopt once it is closed and empty.
   std::optional<Work> Pop(std::chrono::steady_clock::time_point deadline);
@@ -56,7 +56,7 @@ class CommitQueue {
   const size_t max_events_;
 
   mutable Mutex mutex_;
-  std::condition_variable has_work_;
+  Condition has_work_;
   std::deque<Submission> submissions_ ABSL_GUARDED_BY(mutex_);
   std::deque<Operation> operations_ ABSL_GUARDED_BY(mutex_);
   size_t queued_events_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -33,10 +33,10 @@ void EncodeBitmap(const Store::BitmapKey& key, const DedupBitmap& words, stored:
   }
 }
 
-DedupCache::Entry& DedupCache::Touch(const Store::BitmapKey& key, int64_t position, Millis now) {
+DedupCache::Entry& DedupCache::Touch(const Store::BitmapKey& key, int64_t position, Millis steady) {
   const auto [entry, inserted] = entries_.try_emplace(key);
   if (inserted) {
-    dirty_rows_.Add({key, position, now});
+    dirty_rows_.Add({key, position, steady});
     bytes_ += entry->second.bytes();
   }
   return entry->second;
@@ -72,8 +72,8 @@ absl::Status DedupCache::MergeStoredRows(Store& store, std::span<const Store::Bi
 }
 
 absl::Status DedupCache::Load(Store& store, std::span<const Store::BitmapKey> keys,
-                              int64_t position, Millis now) {
-  for (const Store::BitmapKey& key : keys) Touch(key, position, now);
+                              int64_t position, Millis steady) {
+  for (const Store::BitmapKey& key : keys) Touch(key, position, steady);
   return MergeStoredRows(store, keys);
 }
 
@@ -101,13 +101,13 @@ absl::Status DedupCache::Flush(Store& store, Millis time, stored::Record& record
   return store.WriteBitmaps(rows);
 }
 
-absl::Status DedupCache::Apply(const stored::Record& record, int64_t position, Millis now) {
+absl::Status DedupCache::Apply(const stored::Record& record, int64_t position, Millis steady) {
   for (const stored::DedupBitmap& flushed : record.flushed()) {
     if (const auto entry = entries_.extract(KeyOf(flushed))) bytes_ -= entry.mapped().bytes();
     dirty_rows_.Remove(KeyOf(flushed));
   }
   for (const stored::DedupBitmap& bitmap : record.new_bits())
-    RETURN_IF_ERROR(Add(bitmap, Touch(KeyOf(bitmap), position, now)));
+    RETURN_IF_ERROR(Add(bitmap, Touch(KeyOf(bitmap), position, steady)));
   return absl::OkStatus();
 }
 

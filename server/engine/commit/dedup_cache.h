@@ -44,7 +44,7 @@ class DedupCache {
   // Reads the rows of those bitmaps that are not cached in full. Call it inside a write
   // transaction, with the log followed to `position`.
   absl::Status Load(Store& store, std::span<const Store::BitmapKey> keys, int64_t position,
-                    Millis now);
+                    Millis steady);
   // Returns all the bits of a bitmap that has just been loaded.
   const DedupBitmap& Get(const Store::BitmapKey& key) const { return entries_.at(key).words; }
 
@@ -54,7 +54,7 @@ class DedupCache {
   absl::Status Flush(Store& store, Millis time, stored::Record& record);
 
   // Applies the log record at `position`.
-  absl::Status Apply(const stored::Record& record, int64_t position, Millis now);
+  absl::Status Apply(const stored::Record& record, int64_t position, Millis steady);
   void Clear() { *this = DedupCache(max_bytes_); }
 
   // The first log position that holds a bit which no row has yet.
@@ -70,7 +70,7 @@ class DedupCache {
     size_t bytes() const { return 256 + words.size() * sizeof(DedupBitmap::Entry); }
   };
 
-  Entry& Touch(const Store::BitmapKey& key, int64_t position, Millis now);
+  Entry& Touch(const Store::BitmapKey& key, int64_t position, Millis steady);
   absl::Status Add(const stored::DedupBitmap& bitmap, Entry& entry);
   absl::Status MergeStoredRows(Store& store, std::span<const Store::BitmapKey> keys);
 

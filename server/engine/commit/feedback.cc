@@ -95,6 +95,8 @@ class FeedbackCounter {
     }
     const Store::BitmapKey key = KeyOf(decision);
     if (event.received > decision.deadline() || key.closes < transaction_.head().closed_before) {
+      if (transaction_.clock().InDoubt())
+        return absl::UnavailableError("this server's clock is in doubt; try again later");
       event.result = v1::EXPIRED;
       if (is_reward) ++transaction_.Delta(target.experiment).expired_rewards;
     } else {
@@ -146,14 +148,15 @@ void WakeExperiments(Registry& registry, std::span<FeedbackEvent* const> events)
 
 absl::StatusOr<std::vector<ExperimentPtr>> CountFeedback(Transaction& transaction,
                                                          std::span<FeedbackEvent* const> events) {
+  // DUPLICATE is a promise too, and rests on records that may not be durable yet.
+  transaction.RequireRecord();
   FeedbackCounter counter(transaction);
   RETURN_IF_ERROR(counter.CountAll(events));
   return counter.Experiments();
 }
 
-absl::StatusOr<bool> PurgeBitmaps(Transaction& transaction) {
-  ASSIGN_OR_RETURN(const Millis closed,
-                   transaction.store().PurgeBitmaps(transaction.now() - kMaxClockSkew));
+absl::StatusOr<bool> PurgeBitmaps(Transaction& transaction, Millis horizon) {
+  ASSIGN_OR_RETURN(const Millis closed, transaction.store().PurgeBitmaps(horizon - kMaxClockSkew));
   if (closed == 0) return false;
   Store::Head head = transaction.head();
   head.closed_before = std::max(head.closed_before, closed + 1);

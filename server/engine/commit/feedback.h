@@ -43,8 +43,8 @@ void WakeExperiments(Registry& registry, std::span<FeedbackEvent* const> events)
 absl::StatusOr<std::vector<ExperimentPtr>> CountFeedback(Transaction& transaction,
                                                          std::span<FeedbackEvent* const> events);
 
-// Erases some of the bitmaps whose decisions' windows have all closed. Returns whether there were
-// any.
-absl::StatusOr<bool> PurgeBitmaps(Transaction& transaction);
+// Erases some of the bitmaps whose decisions' windows had all closed by `horizon`. Returns whether
+// there were any.
+absl::StatusOr<bool> PurgeBitmaps(Transaction& transaction, Millis horizon);
 
 }  // namespace banditd

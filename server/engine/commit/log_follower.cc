@@ -33,22 +33,22 @@ void DropWhatTablesHold(const absl::flat_hash_map<uint64_t, int64_t>& checkpoint
 
 }  // namespace
 
-absl::Status LogFollower::Follow(Store& store, const Store::Head& head, Millis now) {
+absl::Status LogFollower::Follow(Store& store, const Store::Head& head, Millis steady) {
   bool continues = false;
   if (loaded_) {
     RETURN_IF_ERROR(store.ReadLog(position_, [&](const Store::LogEntry& entry) {
       if (continues)
-        return WithRecord(entry,
-                          [&](const stored::Record& record) { return Apply(entry, record, now); });
+        return WithRecord(
+            entry, [&](const stored::Record& record) { return Apply(entry, record, steady); });
       continues = entry.position == position_ && entry.stamp == stamp_;
       return absl::OkStatus();
     }));
   }
-  if (!continues) RETURN_IF_ERROR(Reload(store, now));
+  if (!continues) RETURN_IF_ERROR(Reload(store, steady));
   return keyring_.Update(head.keys);
 }
 
-absl::Status LogFollower::Reload(Store& store, Millis now) {
+absl::Status LogFollower::Reload(Store& store, Millis steady) {
   loaded_ = false;
   checkpoints_ = {};
   dedup_.Clear();
@@ -74,7 +74,7 @@ absl::Status LogFollower::Reload(Store& store, Millis now) {
   RETURN_IF_ERROR(store.ReadLog(-1, [&](const Store::LogEntry& entry) {
     return WithRecord(entry, [&](stored::Record& record) {
       DropWhatTablesHold(checkpointed_at, entry.position, record);
-      return Replay(entry, record, now, add_to_copy);
+      return Replay(entry, record, steady, add_to_copy);
     });
   }));
   for (const auto& [uid, statistics] : replayed) {
@@ -86,7 +86,7 @@ absl::Status LogFollower::Reload(Store& store, Millis now) {
 }
 
 absl::Status LogFollower::Apply(const Store::LogEntry& entry, const stored::Record& record,
-                                Millis now) {
+                                Millis steady) {
   const bool own = record.writer() == writer_;
   if (own) commit_unknown_ = false;
   const auto add_to_experiment = [&](uint64_t uid, Counts counts,
@@ -97,13 +97,13 @@ absl::Status LogFollower::Apply(const Store::LogEntry& entry, const stored::Reco
   loaded_ = false;  // After a failure part-way through a record, everything must be read again.
   if (entry.position != position_ + 1)
     return absl::DataLossError("the store's commit log has a gap");
-  RETURN_IF_ERROR(Replay(entry, record, now, add_to_experiment));
+  RETURN_IF_ERROR(Replay(entry, record, steady, add_to_experiment));
   loaded_ = true;
   return absl::OkStatus();
 }
 
 absl::Status LogFollower::Replay(const Store::LogEntry& entry, const stored::Record& record,
-                                 Millis now, TrafficSink add_traffic) {
+                                 Millis steady, TrafficSink add_traffic) {
   for (const uint64_t uid : record.checkpointed()) {
     ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry_.FindByUid(uid));
     experiment->statistics().ForgetHours();
@@ -112,7 +112,7 @@ absl::Status LogFollower::Replay(const Store::LogEntry& entry, const stored::Rec
   for (const stored::Record::Mutation& mutation : record.mutations()) {
     if (!mutation.counts().empty() || !mutation.delta().empty()) {
       RETURN_IF_ERROR(ReplayTraffic(mutation, add_traffic));
-      checkpoints_.Add({mutation.uid(), entry.position, now});
+      checkpoints_.Add({mutation.uid(), entry.position, steady});
     }
     if (!mutation.definition().empty()) RETURN_IF_ERROR(ReplayDefinition(mutation));
     if (mutation.deleted()) {
@@ -120,7 +120,8 @@ absl::Status LogFollower::Replay(const Store::LogEntry& entry, const stored::Rec
       checkpoints_.Remove(mutation.uid());
     }
   }
-  RETURN_IF_ERROR(dedup_.Apply(record, entry.position, now));
+  RETURN_IF_ERROR(dedup_.Apply(record, entry.position, steady));
+  horizon_.AddRecorded(record.purge_horizon());
   position_ = entry.position;
   stamp_ = entry.stamp;
   return absl::OkStatus();

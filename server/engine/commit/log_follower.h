@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "server/base/secure_random.h"
 #include "server/engine/commit/dedup_cache.h"
+#include "server/engine/commit/purge_horizon.h"
 #include "server/engine/commit/store.h"
 #include "server/engine/ids/current_keyring.h"
 #include "server/engine/serving/registry.h"
@@ -16,7 +17,7 @@ namespace banditd {
 // way as its peers', so every server applies the same records in the same order and holds the same
 // statistics. Any of them can therefore write a checkpoint from memory.
 //
-// Only the commit thread may use it.
+// Its times are those of Clock::Steady(). Only the commit thread may use it.
 class LogFollower {
  public:
   LogFollower(Registry& registry, CurrentKeyring& keyring, size_t max_dedup_bytes)
@@ -26,6 +27,7 @@ class LogFollower {
   Registry& registry() { return registry_; }
   CurrentKeyring& keyring() { return keyring_; }
   DedupCache& dedup() { return dedup_; }
+  PurgeHorizon& horizon() { return horizon_; }
 
   // The random number by which this server recognises its own records.
   uint64_t writer() const { return writer_; }
@@ -34,7 +36,7 @@ class LogFollower {
 
   // Reads and applies the new entries, inside a transaction. If the log no longer holds the last
   // entry that was applied, it reads the whole store again.
-  absl::Status Follow(Store& store, const Store::Head& head, Millis now);
+  absl::Status Follow(Store& store, const Store::Head& head, Millis steady);
 
   // Call this just before a commit is sent. Its result is unknown until its record is applied, or
   // until MarkCommitResolved().
@@ -43,7 +45,7 @@ class LogFollower {
   void MarkCommitResolved() { commit_unknown_ = false; }
 
   // Applies the entry that follows position(). `record` is that entry's, parsed.
-  absl::Status Apply(const Store::LogEntry& entry, const stored::Record& record, Millis now);
+  absl::Status Apply(const Store::LogEntry& entry, const stored::Record& record, Millis steady);
 
   // The uids of up to `limit` experiments whose checkpoints have been behind since before `time`.
   std::vector<uint64_t> CheckpointsDue(Millis time, size_t limit) const;
@@ -54,8 +56,8 @@ class LogFollower {
   // Adds a mutation's counts, and its delta if that is not null, to the experiment with this uid.
   using TrafficSink = absl::FunctionRef<absl::Status(uint64_t, Counts, const Statistics*)>;
 
-  absl::Status Reload(Store& store, Millis now);
-  absl::Status Replay(const Store::LogEntry& entry, const stored::Record& record, Millis now,
+  absl::Status Reload(Store& store, Millis steady);
+  absl::Status Replay(const Store::LogEntry& entry, const stored::Record& record, Millis steady,
                       TrafficSink add_traffic);
   static absl::Status ReplayTraffic(const stored::Record::Mutation& mutation,
                                     TrafficSink add_traffic);
@@ -72,6 +74,7 @@ class LogFollower {
   // By uid.
   DirtyRows<uint64_t> checkpoints_;
   DedupCache dedup_;
+  PurgeHorizon horizon_;
 };
 
 }  // namespace banditd

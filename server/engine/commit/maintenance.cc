@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/cleanup/cleanup.h"
 #include "server/base/status_macros.h"
 #include "server/engine/commit/feedback.h"
 
@@ -31,38 +30,42 @@ bool MayNeedCommit(const Experiment& experiment) {
 
 absl::Status RotateKeys(Transaction& transaction) {
   Store::Head head = transaction.head();
+  // A rotation drops keys by their age, and dates the new one.
+  if (!head.keys.empty() && transaction.clock().InDoubt())
+    return absl::FailedPreconditionError("this server's clock is in doubt; mend it first");
   ASSIGN_OR_RETURN(stored::Keys keys, DecodeKeys(head.keys));
   ASSIGN_OR_RETURN(keys, Keyring::Rotate(std::move(keys), transaction.now()));
   head.keys = keys.SerializeAsString();
   return transaction.SetHead(std::move(head));
 }
 
-absl::Status Maintenance::Refresh(Millis now) {
-  const absl::Cleanup rollback = [&] { store_.Rollback(); };
-  ASSIGN_OR_RETURN(const Store::Head head, store_.Begin(Store::Access::kRead));
-  return follower_.Follow(store_, head, now);
+absl::Status Maintenance::Refresh() {
+  return Transaction::Execute(store_, follower_, clock_, Store::Access::kRead,
+                              [](Transaction&) { return absl::OkStatus(); });
 }
 
-absl::Status Maintenance::Tick(Millis now) {
+absl::Status Maintenance::Tick() {
   purging_ |= ++ticks_ % kTicksPerPurge == 0;
-  if (HasWork(now)) {
-    RETURN_IF_ERROR(Transaction::Execute(
-        store_, follower_, now, [&](Transaction& transaction) { return Write(transaction); }));
+  if (HasWork()) {
+    RETURN_IF_ERROR(
+        Transaction::Execute(store_, follower_, clock_, Store::Access::kWrite,
+                             [&](Transaction& transaction) { return Write(transaction); }));
   } else {
-    RETURN_IF_ERROR(Refresh(now));
+    RETURN_IF_ERROR(Refresh());
   }
   positions_.push_back(follower_.position());
   if (positions_.size() > kLogRetentionTicks) positions_.pop_front();
-  follower_.registry().PutIdleToSleep(now - kSleepAfter);
+  follower_.registry().PutIdleToSleep(clock_.Now() - kSleepAfter);
   return absl::OkStatus();
 }
 
-bool Maintenance::HasWork(Millis now) {
+bool Maintenance::HasWork() {
+  const Millis now = clock_.Now();
   const auto needs_commit = [&](const ExperimentPtr& experiment) {
     return experiment->statistics().HasUncommitted() || experiment->NextDefinition(now) != nullptr;
   };
   return purging_ || follower_.keyring().Get() == nullptr ||
-         !follower_.CheckpointsDue(now - kCheckpointAge, 1).empty() ||
+         !follower_.CheckpointsDue(clock_.Steady() - kCheckpointAge, 1).empty() ||
          std::ranges::any_of(follower_.registry().Awake(MayNeedCommit), needs_commit);
 }
 
@@ -76,11 +79,13 @@ absl::Status Maintenance::Write(Transaction& transaction) {
     if (experiment->statistics().HasUncommitted()) transaction.Collect(experiment);
   }
   RETURN_IF_ERROR(transaction.Checkpoint(
-      follower_.CheckpointsDue(transaction.now() - kCheckpointAge, kMaxCheckpointsPerTick)));
-  RETURN_IF_ERROR(transaction.FlushBitmaps(transaction.now() - kCheckpointAge));
-  if (purging_) {
-    ASSIGN_OR_RETURN(purging_, PurgeBitmaps(transaction));
+      follower_.CheckpointsDue(clock_.Steady() - kCheckpointAge, kMaxCheckpointsPerTick)));
+  RETURN_IF_ERROR(transaction.FlushBitmaps(clock_.Steady() - kCheckpointAge));
+  const std::optional<Millis> horizon = follower_.horizon().Advance(clock_);
+  if (std::exchange(purging_, false) && horizon) {
+    ASSIGN_OR_RETURN(purging_, PurgeBitmaps(transaction, *horizon));
   }
+  if (follower_.horizon().NeedsRecord()) transaction.RequireRecord();
 
   if (positions_.size() < kLogRetentionTicks) return absl::OkStatus();
   const int64_t before = std::min(positions_.front(), follower_.FirstNeeded());

@@ -15,20 +15,22 @@ absl::Status RotateKeys(Transaction& transaction);
 // stops, writes checkpoints and erases what is no longer needed. Only the commit thread may use it.
 class Maintenance {
  public:
-  Maintenance(Store& store, LogFollower& follower) : store_(store), follower_(follower) {}
+  Maintenance(Store& store, LogFollower& follower, Clock& clock)
+      : store_(store), follower_(follower), clock_(clock) {}
 
   // Catches up with the store without locking it.
-  absl::Status Refresh(Millis now);
+  absl::Status Refresh();
 
   // Does one round of that work. It takes the write lock only if it may have something to write.
-  absl::Status Tick(Millis now);
+  absl::Status Tick();
 
  private:
-  bool HasWork(Millis now);
+  bool HasWork();
   absl::Status Write(Transaction& transaction);
 
   Store& store_;
   LogFollower& follower_;
+  Clock& clock_;
   int64_t ticks_ = 0;
   bool purging_ = false;
   // The log's position at each recent successful tick, oldest first.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -32,6 +33,8 @@ class Store {
     Millis closed_before = 0;
     // A stored::Keys.
     std::string keys;
+    // The time by the database's own clock, if it has one. It is not stored.
+    std::optional<Millis> database_time;
   };
 
   struct LogEntry {

@@ -12,7 +12,7 @@ namespace banditd {
 namespace {
 
 constexpr int64_t kHourSeconds = kHour / kSecond;
-// Reading a page holds the store's lock, so a page has about this many arms' sums at most. That
+// Reading a page holds up the commit thread, so a page has about this many arms' sums at most. That
 // many also fit in a response.
 constexpr int kMaxSumsPerPage = 20'000;
 
@@ -48,7 +48,7 @@ absl::Status StoreHours(Store& store, uint64_t uid, const HourlySums& hours, Mil
   for (const auto& [hour, arms] : hours) {
     Statistics row;
     RETURN_IF_ERROR(ReadHours(store, uid, hour, hour + 1, 1, row.hours));
-    // Old hours go as new ones come, a few at a time, so a clock that leaps ahead erases little.
+    // Old hours go as new ones come, a few at a time.
     if (row.hours.empty()) RETURN_IF_ERROR(store.EraseHours(uid, FirstKeptHour(now)));
     row.hours[hour] += arms;
     RETURN_IF_ERROR(store.WriteHour(uid, hour, EncodeStatistics(row)));

@@ -13,17 +13,23 @@ namespace {
 
 // Writing this much takes a small part of a tick. The rest waits for the next.
 constexpr size_t kMaxCheckpointBytes = size_t{1} << 20;
+// A slower answer says too little of the database's clock.
+constexpr Millis kMaxClockReadingAge = kSecond;
 
 }  // namespace
 
-absl::Status Transaction::Execute(Store& store, LogFollower& follower, Millis now,
-                                  TransactionBody body) {
+absl::Status Transaction::Execute(Store& store, LogFollower& follower, Clock& clock,
+                                  Store::Access access, TransactionBody body) {
   const absl::Cleanup rollback = [&] { store.Rollback(); };
-  ASSIGN_OR_RETURN(Store::Head head, store.Begin(Store::Access::kWrite));
-  // If an earlier commit's result was unknown, this finds it in the log or shows that it failed.
-  RETURN_IF_ERROR(follower.Follow(store, head, now));
+  Transaction transaction(store, follower, clock);
+  const Millis start = clock.Steady();
+  ASSIGN_OR_RETURN(transaction.head_, store.Begin(access));
+  if (clock.Steady() - start < kMaxClockReadingAge) clock.Check(transaction.head_.database_time);
+  RETURN_IF_ERROR(follower.Follow(store, transaction.head_, clock.Steady()));
+  if (access == Store::Access::kRead) return body(transaction);
+
+  // If an earlier commit's result was unknown, the log has now shown whether it happened.
   follower.MarkCommitResolved();
-  Transaction transaction(store, follower, std::move(head), now);
   RETURN_IF_ERROR(body(transaction));
   return transaction.Commit();
 }
@@ -57,7 +63,7 @@ Statistics& Transaction::Delta(const ExperimentPtr& experiment) {
 }
 
 absl::StatusOr<const DedupCache*> Transaction::LoadBitmaps(std::span<const Store::BitmapKey> keys) {
-  RETURN_IF_ERROR(follower_.dedup().Load(store_, keys, follower_.position(), now_));
+  RETURN_IF_ERROR(follower_.dedup().Load(store_, keys, follower_.position(), clock_.Steady()));
   return &follower_.dedup();
 }
 
@@ -84,7 +90,7 @@ absl::Status Transaction::Checkpoint(const std::vector<uint64_t>& uids) {
       hours = committed.hours;
       bytes += encoded.emplace_back(EncodeCheckpoint(committed)).size();
     });
-    RETURN_IF_ERROR(StoreHours(store_, uid, hours, now_));
+    RETURN_IF_ERROR(StoreHours(store_, uid, hours, follower_.horizon().time()));
     checkpoints.push_back({uid, {}, follower_.position(), encoded.back()});
     record_.add_checkpointed(uid);
   }
@@ -96,9 +102,10 @@ absl::Status Transaction::Commit() {
     if (pending.delta != nullptr) pending.mutation->set_delta(EncodeStatistics(*pending.delta));
   }
   // New dedup bits always come with a mutation.
-  const bool is_empty =
-      record_.mutations().empty() && record_.checkpointed().empty() && record_.flushed().empty();
+  const bool is_empty = !needs_record_ && record_.mutations().empty() &&
+                        record_.checkpointed().empty() && record_.flushed().empty();
   record_.set_writer(follower_.writer());
+  record_.set_purge_horizon(follower_.horizon().time());
   const std::string bytes = record_.SerializeAsString();
   const Store::LogEntry entry{follower_.position() + 1, static_cast<int64_t>(SecureRandom()),
                               bytes};
@@ -107,7 +114,7 @@ absl::Status Transaction::Commit() {
     follower_.MarkCommitUnknown();
   }
   RETURN_IF_ERROR(store_.Commit());
-  if (!is_empty) RETURN_IF_ERROR(follower_.Apply(entry, record_, now_));
+  if (!is_empty) RETURN_IF_ERROR(follower_.Apply(entry, record_, clock_.Steady()));
   return follower_.keyring().Update(head_.keys);
 }
 

@@ -18,16 +18,23 @@ using TransactionBody = absl::FunctionRef<absl::Status(Transaction&)>;
 // once the commit has succeeded. Only the commit thread may use it.
 class Transaction {
  public:
-  // Locks the store, catches up, calls `body`, and commits if that succeeds.
-  static absl::Status Execute(Store& store, LogFollower& follower, Millis now,
-                              TransactionBody body);
+  // Begins, catches up, calls `body`, and commits if that succeeds. With Store::Access::kRead it
+  // takes no lock, and `body` must write nothing.
+  static absl::Status Execute(Store& store, LogFollower& follower, Clock& clock,
+                              Store::Access access, TransactionBody body);
 
   Store& store() { return store_; }
   Registry& registry() { return follower_.registry(); }
+  // The time at which it began.
   Millis now() const { return now_; }
+  const Clock& clock() const { return clock_; }
   const Store::Head& head() const { return head_; }
 
   absl::Status SetHead(Store::Head head);
+
+  // Makes the commit write a record even if it changes nothing. Once that is durable, so is every
+  // record before it, which a database may have shown before its standby had it.
+  void RequireRecord() { needs_record_ = true; }
 
   // Adds this server's uncommitted decisions on an experiment to the commit.
   void Collect(const ExperimentPtr& experiment) { CollectedMutationOf(experiment); }
@@ -57,8 +64,8 @@ class Transaction {
     std::unique_ptr<Statistics> delta;
   };
 
-  Transaction(Store& store, LogFollower& follower, Store::Head head, Millis now)
-      : store_(store), follower_(follower), head_(std::move(head)), now_(now) {}
+  Transaction(Store& store, LogFollower& follower, const Clock& clock)
+      : store_(store), follower_(follower), clock_(clock), now_(clock.Now()) {}
 
   PendingMutation& MutationOf(uint64_t uid);
   PendingMutation& CollectedMutationOf(const ExperimentPtr& experiment);
@@ -66,8 +73,10 @@ class Transaction {
 
   Store& store_;
   LogFollower& follower_;
-  Store::Head head_;
+  const Clock& clock_;
   const Millis now_;
+  Store::Head head_;
+  bool needs_record_ = false;
   google::protobuf::Arena arena_;
   stored::Record& record_ = *stored::Record::default_instance().New(&arena_);
   absl::flat_hash_map<uint64_t, PendingMutation> pending_;

@@ -1,8 +1,8 @@
 #include "server/engine/serving/planner.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
+
+#include "server/base/condition.h"
 
 namespace banditd {
 namespace {
@@ -18,10 +18,17 @@ bool IsStale(const Experiment& experiment) { return experiment.replanner().IsSta
 
 // Returns false, at once, if the thread is asked to stop.
 bool SleepUnlessStopped(const std::stop_token& stop, std::chrono::steady_clock::duration duration) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  return !std::condition_variable_any().wait_for(lock, stop, duration,
-                                                 [&] { return stop.stop_requested(); });
+  const auto deadline = std::chrono::steady_clock::now() + duration;
+  Mutex mutex;
+  Condition stopped;
+  const std::stop_callback wake(stop, [&] {
+    const Lock lock(mutex);
+    stopped.Notify();
+  });
+  Lock lock(mutex);
+  while (!stop.stop_requested() && stopped.WaitUntil(lock, deadline)) {
+  }
+  return !stop.stop_requested();
 }
 
 }  // namespace
