@@ -60,14 +60,18 @@ target_link_libraries(lib_test
 add_test(NAME lib_test COMMAND lib_test --gtest_brief=1)
 set_tests_properties(lib_test PROPERTIES TIMEOUT 300)
 
-add_library(failing_disk MODULE faults/failing_disk.cc)
-target_compile_options(failing_disk PRIVATE -fno-sanitize=all)
-target_link_options(failing_disk PRIVATE -fno-sanitize=all)
 add_suite(faults_test LIBRARIES banditd_test_server SOURCES
-  faults/commit_cutter.cc faults/one_server_test.cc faults/replicas_test.cc faults/traffic.cc)
-set_source_files_properties(faults/one_server_test.cc PROPERTIES
-  COMPILE_DEFINITIONS FAILING_DISK="$<TARGET_FILE:failing_disk>")
-add_dependencies(faults_test failing_disk)
+  faults/clock_test.cc faults/commit_cutter.cc faults/damage_test.cc faults/one_server_test.cc
+  faults/postgres_test.cc faults/replicas_test.cc faults/traffic.cc)
+# These are preloaded into servers.
+foreach(shim failing_disk stepped_clock)
+  add_library(${shim} MODULE faults/${shim}.cc)
+  target_compile_options(${shim} PRIVATE -fno-sanitize=all)
+  target_link_options(${shim} PRIVATE -fno-sanitize=all)
+  string(TOUPPER ${shim} macro)
+  target_compile_definitions(faults_test PRIVATE ${macro}="$<TARGET_FILE:${shim}>")
+  add_dependencies(faults_test ${shim})
+endforeach()
 
 if(BANDITD_FUZZ)
   # The code under test is compiled again with coverage, so that the other tests run without it.

@@ -1,0 +1,107 @@
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "tests/faults/traffic.h"
+#include "tests/support/test_store.h"
+
+namespace banditd {
+namespace {
+
+constexpr int kTwoDays = 2 * 86'400;
+
+class BadClock : public testing::TestWithParam<std::tuple<Database, int>> {
+ protected:
+  void Step(int seconds) const {
+    std::filesystem::remove(folder / "step");
+    std::filesystem::create_symlink(absl::StrCat(seconds), folder / "step");
+  }
+  void Start() {
+    server.emplace(store.flags() + Words{"--http", "127.0.0.1:0"}, "127.0.0.1:0",
+                   Words{"env", "LD_PRELOAD=" STEPPED_CLOCK,
+                         "ASAN_OPTIONS=verify_asan_link_order=0", "CLOCK_STEP=" + folder / "step"});
+  }
+  PlainClient client() const { return PlainClient({server->address()}); }
+  std::string Choose(const std::string& name = "e") const {
+    return Must(client().Choose(name)).decision_id();
+  }
+  bool Logs(const std::string& words) {
+    return Eventually([&] { return server->process().err().find(words) != std::string::npos; });
+  }
+  // A server purges once a second.
+  static void AwaitPurges() { std::this_thread::sleep_for(std::chrono::milliseconds(2500)); }
+
+  const TempDir folder;
+  const TestStore store{std::get<0>(GetParam())};
+  const int step = std::get<1>(GetParam());
+  std::optional<Server> server;
+};
+INSTANTIATE_TEST_SUITE_P(, BadClock,
+                         testing::Combine(testing::Values(Database::kSqlite, Database::kPostgres),
+                                          testing::Values(kTwoDays, -kTwoDays)));
+
+TEST_P(BadClock, AShortStepLosesNoRewardAndStopsNothing) {
+  Start();
+  client().Create("{name: e, arms: [A]}");
+  client().Create("{name: brief, arms: [A], reward: {window: 1s}}");
+  client().Create(
+      "{name: patient, arms: [A, B], policy: {epsilon_greedy: {inverse_n: 1}}, "
+      "stopping: {epsilon_below: 0.5, min_duration: 1h}}");
+  for (int i = 0; i < 10; ++i) Choose("patient");
+  const std::string counted = Choose();
+  const std::string pending = Choose();
+  const std::string late = Choose("brief");
+  ASSERT_EQ(Must(client().Reward(counted)), v1::APPLIED);
+
+  Step(step);
+  ASSERT_TRUE(Logs("the time is in doubt"));
+  const std::string during = Choose();
+  AwaitPurges();
+  EXPECT_THAT(client().Reward(late),
+              FailsWith(absl::StatusCode::kUnavailable, "clock is in doubt"));
+  EXPECT_THAT(MustRun({"curl", "--silent", "--noproxy", "*",
+                       server->LoggedAddress("metrics on ") + "/metrics"}),
+              HasSubstr("\nbanditd_clock_in_doubt 1"));
+  Step(0);
+  ASSERT_TRUE(Logs("no longer in doubt"));
+
+  EXPECT_EQ(Must(client().Reward(counted)), v1::DUPLICATE);
+  for (const std::string& id : {pending, during, Choose()})
+    EXPECT_EQ(Must(client().Reward(id)), v1::APPLIED);
+  EXPECT_EQ(Must(client().Reward(late)), v1::EXPIRED);
+  EXPECT_EQ(Must(client().Report("patient")).state(), v1::Experiment::RUNNING);
+}
+
+TEST_P(BadClock, CountsAreCommittedDuringAStep) {
+  Start();
+  client().Create("{name: e, arms: [A]}");
+  Step(step);
+  ASSERT_TRUE(Logs("the time is in doubt"));
+  Choose();
+  EXPECT_TRUE(Eventually([&] { return store.CountRows("checkpoints") == 1; }));
+}
+
+TEST_P(BadClock, AServerThatStartsWithOnePurgesNothingThatIsPending) {
+  Start();
+  client().Create("{name: e, arms: [A]}");
+  const std::string counted = Choose();
+  const std::string pending = Choose();
+  ASSERT_EQ(Must(client().Reward(counted)), v1::APPLIED);
+  ASSERT_TRUE(Eventually([&] { return store.CountRows("marks") == 1; }));
+
+  server.reset();
+  Step(step);
+  Start();
+  AwaitPurges();
+  if (std::get<0>(GetParam()) == Database::kPostgres) {
+    // It tells the database's time, so it serves as any other replica does.
+    EXPECT_TRUE(Logs("from the database's"));
+    EXPECT_EQ(Must(client().Reward(counted)), v1::DUPLICATE);
+  }
+  Step(0);
+  Start();
+  EXPECT_EQ(Must(client().Reward(counted)), v1::DUPLICATE);
+  EXPECT_EQ(Must(client().Reward(pending)), v1::APPLIED);
+}
+
+}  // namespace
+}  // namespace banditd
