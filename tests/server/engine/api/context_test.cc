@@ -50,12 +50,13 @@ TEST_P(ContextTest, EachSegmentGetsItsOwnArmAlsoAfterARestart) {
 
   engine.emplace(store);
   EXPECT_EQ(ToJson(engine->Report(), true), ToJson(report, true));
-  EXPECT_TRUE(Prefers("A", On("top")));
-  EXPECT_TRUE(Prefers("B", On("side")));
-  EXPECT_TRUE(Prefers("A", On("a placement that was never declared")));
+  // This comes first, as the unrewarded decisions below lower every arm's mean on shared requests.
   v1::ChooseArmRequest outbid = On("side");
   (*outbid.mutable_bids())["A"] = 10;
   EXPECT_TRUE(Prefers("A", outbid));
+  EXPECT_TRUE(Prefers("A", On("top")));
+  EXPECT_TRUE(Prefers("B", On("side")));
+  EXPECT_TRUE(Prefers("A", On("a placement that was never declared")));
 }
 
 TEST_P(ContextTest, AnArmDoesNotWinByBeingEligibleOnlyOnTheGoodPlacement) {
