@@ -95,12 +95,31 @@ TEST_F(PostgresFaults, EachCauseIsLoggedAndNamedToOperators) {
   AddRole();
   ASSERT_TRUE(Eventually([&] { return server.Ctl({"create", "e", "--arms", "A"}).code == 0; }));
 
-  // Without the right to take the write lock, reading goes on.
   postgres.Sql("REVOKE EXECUTE ON FUNCTION pg_advisory_xact_lock(BIGINT) FROM PUBLIC");
   EXPECT_TRUE(is_named({"pause", "e"}, "permission denied"));
-  EXPECT_TRUE(Eventually([&] { return server.Ctl({"changes"}).code == 0; }));
-  EXPECT_TRUE(
-      Eventually([&] { return server.Ctl({"report", "e", "--from", "2020-01-01"}).code == 0; }));
+}
+
+// Each call is held up by a lock on its table, so that its backend's other locks can be seen.
+TEST_F(PostgresFaults, TotalsAndChangesTakeNoWriteLock) {
+  const Server server({"--store", UriOf("test")});
+  PlainClient({server.address()}).Create("{name: e, arms: [A]}");
+  const auto holder = Must(OpenPostgres(UriOf("test")));
+  for (const Words& command : {Words{"changes"}, Words{"report", "e", "--from", "2020-01-01"}}) {
+    Must(holder->Begin(Store::Access::kRead));
+    Must(holder->Execute("LOCK TABLE banditd_audit, banditd_hours"));
+    Must(holder->QueryInteger("SELECT 1::BIGINT"));
+    Process call(Words{BANDITCTL, "--server", server.address()} + command);
+    std::string locks;
+    ASSERT_TRUE(Eventually([&] {
+      locks = postgres.Sql(
+          "SELECT locktype FROM pg_locks WHERE pid IN (SELECT pid FROM pg_locks WHERE NOT "
+          "granted)");
+      return !locks.empty();
+    }));
+    EXPECT_THAT(locks, Not(HasSubstr("advisory"))) << command[0];
+    holder->Rollback();
+    call.Wait();
+  }
 }
 
 }  // namespace
