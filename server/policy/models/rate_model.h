@@ -30,8 +30,7 @@ enum class BaseRatePrior {
   // data allow. This gives the lower regret.
   kLearned,
   // base_shape is 1 or less, so a varying base rate is not mistaken for a difference between arms.
-  // Nor is
-  // the quality of targeted traffic.
+  // Nor is the quality of targeted traffic.
   kWeak,
 };
 
