@@ -118,10 +118,30 @@ bool Decode(const stored::SparseVector& in, DenseSums& sums) {
   if (last < 0 || last > kMaxModelSize ||
       std::ranges::any_of(in.steps(), [](int step) { return step < 0; }))
     return false;
-  sums.Grow(last + 1);
+  if (!in.steps().empty()) sums.Grow(last + 1);
   for (int i = 0, index = 0; i < in.steps_size(); ++i) {
     sums.values[index += in.steps(i)] =
         i < in.counts_size() ? static_cast<double>(in.counts(i)) : in.values(i);
+  }
+  return true;
+}
+
+void Encode(const ContextList& listed, stored::ContextSums::Arm& out) {
+  uint16_t last = 0;
+  for (const uint16_t dimension : listed.dimensions()) {
+    out.add_listed(dimension == 0 ? 0 : dimension - last);
+    last = dimension;
+  }
+}
+
+bool Decode(const stored::ContextSums::Arm& in, ContextList& listed) {
+  std::vector<uint16_t> context;
+  for (int i = 0; i < in.listed_size(); ++i) {
+    if (context.empty() && in.listed(i) != 0) return false;
+    context.push_back(context.empty() ? 0 : context.back() + in.listed(i));
+    if (i + 1 < in.listed_size() && in.listed(i + 1) != 0) continue;
+    listed.Add(context);
+    context.clear();
   }
   return true;
 }
@@ -136,6 +156,7 @@ void Encode(const ContextSums& context, stored::ContextSums& out) {
       entry.set_arm(arm);
       Encode(sums.pairs, *entry.mutable_pairs());
       Encode(sums.rewards, *entry.mutable_rewards());
+      Encode(sums.listed, entry);
       if (!sums.targeted.values.empty()) Encode(sums.targeted, *entry.mutable_targeted());
     }
   }
@@ -153,6 +174,7 @@ bool Decode(const stored::ContextSums& in, ContextSums& context) {
     return std::ranges::all_of(arms, [&](const auto& entry) {
       RegressionSums& sums = context.history.At(first, first + length).arms[entry.arm()];
       return Decode(entry.pairs(), sums.pairs) && Decode(entry.rewards(), sums.rewards) &&
+             Decode(entry, sums.listed) &&
              (!entry.has_targeted() || Decode(entry.targeted(), sums.targeted));
     });
   };

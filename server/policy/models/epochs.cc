@@ -34,7 +34,7 @@ ArmRegressions Epochs::Sum(WeightOf weight_of) const {
   for (size_t e = 0; e < epochs_.size(); ++e) {
     for (const auto& [arm, sums] : epochs_[e].arms) {
       const Weight weight = MeanWeight(e, arm, weight_of);
-      total[arm].pairs.Add(sums.pairs, weight.kept * weight.exposure);
+      sums.AddGramTo(total[arm].pairs, weight.kept * weight.exposure);
       total[arm].rewards.Add(sums.rewards, weight.kept);
     }
   }

@@ -120,6 +120,7 @@ class LinearModel::Fitter {
     for (const auto& [number, sums] : sums_) {
       const Sums& total = statistics.learned.Get(number);
       Arm& arm = arms_[number];
+      assert(sums.listed.size() == 0);
       for (Index j = 0; j < size(); ++j) {
         for (Index i = 0; i <= j; ++i) {
           arm.gram(i, j) = arm.gram(j, i) =

@@ -21,8 +21,8 @@ namespace banditd {
 // The constructor fits the model. It is immutable after that, so any thread may call it.
 class LinearModel {
  public:
-  // `sums` may be weighted. With `first`, a fit to the same rewards, it keeps that fit's residual
-  // variance.
+  // `sums` may be weighted, and must list no contexts. With `first`, a fit to the same rewards, it
+  // keeps that fit's residual variance.
   LinearModel(const PolicyInput& input, const ArmRegressions& sums,
               const LinearModel* first = nullptr);
 

@@ -25,7 +25,7 @@ struct ContextSums {
 
   // Returns the sums for the decisions on `arm` at about `time`.
   RegressionSums& At(Millis time, int arm);
-  // Returns the sums over all periods.
+  // Returns the sums over all periods, with no context left in a list.
   ArmRegressions Total() const;
 
   ContextSums& operator+=(const ContextSums& other);

@@ -103,7 +103,7 @@ void PeriodSums::Add(const PeriodSums& other) {
 
 size_t ContextPeriodSums::cells() const {
   size_t cells = 0;
-  for (const auto& [arm, sums] : arms) cells += sums.pairs.values.size();
+  for (const auto& [arm, sums] : arms) cells += sums.cells();
   return cells;
 }
 

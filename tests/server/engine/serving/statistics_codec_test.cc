@@ -47,7 +47,7 @@ Statistics RandomStatistics(int seed) {
     statistics.evidence.shown[{arm, below(6)}] += {Uniform(random), Uniform(random)};
     statistics.evidence.bets[{arm, below(6)}].log_wealth[below(6)] += Uniform(random) - 0.5;
     const std::vector<uint16_t> context{0, static_cast<uint16_t>(1 + below(3)),
-                                        static_cast<uint16_t>(4 + below(16))};
+                                        static_cast<uint16_t>(4 + below(seed % 5 == 0 ? 200 : 16))};
     const ArmShares rivals{ArmShare::Of(below(6), Uniform(random))};
     const ArmShares peers{ArmShare::Of(arm, 0.5), ArmShare::Of(below(6), 0.5)};
     const Trial trial{time, arm, context, rivals, peers};
@@ -100,6 +100,8 @@ TEST(StatisticsCodec, BothDirectionsAgreeWithTheDocumentedMessage) {
   statistics.evidence.shown[{2, 7}] = {.exposure = 4.5, .surprise = 3.5};
   statistics.context.history.At(1000, 1007).arms[2] = {.pairs = {{10, 0, 0, 4, 0, 4}},
                                                        .rewards = {{3, 0, 0.5}}};
+  statistics.context.history.At(1000, 1007).arms[2].Count(std::vector<uint16_t>{0, 1, 100});
+  statistics.context.history.At(1000, 1007).arms[2].Count(std::vector<uint16_t>{0, 99});
   statistics.context.samples[1].values = {18.5, -2};
 
   const std::string bytes = BytesOf(R"(
@@ -131,6 +133,7 @@ TEST(StatisticsCodec, BothDirectionsAgreeWithTheDocumentedMessage) {
             arm: 2
             pairs { steps: [0, 3, 2] counts: [10, 4, 4] }
             rewards { steps: [0, 2] values: [3, 0.5] }
+            listed: [0, 1, 99, 0, 99]
           }
         }
         samples { feature: 1 values: [18.5, -2] }
