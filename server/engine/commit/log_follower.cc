@@ -8,6 +8,12 @@
 namespace banditd {
 namespace {
 
+// A smaller checkpoint is written in about a millisecond.
+constexpr size_t kLargeCheckpointBytes = size_t{256} << 10;
+// A large one waits at most this much longer than others, which bounds the log that a starting
+// server replays.
+constexpr Millis kMaxCheckpointDelay = 300 * kSecond;
+
 // A record may have a mutation for each of thousands of experiments, so it is put on an arena.
 absl::Status WithRecord(const Store::LogEntry& entry,
                         absl::FunctionRef<absl::Status(stored::Record&)> use) {
@@ -118,10 +124,12 @@ absl::Status LogFollower::Replay(const Store::LogEntry& entry, const stored::Rec
     if (mutation.deleted()) {
       registry_.Remove(mutation.uid());
       checkpoints_.Remove(mutation.uid());
+      checkpoint_after_bytes_.erase(mutation.uid());
     }
   }
   RETURN_IF_ERROR(dedup_.Apply(record, entry.position, steady));
   horizon_.AddRecorded(record.purge_horizon());
+  log_bytes_ += entry.record.size();
   position_ = entry.position;
   stamp_ = entry.stamp;
   return absl::OkStatus();
@@ -144,11 +152,18 @@ absl::Status LogFollower::ReplayDefinition(const stored::Record::Mutation& mutat
   return absl::OkStatus();
 }
 
+void LogFollower::NoteCheckpointSize(uint64_t uid, size_t bytes) {
+  if (bytes >= kLargeCheckpointBytes) checkpoint_after_bytes_[uid] = log_bytes_ + bytes;
+}
+
 std::vector<uint64_t> LogFollower::CheckpointsDue(Millis time, size_t limit) const {
   std::vector<uint64_t> due;
   for (const auto& dirty : checkpoints_.rows()) {
     if (dirty.since >= time || due.size() == limit) break;
-    due.push_back(dirty.key);
+    const auto after = checkpoint_after_bytes_.find(dirty.key);
+    if (after == checkpoint_after_bytes_.end() || after->second <= log_bytes_ ||
+        dirty.since < time - kMaxCheckpointDelay)
+      due.push_back(dirty.key);
   }
   return due;
 }

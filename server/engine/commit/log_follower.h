@@ -47,6 +47,10 @@ class LogFollower {
   // Applies the entry that follows position(). `record` is that entry's, parsed.
   absl::Status Apply(const Store::LogEntry& entry, const stored::Record& record, Millis steady);
 
+  // Call this on writing a checkpoint. If it is large, the next is not due until the log has grown
+  // by as much, so that checkpoints write no more than the traffic does.
+  void NoteCheckpointSize(uint64_t uid, size_t bytes);
+
   // The uids of up to `limit` experiments whose checkpoints have been behind since before `time`.
   std::vector<uint64_t> CheckpointsDue(Millis time, size_t limit) const;
   // The first position that a starting server would need to read.
@@ -73,6 +77,10 @@ class LogFollower {
   int64_t stamp_ = 0;
   // By uid.
   DirtyRows<uint64_t> checkpoints_;
+  // The size of all the records that have been applied.
+  size_t log_bytes_ = 0;
+  // By uid, the value of `log_bytes_` for which a large checkpoint waits.
+  absl::flat_hash_map<uint64_t, size_t> checkpoint_after_bytes_;
   DedupCache dedup_;
   PurgeHorizon horizon_;
 };

@@ -92,6 +92,7 @@ absl::Status Transaction::Checkpoint(const std::vector<uint64_t>& uids) {
     });
     RETURN_IF_ERROR(StoreHours(store_, uid, hours, follower_.horizon().time()));
     checkpoints.push_back({uid, {}, follower_.position(), encoded.back()});
+    follower_.NoteCheckpointSize(uid, encoded.back().size());
     record_.add_checkpointed(uid);
   }
   return store_.WriteCheckpoints(checkpoints);
