@@ -148,12 +148,14 @@ class Simulator {
     }
     experiment_->statistics().CommitInMemory(delta);
     experiment_->replanner().ReplanIfDue();
+    experiment_->PlanTransition(now);
     if (DefinitionPtr next = experiment_->NextDefinition(now)) Redefine(std::move(next));
   }
 
   void Redefine(DefinitionPtr next) {
     definition_ = std::move(next);
     experiment_->Redefine(definition_);
+    experiment_->replanner().Replan();
   }
 
   SimulatedRun Finish() {

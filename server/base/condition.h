@@ -25,6 +25,7 @@ class Condition {
   ~Condition() { pthread_cond_destroy(&condition_); }
 
   void Notify() { pthread_cond_broadcast(&condition_); }
+  void NotifyOne() { pthread_cond_signal(&condition_); }
 
   // Both may return early for no reason. The second returns false if the deadline has passed.
   void Wait(Lock& lock) { pthread_cond_wait(&condition_, lock.mutex()->native_handle()); }

@@ -25,14 +25,17 @@ absl::StatusOr<int> PageSize(int wanted) {
   return wanted == 0 ? kDefaultPageSize : std::min(wanted, kMaxPageSize);
 }
 
-// Refuses a definition under which the evidence at hand would stop the experiment.
-absl::Status CheckNotProven(const Definition& next, const Experiment& experiment, Millis now) {
-  const v1::Experiment& wanted = next.experiment();
-  if (wanted.state() != v1::Experiment::RUNNING || !wanted.stopping().has_evidence() ||
-      !experiment.progress().At(now).MayStop(wanted.stopping())) {
-    return absl::OkStatus();
-  }
+bool CanBeProven(const Definition& next, const Progress& progress) {
+  const v1::Stopping& stopping = next.experiment().stopping();
+  return next.state() == v1::Experiment::RUNNING && stopping.has_evidence() &&
+         progress.MayStop(stopping);
+}
+
+// Refuses a definition under which the evidence at hand would stop the experiment. It makes a plan.
+absl::Status CheckNotProven(const Definition& next, const Experiment& experiment) {
   const Statistics statistics = experiment.statistics().Committed();
+  // A concurrent edit may have added arms, and then the transaction asks for another check.
+  if (experiment.definition()->arm_count() > next.arm_count()) return absl::OkStatus();
   const int winner = MakePlan(next.MakePolicyInput(statistics, statistics.as_of))->ProvenWinner();
   if (winner == kNoArm) return absl::OkStatus();
   return absl::FailedPreconditionError(
@@ -44,7 +47,9 @@ absl::Status CheckNotProven(const Definition& next, const Experiment& experiment
 
 absl::StatusOr<ExperimentPtr> Operations::Find(absl::string_view name) {
   RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
-  return parts_.registry.Find(name);
+  ASSIGN_OR_RETURN(ExperimentPtr experiment, parts_.registry.Find(name));
+  experiment->PlanTransition(parts_.clock.Now());
+  return experiment;
 }
 
 absl::StatusOr<v1::Experiment> Operations::Get(const v1::GetExperimentRequest& request) {
@@ -85,14 +90,14 @@ absl::StatusOr<Experiment::View> Operations::Observe(absl::string_view name) {
 
 absl::StatusOr<v1::ListTotalsResponse> Operations::ListTotals(
     const v1::ListTotalsRequest& request) {
+  const auto kept_awake = parts_.registry.Find(request.name());
   v1::ListTotalsResponse response;
   RETURN_IF_ERROR(parts_.commit_loop.Transact(
       [&](Transaction& transaction) -> absl::Status {
         ASSIGN_OR_RETURN(const ExperimentPtr experiment,
                          transaction.registry().Find(request.name()));
-        ASSIGN_OR_RETURN(response,
-                         banditd::ListTotals(transaction.store(),
-                                             experiment->Observe(transaction.now()), request));
+        ASSIGN_OR_RETURN(response, banditd::ListTotals(transaction.store(), *experiment,
+                                                       transaction.now(), request));
         return absl::OkStatus();
       },
       Store::Access::kRead));
@@ -135,21 +140,34 @@ absl::StatusOr<v1::Experiment> Operations::Create(const v1::CreateExperimentRequ
 }
 
 absl::StatusOr<v1::Experiment> Operations::ApplyEdit(const AuditedAction& action, Edit edit) {
+  // Waking and planning are slow, so this thread does them and not the commit thread. Only the
+  // transaction can say that there is no such experiment, as another replica may have just made it.
+  ExperimentPtr experiment = Find(action.experiment).value_or(nullptr);
   DefinitionPtr next;
-  RETURN_IF_ERROR(
-      TransactAudited(parts_.commit_loop, action, [&](Transaction& transaction) -> Detail {
-        const Millis now = transaction.now();
-        ASSIGN_OR_RETURN(const ExperimentPtr experiment,
-                         transaction.registry().Find(action.experiment));
-        const DefinitionPtr current = experiment->EffectiveDefinition(now);
-        ASSIGN_OR_RETURN(next, edit(current, experiment->progress().At(now)));
-        if (next->experiment().etag() == current->experiment().etag()) return std::nullopt;
-        RETURN_IF_ERROR(CheckNotProven(*next, *experiment, now));
-        if (action.validate_only) return std::nullopt;
-        transaction.Collect(experiment);
-        RETURN_IF_ERROR(transaction.WriteDefinition(*next));
-        return absl::StrJoin(Differences(current->experiment(), next->experiment()), "; ");
-      }));
+  std::string checked_etag;
+  bool needs_check = false;
+  const auto write = [&](Transaction& transaction) -> Detail {
+    const Millis now = transaction.now();
+    ASSIGN_OR_RETURN(experiment, transaction.registry().Find(action.experiment));
+    const DefinitionPtr current = experiment->EffectiveDefinition(now);
+    const Progress progress = experiment->progress().At(now);
+    ASSIGN_OR_RETURN(next, edit(current, progress));
+    const std::string& etag = next->experiment().etag();
+    if (etag == current->experiment().etag()) return std::nullopt;
+    needs_check = etag != checked_etag && CanBeProven(*next, progress);
+    if (needs_check || action.validate_only) return std::nullopt;
+    transaction.Collect(experiment);
+    RETURN_IF_ERROR(transaction.WriteDefinition(*next));
+    return absl::StrJoin(Differences(current->experiment(), next->experiment()), "; ");
+  };
+  while (true) {
+    RETURN_IF_ERROR(TransactAudited(parts_.commit_loop, action, write));
+    if (!std::exchange(needs_check, false)) break;
+    RETURN_IF_ERROR(CheckNotProven(*next, *experiment));
+    checked_etag = next->experiment().etag();
+  }
+  // Once the call returns, this server's decisions follow the edit.
+  experiment->replanner().ReplanIfOutdated();
   return next->experiment();
 }
 
@@ -191,6 +209,7 @@ absl::StatusOr<v1::Experiment> Operations::Stop(const v1::StopExperimentRequest&
 
 absl::StatusOr<Operations::Empty> Operations::Delete(const v1::DeleteExperimentRequest& request,
                                                      Caller caller) {
+  const auto kept_awake = Find(request.name());
   RETURN_IF_ERROR(TransactAudited(parts_.commit_loop, {caller, "delete", request.name()},
                                   [&](Transaction& transaction) -> Detail {
                                     ASSIGN_OR_RETURN(const ExperimentPtr experiment,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "server/base/status_macros.h"
+#include "server/engine/commit/answer_feedback.h"
 
 namespace banditd {
 namespace {
@@ -17,6 +18,9 @@ using Steady = std::chrono::steady_clock;
 // periods of systemd and Kubernetes.
 constexpr auto kLastCommitTimeout = std::chrono::seconds(5);
 constexpr auto kLastCommitRetryInterval = std::chrono::milliseconds(100);
+
+// It is well above the age of a checkpoint, so that an experiment is not woken just for that.
+constexpr Millis kSleepAfter = 30 * kSecond;
 
 void FailAll(std::vector<FeedbackEvent>& events, const absl::Status& status) {
   for (FeedbackEvent& event : events) {
@@ -52,6 +56,7 @@ absl::Status CommitLoop::Start() {
 absl::Status CommitLoop::Stop() {
   if (!queue_.Close() || !thread_.joinable()) return absl::OkStatus();
   thread_.join();
+  parts_.planner.Drain();  // Some rewards may be answered there.
   return CommitLastCounts();
 }
 
@@ -78,11 +83,14 @@ void CommitLoop::Loop() {
     if (!work->submissions.empty()) CommitFeedback(work->submissions);
     if (auto& operation = work->operation)
       operation->result.set_value(parts_.health.Explain(CommitOperation(*operation)));
-    if (Steady::now() < next_tick) continue;
-    next_tick = Steady::now() + tick_;
-    ticking_ = true;
-    Tick();
-    ticking_ = false;
+    if (Steady::now() >= next_tick) {
+      next_tick = Steady::now() + tick_;
+      ticking_ = true;
+      Tick();
+      ticking_ = false;
+    }
+    for (const ExperimentPtr& experiment : follower_.TakeRedefined())
+      parts_.planner.AfterEdit(experiment);
   }
 }
 
@@ -94,6 +102,7 @@ void CommitLoop::Tick() {
   const int64_t position = follower_.position();
   if (status.ok()) status = maintenance_.Tick();
   parts_.health.Record(status, /*wrote=*/follower_.position() != position).IgnoreError();
+  parts_.planner.PutIdleToSleep(parts_.clock.Now() - kSleepAfter);
 }
 
 void CommitLoop::CommitFeedback(std::vector<CommitQueue::Submission>& submissions) {
@@ -101,25 +110,24 @@ void CommitLoop::CommitFeedback(std::vector<CommitQueue::Submission>& submission
   for (auto& submission : submissions) {
     for (FeedbackEvent& event : submission.events) events.push_back(&event);
   }
-  const absl::Status status = CommitEvents(events);
-  for (auto& submission : submissions) {
-    if (!status.ok()) FailAll(submission.events, status);
-    submission.done(submission.events);
+  std::vector<ExperimentPtr> touched;
+  if (const absl::Status status = CommitEvents(events, touched); !status.ok()) {
+    for (auto& submission : submissions) FailAll(submission.events, status);
   }
+  AnswerAfterReplanning(std::move(submissions), std::move(touched), parts_.planner);
 }
 
-absl::Status CommitLoop::CommitEvents(std::span<FeedbackEvent* const> events) {
+absl::Status CommitLoop::CommitEvents(std::span<FeedbackEvent* const> events,
+                                      std::vector<ExperimentPtr>& touched) {
   RETURN_IF_ERROR(parts_.health.CheckReachable());
   WakeExperiments(parts_.registry, events);
   const auto start = Steady::now();
-  std::vector<ExperimentPtr> touched;
   const absl::Status result =
       Transaction::Execute(parts_.store, follower_, parts_.clock, Store::Access::kWrite,
                            [&](Transaction& transaction) -> absl::Status {
                              ASSIGN_OR_RETURN(touched, CountFeedback(transaction, events));
                              return absl::OkStatus();
                            });
-  for (const ExperimentPtr& experiment : touched) parts_.planner.AfterRewards(*experiment);
   parts_.commit_latency.AddSince(start);
   return parts_.health.Record(result, /*wrote=*/true);
 }

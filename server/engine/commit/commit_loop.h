@@ -75,7 +75,8 @@ class CommitLoop {
   void Loop();
   void Tick();
   void CommitFeedback(std::vector<CommitQueue::Submission>& submissions);
-  absl::Status CommitEvents(std::span<FeedbackEvent* const> events);
+  absl::Status CommitEvents(std::span<FeedbackEvent* const> events,
+                            std::vector<ExperimentPtr>& touched);
   absl::Status CommitOperation(const CommitQueue::Operation& operation);
   absl::Status CommitLastCounts();
 

@@ -87,6 +87,7 @@ absl::Status LogFollower::Reload(Store& store, Millis steady) {
     experiments[uid].statistics = EncodeStatistics(statistics);
   }
   RETURN_IF_ERROR(registry_.Replace(std::move(experiments), commit_unknown_));
+  redefined_ = registry_.Awake([](const Experiment&) { return true; });
   loaded_ = true;
   return absl::OkStatus();
 }
@@ -149,6 +150,7 @@ absl::Status LogFollower::ReplayDefinition(const stored::Record::Mutation& mutat
   ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry_.FindByUid(mutation.uid()));
   ASSIGN_OR_RETURN(const DefinitionPtr definition, DecodeDefinition(mutation.definition()));
   experiment->Redefine(definition);
+  redefined_.push_back(experiment);
   return absl::OkStatus();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -47,6 +48,9 @@ class LogFollower {
   // Applies the entry that follows position(). `record` is that entry's, parsed.
   absl::Status Apply(const Store::LogEntry& entry, const stored::Record& record, Millis steady);
 
+  // Returns the experiments whose definitions it has replaced since the last call.
+  std::vector<ExperimentPtr> TakeRedefined() { return std::exchange(redefined_, {}); }
+
   // Call this on writing a checkpoint. If it is large, the next is not due until the log has grown
   // by as much, so that checkpoints write no more than the traffic does.
   void NoteCheckpointSize(uint64_t uid, size_t bytes);
@@ -81,6 +85,7 @@ class LogFollower {
   size_t log_bytes_ = 0;
   // By uid, the value of `log_bytes_` for which a large checkpoint waits.
   absl::flat_hash_map<uint64_t, size_t> checkpoint_after_bytes_;
+  std::vector<ExperimentPtr> redefined_;
   DedupCache dedup_;
   PurgeHorizon horizon_;
 };

@@ -13,8 +13,6 @@ namespace {
 constexpr Millis kCheckpointAge = 10 * kSecond;
 // At the default tick, this keeps up with 30,000 busy experiments.
 constexpr size_t kMaxCheckpointsPerTick = 300;
-// It is well above kCheckpointAge, so that an experiment is not woken just to be checkpointed.
-constexpr Millis kSleepAfter = 30 * kSecond;
 // Purging takes the write lock, so an idle server does it only once a second.
 constexpr int kTicksPerPurge = 10;
 
@@ -55,7 +53,6 @@ absl::Status Maintenance::Tick() {
   }
   positions_.push_back(follower_.position());
   if (positions_.size() > kLogRetentionTicks) positions_.pop_front();
-  follower_.registry().PutIdleToSleep(clock_.Now() - kSleepAfter);
   return absl::OkStatus();
 }
 

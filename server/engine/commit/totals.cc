@@ -56,9 +56,11 @@ absl::Status StoreHours(Store& store, uint64_t uid, const HourlySums& hours, Mil
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment::View& view,
+absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment& experiment,
+                                                  Millis now,
                                                   const v1::ListTotalsRequest& request) {
-  const Definition& definition = *view.definition;
+  const DefinitionPtr current = experiment.definition();
+  const Definition& definition = *current;
   int64_t first = request.start_time().seconds() / kHourSeconds;
   int64_t end = request.has_end_time()
                     ? (std::max<int64_t>(request.end_time().seconds(), 1) - 1) / kHourSeconds + 1
@@ -76,14 +78,14 @@ absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment
   RETURN_IF_ERROR(ReadHours(store, definition.uid(), first, end, limit, hours));
   if (std::cmp_equal(hours.size(), limit))
     response.set_next_page_token(absl::StrCat(end = hours.back().first + 1));
-  hours += view.statistics.hours;
+  hours += experiment.statistics().AllHours();
   for (const auto& [hour, arms] : hours) {
     if (hour < first || hour >= end) continue;
     if (!response.totals().empty() && response.totals_size() + std::ssize(arms) > kMaxSumsPerPage) {
       response.set_next_page_token(absl::StrCat(hour));
       break;
     }
-    AddHour(definition, hour, arms, view.time, response);
+    AddHour(definition, hour, arms, now, response);
   }
   return response;
 }

@@ -12,7 +12,7 @@ namespace banditd {
 absl::Status StoreHours(Store& store, uint64_t uid, const HourlySums& hours, Millis now);
 
 // Call it inside a transaction, so that each sum is in either `view` or the store and not in both.
-absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment::View& view,
-                                                  const v1::ListTotalsRequest& request);
+absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment& experiment,
+                                                  Millis now, const v1::ListTotalsRequest& request);
 
 }  // namespace banditd

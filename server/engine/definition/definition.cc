@@ -18,6 +18,16 @@ Millis ToMillis(const google::protobuf::Timestamp& time) {
   return TimeUtil::TimestampToMilliseconds(time);
 }
 
+PlanSize PlanSizeOf(const v1::Experiment& experiment) {
+  // The linear model takes arms times the cube of the dimensions in steps, of about a nanosecond
+  // each. The rate model takes about this many for each arm.
+  constexpr double kStepsPerArm = 4e4;
+  const int arms = experiment.arms_size();
+  const double steps =
+      ModelSize(experiment, arms) * CountDimensions(experiment) + kStepsPerArm * arms;
+  return steps <= 1e7 ? PlanSize::kSmall : steps <= 3e8 ? PlanSize::kMedium : PlanSize::kLarge;
+}
+
 Definition::Definition(stored::Definition record) : record_(std::move(record)) {
   const v1::Experiment& given = experiment();
   uid_ = record_.uid();
@@ -27,9 +37,7 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
   confirms_impressions_ = given.reward().confirm_impressions();
   contextual_ = !given.features().empty();
   replans_on_each_reward_ = given.policy().has_epsilon_greedy() && !contextual_;
-  // A fit costs arms times the cube of the dimensions, and ten million of those steps take some
-  // milliseconds.
-  plans_slowly_ = ModelSize(given, given.arms_size()) * CountDimensions(given) > 1e7;
+  plan_size_ = PlanSizeOf(given);
 
   arms_.resize(given.arms_size());
   labels_.resize(given.arms_size());

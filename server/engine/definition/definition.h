@@ -15,6 +15,12 @@ namespace banditd {
 Millis ToMillis(const google::protobuf::Duration& duration);
 Millis ToMillis(const google::protobuf::Timestamp& time);
 
+// How long an experiment's plan takes to make: up to some milliseconds, up to some tenths of a
+// second, or longer.
+enum class PlanSize : uint8_t { kSmall, kMedium, kLarge };
+inline constexpr size_t kPlanSizes = 3;
+PlanSize PlanSizeOf(const v1::Experiment& experiment);
+
 // What operators have said about an experiment, indexed for serving. Immutable.
 class Definition {
  public:
@@ -39,8 +45,7 @@ class Definition {
   bool contextual() const { return contextual_; }
   // Whether a caller's next decision is promised to reflect its last reward.
   bool replans_on_each_reward() const { return replans_on_each_reward_; }
-  // Whether a plan takes more than a few milliseconds to make.
-  bool plans_slowly() const { return plans_slowly_; }
+  PlanSize plan_size() const { return plan_size_; }
 
   // Returns the time at which the last window closes, of the decisions made from `first` to `last`.
   Millis WindowsClose(Millis first, Millis last) const;
@@ -83,7 +88,7 @@ class Definition {
   bool confirms_impressions_;
   bool contextual_;
   bool replans_on_each_reward_;
-  bool plans_slowly_;
+  PlanSize plan_size_;
   std::vector<Label> labels_;
   std::vector<int> active_;
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "server/policy/plans/policy.h"
-
 namespace banditd {
 namespace {
 
@@ -11,23 +9,18 @@ namespace {
 // takes two ticks and a commit.
 constexpr Millis kCommitGracePeriod = 250;
 
-DefinitionPtr FinalizeWinner(const Definition& definition, const Statistics& statistics,
-                             Millis now) {
-  // A replica may have made decisions just after the stop.
-  const auto& periods = statistics.history.periods();
-  const Millis last = std::max(ToMillis(definition.experiment().stop_time()),
-                               periods.empty() ? 0 : periods.back().last);
-  if (now <= definition.WindowsClose(0, last) + kCommitGracePeriod || definition.active().empty())
-    return nullptr;
-  return *Stop(definition, LeaderName(definition, statistics, now), now);
-}
-
 }  // namespace
 
-const std::string& LeaderName(const Definition& definition, const Statistics& statistics,
-                              Millis now) {
-  const auto plan = MakePlan(definition.MakePolicyInput(statistics, now));
-  return definition.arm(plan->Leader({.arms = definition.active()})).name();
+std::optional<Millis> WinnerDue(const Definition& definition, const Statistics& statistics) {
+  const v1::Experiment& experiment = definition.experiment();
+  if (experiment.state() != v1::Experiment::STOPPED || !experiment.winner().empty() ||
+      definition.active().empty())
+    return std::nullopt;
+  // A replica may have made decisions just after the stop.
+  const auto& periods = statistics.history.periods();
+  const Millis last =
+      std::max(ToMillis(experiment.stop_time()), periods.empty() ? 0 : periods.back().last);
+  return definition.WindowsClose(0, last) + kCommitGracePeriod;
 }
 
 bool CanTransition(const v1::Experiment& experiment) {
@@ -40,17 +33,15 @@ bool CanTransitionWithoutTraffic(const v1::Experiment& experiment) {
                                                        : experiment.stopping().has_min_duration();
 }
 
-DefinitionPtr NextDefinition(const Definition& definition, const Statistics& statistics,
-                             const Progress& progress, int proven) {
+DefinitionPtr NextDefinition(const Definition& definition, const Progress& progress, int winner) {
   const v1::Experiment& experiment = definition.experiment();
-  if (experiment.state() == v1::Experiment::STOPPED && experiment.winner().empty()) {
-    return FinalizeWinner(definition, statistics, progress.now);
-  }
+  if (experiment.state() == v1::Experiment::STOPPED && winner != kNoArm)
+    return *Stop(definition, definition.arm(winner).name(), progress.now);
   if (experiment.state() != v1::Experiment::RUNNING || !progress.MayStop(experiment.stopping())) {
     return nullptr;
   }
-  if (proven != kNoArm)
-    return *Stop(definition, definition.arm(proven).name(), progress.now, /*proven=*/true);
+  if (winner != kNoArm)
+    return *Stop(definition, definition.arm(winner).name(), progress.now, /*proven=*/true);
   if (experiment.stop_after_decisions() > 0 && progress.n >= experiment.stop_after_decisions()) {
     return *Stop(definition, "", progress.now);
   }

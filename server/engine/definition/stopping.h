@@ -6,19 +6,19 @@
 
 namespace banditd {
 
-// Returns the name of the active arm that looks best at `now`. There must be an active arm.
-const std::string& LeaderName(const Definition& definition, const Statistics& statistics,
-                              Millis now);
-
 // Whether NextDefinition() can return anything for an experiment with these settings.
 bool CanTransition(const v1::Experiment& experiment);
 
 // Whether it can do so just because time has passed.
 bool CanTransitionWithoutTraffic(const v1::Experiment& experiment);
 
+// Returns the time after which the leader of a stopped experiment becomes its winner. Returns
+// nothing if the experiment is not waiting for that.
+std::optional<Millis> WinnerDue(const Definition& definition, const Statistics& statistics);
+
 // Returns the next definition if the stopping rule has fired or a winner has become final, and
-// otherwise null. `proven` is the latest plan's proven winner.
-DefinitionPtr NextDefinition(const Definition& definition, const Statistics& statistics,
-                             const Progress& progress, int proven);
+// otherwise null. `winner` is kNoArm, or the arm that a plan has proved, or the leader of a plan
+// that was made after WinnerDue().
+DefinitionPtr NextDefinition(const Definition& definition, const Progress& progress, int winner);
 
 }  // namespace banditd

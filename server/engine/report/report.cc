@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "server/engine/definition/stopping.h"
 #include "server/engine/report/race.h"
 #include "server/engine/report/segments.h"
 #include "server/engine/report/verdict.h"
@@ -10,6 +9,7 @@
 #include "server/policy/models/assessment.h"
 #include "server/policy/models/reward_scale.h"
 #include "server/policy/plans/epsilon_greedy.h"
+#include "server/policy/plans/policy.h"
 #include "server/policy/plans/schedule.h"
 
 namespace banditd {
@@ -58,7 +58,8 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
   report.set_winner_final(!experiment.winner().empty());
   if (experiment.state() == v1::Experiment::STOPPED && !report.winner_final() &&
       !definition.active().empty()) {
-    report.set_winner(LeaderName(definition, statistics, statistics.as_of));
+    const auto plan = MakePlan(definition.MakePolicyInput(statistics, statistics.as_of));
+    report.set_winner(definition.arm(plan->Leader({.arms = definition.active()})).name());
   }
   report.set_decisions(statistics.running_decisions + statistics.other_decisions);
   report.set_running_decisions(statistics.running_decisions);

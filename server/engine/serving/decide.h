@@ -24,6 +24,7 @@ using AnswerSink = absl::FunctionRef<void(const Definition&, Answer&)>;
 
 // Decides and counts requests, from the first on, under one lock of the calling core's shard.
 // Returns how many it answered, which is fewer than all of them if the batch's limits are reached.
+// It first makes the experiment's plan, if there is none yet.
 size_t Decide(Experiment& experiment, const DecideInput& input, AnswerSink sink);
 
 }  // namespace banditd

@@ -15,13 +15,11 @@ Experiment::Experiment(DefinitionPtr definition, Statistics statistics, int shar
       statistics_(std::move(statistics), shards_, progress_),
       replanner_(std::move(definition), statistics_, shards_) {}
 
-Experiment::View Experiment::Observe(Millis now) const {
+Experiment::View Experiment::Observe(Millis now) {
   // The statistics are read first. A definition never loses an arm, so a later one has all of
   // theirs.
   Statistics statistics = statistics_.All();
-  const SnapshotPtr snapshot = replanner_.snapshot();
-  const DefinitionPtr next = NextDefinition(*snapshot, statistics, now);
-  return {next != nullptr ? next : snapshot->shared_definition(), std::move(statistics), now};
+  return {EffectiveDefinition(now), std::move(statistics), now};
 }
 
 void Experiment::Redefine(const DefinitionPtr& definition) {
@@ -41,22 +39,32 @@ void Experiment::Redefine(const DefinitionPtr& definition, const Statistics& com
   can_transition_ = banditd::CanTransition(definition->experiment());
 }
 
-DefinitionPtr Experiment::NextDefinition(Millis now) const {
+DefinitionPtr Experiment::NextDefinition(Millis now) {
   if (!CanTransition()) return nullptr;
+  // The definition cannot change while the statistics are locked.
   return statistics_.WithCommitted([&](const Statistics& committed) {
-    return NextDefinition(*replanner_.snapshot(), committed, now);
+    const DefinitionPtr current = definition();
+    int winner = kNoArm;
+    if (current->state() == v1::Experiment::RUNNING) {
+      if (const SnapshotPtr snapshot = replanner_.CurrentSnapshot())
+        winner = snapshot->plan().ProvenWinner();
+    } else if (const std::optional<Millis> due = WinnerDue(*current, committed);
+               due && now > *due) {
+      if (const SnapshotPtr snapshot = replanner_.SnapshotAfter(*due, now))
+        winner = snapshot->winner();
+    }
+    return banditd::NextDefinition(*current, progress_.At(now), winner);
   });
 }
 
-DefinitionPtr Experiment::EffectiveDefinition(Millis now) const {
-  DefinitionPtr next = NextDefinition(now);
-  return next != nullptr ? next : definition();
+void Experiment::PlanTransition(Millis now) {
+  // Asking for the next definition outdates a plan that is too old to name the winner.
+  if (CanTransition() && NextDefinition(now) == nullptr) replanner_.ReplanIfOutdated();
 }
 
-DefinitionPtr Experiment::NextDefinition(const Snapshot& snapshot, const Statistics& statistics,
-                                         Millis now) const {
-  return banditd::NextDefinition(snapshot.definition(), statistics, progress_.At(now),
-                                 snapshot.plan().ProvenWinner());
+DefinitionPtr Experiment::EffectiveDefinition(Millis now) {
+  DefinitionPtr next = NextDefinition(now);
+  return next != nullptr ? next : definition();
 }
 
 }  // namespace banditd

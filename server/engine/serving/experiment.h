@@ -14,7 +14,8 @@ namespace banditd {
 // One experiment in memory, which holds its parts together. The server and the simulator both drive
 // it. Decisions are made by Decide(), in decide.h.
 //
-// Thread-safe, but only the commit thread may redefine or restore it.
+// Thread-safe, but only the commit thread may redefine or restore it. Only PlanTransition() and the
+// replanner make plans.
 class Experiment {
  public:
   // The experiment at one moment, with this server's uncommitted decisions.
@@ -38,7 +39,7 @@ class Experiment {
   Replanner& replanner() { return replanner_; }
   const Replanner& replanner() const { return replanner_; }
 
-  View Observe(Millis now) const;
+  View Observe(Millis now);
 
   void Redefine(const DefinitionPtr& definition);
   // Replaces the definition and, as LiveStatistics::Restore() does, the statistics.
@@ -47,14 +48,16 @@ class Experiment {
   // Whether NextDefinition() can return anything under the present definition. It takes no lock.
   bool CanTransition() const { return can_transition_.load(std::memory_order_relaxed); }
   // The definition that the experiment's own rules call for and that is not committed yet, or null.
-  DefinitionPtr NextDefinition(Millis now) const;
-  // That definition if there is one, and otherwise the committed one.
-  DefinitionPtr EffectiveDefinition(Millis now) const;
+  // One that rests on a plan waits until that has been made.
+  DefinitionPtr NextDefinition(Millis now);
+
+  // Makes any plan for which NextDefinition() would wait.
+  void PlanTransition(Millis now);
+  // The next definition if there is one, and otherwise the committed one.
+  DefinitionPtr EffectiveDefinition(Millis now);
 
  private:
   void Redefine(const DefinitionPtr& definition, const Statistics& committed);
-  DefinitionPtr NextDefinition(const Snapshot& snapshot, const Statistics& statistics,
-                               Millis now) const;
 
   // What a decision or a scan of all experiments reads comes first, to share few cache lines.
   const uint64_t uid_;

@@ -20,9 +20,17 @@ Statistics LiveStatistics::All() const {
   return all;
 }
 
+HourlySums LiveStatistics::AllHours() const {
+  const Lock lock(mutex_);
+  Statistics all{.hours = committed_.hours};
+  collected_.AddTo(all);
+  shards_.AddCountsTo(all);
+  return std::move(all.hours);
+}
+
 bool LiveStatistics::IsIdleSince(Millis time) const {
   const Lock lock(mutex_);
-  return committed_.as_of < time && !HasUncommitted();
+  return committed_.as_of < time && committed_.hours.empty() && !HasUncommitted();
 }
 
 void LiveStatistics::AlignToCommittedPeriod(Millis time, Statistics& delta) const {

@@ -29,6 +29,8 @@ class LiveStatistics {
   Statistics Committed() const { return WithCommitted(std::identity()); }
   // The committed statistics with this server's uncommitted decisions added.
   Statistics All() const;
+  // The hourly totals of those, without a copy of the rest.
+  HourlySums AllHours() const;
 
   // Rises each time that the committed statistics are added to or replaced.
   int64_t version() const { return version_.load(std::memory_order_relaxed); }
@@ -36,7 +38,8 @@ class LiveStatistics {
   int64_t rewarded_version() const { return rewarded_version_.load(std::memory_order_relaxed); }
 
   bool HasUncommitted() const { return shards_.has_counts() || has_collected_; }
-  // Whether everything is committed, and there has been no decision or reward since `time`.
+  // Whether everything is committed, the hourly totals have been checkpointed, and there has been
+  // no decision or reward since `time`.
   bool IsIdleSince(Millis time) const;
 
   // Gives `delta` the committed periods that hold `time`, which keeps the log record small.

@@ -7,14 +7,15 @@
 namespace banditd {
 namespace {
 
-// The planner thread works for a tenth of the time at most, and so do optional inline replans.
-// Together they make the fifth of a core that docs/production.md promises.
+// Each lane's background thread works for a tenth of the time at most, and so do the replans after
+// rewards. docs/production.md promises these shares.
 constexpr int kTimeShareDivisor = 10;
 // They pause only after working for this long, since a pause after each quick plan would cost more
 // than the plan.
 constexpr auto kMaxBurst = std::chrono::milliseconds(5);
 
-bool IsStale(const Experiment& experiment) { return experiment.replanner().IsStale(); }
+// The lanes' intervals, in ticks. Looking for stale plans visits every experiment that is awake.
+constexpr std::array<int, kPlanSizes> kIntervalTicks{1, 2, 10};
 
 // Returns false, at once, if the thread is asked to stop.
 bool SleepUnlessStopped(const std::stop_token& stop, std::chrono::steady_clock::duration duration) {
@@ -33,27 +34,64 @@ bool SleepUnlessStopped(const std::stop_token& stop, std::chrono::steady_clock::
 
 }  // namespace
 
-Planner::Planner(Registry& registry, std::chrono::milliseconds interval)
-    : registry_(registry),
-      thread_([this, interval](const std::stop_token& stop) { Loop(stop, interval); }) {}
-
-void Planner::AfterRewards(Experiment& experiment) {
-  const DefinitionPtr definition = experiment.definition();
-  if (definition->replans_on_each_reward()) return experiment.replanner().ReplanIfDue();
-  const auto start = Steady::now();
-  if (definition->plans_slowly() || start < next_inline_replan_) return;
-  experiment.replanner().ReplanIfDue();
-  next_inline_replan_ = std::max(next_inline_replan_, start - kTimeShareDivisor * kMaxBurst) +
-                        kTimeShareDivisor * (Steady::now() - start);
+Planner::Planner(Registry& registry, std::chrono::milliseconds interval) : registry_(registry) {
+  for (size_t size = 0; size < kPlanSizes; ++size) {
+    lanes_[size].background = std::jthread([=, this](const std::stop_token& stop) {
+      Loop(stop, static_cast<PlanSize>(size), interval * kIntervalTicks[size]);
+    });
+  }
 }
 
-void Planner::Loop(const std::stop_token& stop, std::chrono::milliseconds interval) {
+void Planner::Post(PlanSize size, std::function<void()> job) {
+  lanes_[static_cast<size_t>(size)].jobs.Post(std::move(job));
+}
+
+void Planner::Drain() {
+  for (Lane& lane : lanes_) lane.jobs.Drain();
+}
+
+void Planner::AfterEdit(const ExperimentPtr& experiment) {
+  Post(experiment->replanner().plan_size(),
+       [experiment] { experiment->replanner().ReplanIfOutdated(); });
+}
+
+void Planner::AfterRewards(std::vector<ExperimentPtr> experiments) {
+  if (Steady::now() < next_reward_replan_.load()) return;
+  std::erase_if(experiments, [](const ExperimentPtr& experiment) {
+    return experiment->replanner().plan_size() != PlanSize::kSmall ||
+           !experiment->replanner().IsDue();
+  });
+  if (experiments.empty()) return;
+  Post(PlanSize::kSmall, [this, experiments = std::move(experiments)] {
+    for (const ExperimentPtr& experiment : experiments) {
+      const auto start = Steady::now();
+      if (start < next_reward_replan_.load()) return;
+      experiment->replanner().ReplanIfDue();
+      next_reward_replan_ =
+          std::max(next_reward_replan_.load(), start - kTimeShareDivisor * kMaxBurst) +
+          kTimeShareDivisor * (Steady::now() - start);
+    }
+  });
+}
+
+void Planner::PutIdleToSleep(Millis idle_since) {
+  for (ExperimentPtr& idle : registry_.FindIdle(idle_since)) {
+    const PlanSize size = idle->replanner().plan_size();
+    Post(size,
+         [this, idle = std::move(idle), idle_since] { registry_.PutToSleep(idle, idle_since); });
+  }
+}
+
+void Planner::Loop(const std::stop_token& stop, PlanSize size, std::chrono::milliseconds interval) {
+  const auto is_stale = [&](const Experiment& experiment) {
+    return experiment.replanner().plan_size() == size && experiment.replanner().IsStale();
+  };
   Steady::duration worked{};
   while (SleepUnlessStopped(
       stop, std::max<Steady::duration>(interval, (kTimeShareDivisor - 1) * worked))) {
     // The pointers are weak because a round may be long, and must not keep idle experiments awake.
     std::vector<std::weak_ptr<Experiment>> stale;
-    std::ranges::copy(registry_.Awake(IsStale), std::back_inserter(stale));
+    std::ranges::copy(registry_.Awake(is_stale), std::back_inserter(stale));
     auto start = Steady::now();
     worked = {};
     for (const std::weak_ptr<Experiment>& next : stale) {

@@ -1,33 +1,51 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <chrono>
+#include <functional>
 #include <thread>
+#include <vector>
 
+#include "server/base/work_queue.h"
 #include "server/engine/serving/registry.h"
 
 namespace banditd {
 
-// The planner thread, which keeps all experiments' plans up with their statistics in a bounded
-// share of one core. A slow plan made there holds up no commit.
+// The threads that make plans, so that the commit thread makes none. Each PlanSize has a lane of
+// its own, so a plan never waits for one that is far slower. Thread-safe.
 class Planner {
  public:
-  // It looks for stale plans once in each `interval`.
+  // It looks for stale plans once in each `interval`, and less often for the larger sizes.
   Planner(Registry& registry, std::chrono::milliseconds interval);
 
-  // The commit thread calls this before it answers an experiment's rewards. It replans inline if
-  // the next decision must reflect them, or if that is cheap.
-  void AfterRewards(Experiment& experiment);
+  // Does a job that is about as slow as a plan of this size, after those that were posted earlier.
+  void Post(PlanSize size, std::function<void()> job);
+  // Waits for all the jobs.
+  void Drain();
+
+  // Replans soon, for a new definition.
+  void AfterEdit(const ExperimentPtr& experiment);
+  // Replans soon if that is due and cheap, for experiments that have just been rewarded.
+  void AfterRewards(std::vector<ExperimentPtr> experiments);
+  // Serialises some of the experiments that have had no traffic since `idle_since`.
+  void PutIdleToSleep(Millis idle_since);
 
  private:
   using Steady = std::chrono::steady_clock;
 
-  void Loop(const std::stop_token& stop, std::chrono::milliseconds interval);
+  struct Lane {
+    WorkQueue jobs;
+    // It keeps the plans up with their statistics, in a bounded share of one core.
+    std::jthread background;
+  };
+
+  void Loop(const std::stop_token& stop, PlanSize size, std::chrono::milliseconds interval);
 
   Registry& registry_;
-  // The earliest time of the next optional inline replan, which keeps those to a tenth of the
-  // commit thread.
-  Steady::time_point next_inline_replan_;
-  std::jthread thread_;
+  // The earliest time at which AfterRewards() replans, which keeps that to a tenth of a core.
+  std::atomic<Steady::time_point> next_reward_replan_;
+  std::array<Lane, kPlanSizes> lanes_;
 };
 
 }  // namespace banditd

@@ -16,7 +16,7 @@ namespace {
 // At the default tick, each experiment that is awake is checked every 10 s.
 constexpr int kCallsBetweenIdleChecks = 100;
 // This keeps up even if every experiment is awake.
-constexpr int kMaxIdleChecksPerCall = kMaxExperiments / kCallsBetweenIdleChecks;
+constexpr size_t kMaxIdleChecksPerCall = kMaxExperiments / kCallsBetweenIdleChecks;
 
 absl::Status Damaged() { return absl::DataLossError("the store holds a damaged experiment"); }
 
@@ -27,13 +27,33 @@ Registry::Partition& Registry::PartitionOf(absl::string_view name) {
   return partitions_[(absl::Hash<absl::string_view>()(name) >> 40) % partitions_.size()];
 }
 
+ExperimentPtr Registry::FindAwake(absl::string_view name) {
+  Partition& partition = PartitionOf(name);
+  const ReaderLock lock(partition.mutex);
+  const auto found = partition.awake.find(name);
+  return found == partition.awake.end() ? nullptr : found->second;
+}
+
+PlanSize Registry::SleepingSize(absl::string_view name) const {
+  const Lock lock(mutex_);
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? PlanSize::kSmall : found->second.sleeping_size;
+}
+
+PlanSize Registry::SleepingSize(uint64_t uid) const {
+  const Lock lock(mutex_);
+  const auto found = by_uid_.find(uid);
+  return found == by_uid_.end() ? PlanSize::kSmall : found->second->second.sleeping_size;
+}
+
+void Registry::SetSleepingSize(Entry& entry, PlanSize size) {
+  if (entry.sleeping_size != PlanSize::kSmall) --large_sleepers_;
+  if (size != PlanSize::kSmall) ++large_sleepers_;
+  entry.sleeping_size = size;
+}
+
 absl::StatusOr<ExperimentPtr> Registry::Find(absl::string_view name) {
-  {
-    Partition& partition = PartitionOf(name);
-    const ReaderLock lock(partition.mutex);
-    if (const auto found = partition.awake.find(name); found != partition.awake.end())
-      return found->second;
-  }
+  if (ExperimentPtr awake = FindAwake(name)) return awake;
   Lock lock(mutex_);
   const auto entry = entries_.find(name);
   if (entry == entries_.end())
@@ -44,7 +64,7 @@ absl::StatusOr<ExperimentPtr> Registry::Find(absl::string_view name) {
 }
 
 absl::StatusOr<ExperimentPtr> Registry::FindByUid(uint64_t uid) {
-  // Waking makes a plan, which may be slow, so it is done unlocked and then checked to be current.
+  // Decoding may be slow, so it is done unlocked and then checked to be current.
   std::shared_ptr<const SerializedExperiment> serialized;
   for (ExperimentPtr woken;;) {
     {
@@ -64,8 +84,9 @@ absl::StatusOr<ExperimentPtr> Registry::FindByUid(uint64_t uid) {
 
 void Registry::Install(Entries::iterator entry, const ExperimentPtr& experiment) {
   entry->second.serialized = nullptr;
+  SetSleepingSize(entry->second, PlanSize::kSmall);
   awake_.emplace(entry->second.uid, experiment);
-  idle_checks_.push_back({entry->second.uid, sleep_calls_ + kCallsBetweenIdleChecks});
+  idle_checks_.push_back({experiment, sleep_calls_ + kCallsBetweenIdleChecks});
   Partition& partition = PartitionOf(entry->first);
   const WriterLock lock(partition.mutex);
   partition.awake.emplace(entry->first, experiment);
@@ -118,11 +139,14 @@ absl::StatusOr<DefinitionPtr> Registry::NextByName(absl::string_view after, absl
     entry = found->second;
     if (entry.serialized == nullptr) awake = awake_.at(entry.uid);
   }
-  if (awake != nullptr) return awake->EffectiveDefinition(now);
-  ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(entry.serialized->definition));
-  if (!CanTransitionWithoutTraffic(definition->experiment())) return definition;
-  const absl::StatusOr<ExperimentPtr> experiment = FindByUid(entry.uid);
-  return experiment.ok() ? (*experiment)->EffectiveDefinition(now) : definition;
+  if (awake == nullptr) {
+    ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(entry.serialized->definition));
+    if (!CanTransitionWithoutTraffic(definition->experiment())) return definition;
+    awake = FindByUid(entry.uid).value_or(nullptr);
+    if (awake == nullptr) return definition;
+  }
+  awake->PlanTransition(now);
+  return awake->EffectiveDefinition(now);
 }
 
 absl::Status Registry::Add(SerializedExperiment serialized) {
@@ -137,6 +161,7 @@ absl::Status Registry::AddLocked(SerializedExperiment serialized) {
       record.experiment().name(),
       Entry{record.uid(), std::make_shared<const SerializedExperiment>(std::move(serialized))});
   if (!inserted) return Damaged();
+  SetSleepingSize(entry->second, PlanSizeOf(record.experiment()));
   by_uid_.emplace(record.uid(), entry);
   return absl::OkStatus();
 }
@@ -152,6 +177,7 @@ void Registry::RemoveLocked(Entries::iterator entry) {
     const WriterLock lock(partition.mutex);
     partition.awake.erase(entry->first);
   }
+  SetSleepingSize(entry->second, PlanSize::kSmall);
   by_uid_.erase(entry->second.uid);
   awake_.erase(entry->second.uid);
   entries_.erase(entry);
@@ -181,36 +207,50 @@ absl::Status Registry::Replace(absl::flat_hash_map<uint64_t, SerializedExperimen
   return absl::OkStatus();
 }
 
-bool Registry::TrySleep(Entries::iterator entry, Millis idle_since) {
-  const auto awake_entry = awake_.find(entry->second.uid);
-  if (awake_entry == awake_.end()) return true;
-  const ExperimentPtr& experiment = awake_entry->second;
+std::vector<ExperimentPtr> Registry::FindIdle(Millis idle_since) {
+  std::vector<ExperimentPtr> checked;
   {
-    // The registry holds two references. With both locks held only the planner can take another,
-    // and it adds nothing to the statistics.
-    Partition& partition = PartitionOf(entry->first);
-    const WriterLock lock(partition.mutex);
-    if (experiment.use_count() > 2 || !experiment->statistics().IsIdleSince(idle_since))
-      return false;
-    partition.awake.erase(entry->first);
+    const Lock lock(mutex_);
+    ++sleep_calls_;
+    while (!idle_checks_.empty() && idle_checks_.front().call <= sleep_calls_ &&
+           checked.size() < kMaxIdleChecksPerCall) {
+      // The check of an experiment that has slept since it was queued ends here.
+      if (ExperimentPtr experiment = idle_checks_.front().experiment.lock()) {
+        idle_checks_.push_back({experiment, sleep_calls_ + kCallsBetweenIdleChecks});
+        checked.push_back(std::move(experiment));
+      }
+      idle_checks_.pop_front();
+    }
   }
-  entry->second.serialized =
-      std::make_shared<const SerializedExperiment>(SerializedExperiment::From(*experiment));
-  awake_.erase(awake_entry);
-  return true;
+  std::erase_if(checked, [&](const ExperimentPtr& experiment) {
+    return !experiment->statistics().IsIdleSince(idle_since);
+  });
+  return checked;
 }
 
-void Registry::PutIdleToSleep(Millis idle_since) {
-  for (int check = 0; check < kMaxIdleChecksPerCall; ++check) {
-    const Lock lock(mutex_);
-    if (check == 0) ++sleep_calls_;
-    if (idle_checks_.empty() || idle_checks_.front().call > sleep_calls_) return;
-    const uint64_t uid = idle_checks_.front().uid;
-    idle_checks_.pop_front();
-    const auto found = by_uid_.find(uid);
-    if (found != by_uid_.end() && !TrySleep(found->second, idle_since))
-      idle_checks_.push_back({uid, sleep_calls_ + kCallsBetweenIdleChecks});
-  }
+void Registry::PutToSleep(const ExperimentPtr& experiment, Millis idle_since) {
+  // Encoding may be slow, so it is done unlocked and then checked to be current.
+  const int64_t version = experiment->statistics().version();
+  const DefinitionPtr definition = experiment->definition();
+  if (!experiment->statistics().IsIdleSince(idle_since)) return;
+  auto serialized =
+      std::make_shared<const SerializedExperiment>(SerializedExperiment::From(*experiment));
+
+  const Lock lock(mutex_);
+  const auto awake = awake_.find(experiment->uid());
+  if (awake == awake_.end() || awake->second != experiment) return;
+  const Entries::iterator entry = by_uid_.at(experiment->uid());
+  Partition& partition = PartitionOf(entry->first);
+  const WriterLock partition_lock(partition.mutex);
+  // The registry holds two references, and the caller one. With both locks held only the planner
+  // can take another, and it adds nothing to the statistics.
+  if (experiment.use_count() > 3 || !experiment->statistics().IsIdleSince(idle_since) ||
+      experiment->statistics().version() != version || experiment->definition() != definition)
+    return;
+  partition.awake.erase(entry->first);
+  awake_.erase(awake);
+  entry->second.serialized = std::move(serialized);
+  SetSleepingSize(entry->second, definition->plan_size());
 }
 
 }  // namespace banditd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -20,10 +21,19 @@ namespace banditd {
 // ("asleep"), and the next lookup decodes ("wakes") it, with no I/O. Thread-safe.
 class Registry {
  public:
-  // These return NOT_FOUND if there is none. Finding one by name that is awake takes only a shared
-  // lock.
+  // These wake the experiment, which takes long for a large one. They return NOT_FOUND if there is
+  // none.
   absl::StatusOr<ExperimentPtr> Find(absl::string_view name);
   absl::StatusOr<ExperimentPtr> FindByUid(uint64_t uid);
+
+  // Returns null unless it is awake. It takes only a shared lock.
+  ExperimentPtr FindAwake(absl::string_view name);
+
+  // Returns the size of an experiment that is asleep, and kSmall for any other.
+  PlanSize SleepingSize(absl::string_view name) const;
+  PlanSize SleepingSize(uint64_t uid) const;
+  // Whether either could return anything but kSmall. It takes no lock.
+  bool HasLargeSleepers() const { return large_sleepers_ > 0; }
 
   bool Contains(absl::string_view name) const;
   bool ContainsUid(uint64_t uid) const;
@@ -47,15 +57,20 @@ class Registry {
   absl::Status Replace(absl::flat_hash_map<uint64_t, SerializedExperiment> experiments,
                        bool forget_collected);
 
-  // Serialises experiments that have had no traffic since `idle_since`. Each call checks only some,
-  // so that each is checked once in a hundred calls.
-  void PutIdleToSleep(Millis idle_since);
+  // Returns some of the experiments that have had no traffic since `idle_since`. Each call checks
+  // only some, so that each is checked once in a hundred calls.
+  std::vector<ExperimentPtr> FindIdle(Millis idle_since);
+  // Serialises such an experiment, unless it is in use or has changed meanwhile. The caller must
+  // hold no other reference to it.
+  void PutToSleep(const ExperimentPtr& experiment, Millis idle_since);
 
  private:
   struct Entry {
     uint64_t uid;
     // It is null while the experiment is awake.
     std::shared_ptr<const SerializedExperiment> serialized;
+    // It is kSmall while the experiment is awake.
+    PlanSize sleeping_size = PlanSize::kSmall;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -65,14 +80,14 @@ class Registry {
     absl::flat_hash_map<std::string, ExperimentPtr> awake ABSL_GUARDED_BY(mutex);
   };
 
-  // When PutIdleToSleep() next looks at an experiment.
+  // When FindIdle() next looks at an experiment.
   struct IdleCheck {
-    uint64_t uid;
+    std::weak_ptr<Experiment> experiment;
     int64_t call;
   };
 
   Partition& PartitionOf(absl::string_view name);
-  bool TrySleep(Entries::iterator entry, Millis idle_since) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void SetSleepingSize(Entry& entry, PlanSize size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Install(Entries::iterator entry, const ExperimentPtr& experiment)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status AddLocked(SerializedExperiment serialized) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -87,6 +102,7 @@ class Registry {
   absl::flat_hash_map<uint64_t, ExperimentPtr> awake_ ABSL_GUARDED_BY(mutex_);
   std::deque<IdleCheck> idle_checks_ ABSL_GUARDED_BY(mutex_);
   int64_t sleep_calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::atomic<int> large_sleepers_ = 0;
 };
 
 }  // namespace banditd

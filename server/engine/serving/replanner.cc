@@ -20,54 +20,49 @@ constexpr int64_t kGrowthPartsEpsilonGreedy = 200;
 }  // namespace
 
 Replanner::Replanner(DefinitionPtr definition, const LiveStatistics& statistics, Shards& shards)
-    : statistics_(statistics), shards_(shards) {
-  statistics_.WithCommitted([&](const Statistics& committed) {
-    const Lock lock(mutex_);
-    Plan(std::move(definition), committed);
-  });
-}
-
-SnapshotPtr Replanner::snapshot() const {
-  const Lock lock(mutex_);
-  return snapshot_;
-}
+    : statistics_(statistics),
+      shards_(shards),
+      plan_size_(definition->plan_size()),
+      definition_(std::move(definition)) {}
 
 DefinitionPtr Replanner::definition() const {
   const Lock lock(mutex_);
-  return snapshot_->shared_definition();
+  return definition_;
 }
 
 void Replanner::Redefine(DefinitionPtr definition, const Statistics& committed) {
   const Lock lock(mutex_);
-  assert(definition->arm_count() >= snapshot_->definition().arm_count());
+  assert(definition->arm_count() >= definition_->arm_count());
+  plan_size_ = definition->plan_size();
+  definition_ = std::move(definition);
   n_at_definition_ = committed.running_decisions;
-  Plan(std::move(definition), committed);
+  not_before_ = 0;
+  ++requests_;
 }
 
-void Replanner::Replan() {
-  if (!IsStale()) return;
-  const auto [committed, version] = statistics_.WithCommitted(
-      [&](const Statistics& current) { return std::pair(current, statistics_.version()); });
-  const SnapshotPtr previous = snapshot();
-  auto next =
-      std::make_shared<const Snapshot>(previous->shared_definition(), committed, previous.get());
-
-  // The commit thread may have published a newer plan, or a new definition, in the meantime.
+SnapshotPtr Replanner::CurrentSnapshot() const {
   const Lock lock(mutex_);
-  if (version > planned_version_ && &next->definition() == &snapshot_->definition())
-    Publish(std::move(next), version, committed.running_decisions);
+  return IsOutdated() ? nullptr : snapshot_;
 }
 
-void Replanner::ReplanIfDue() {
-  statistics_.WithCommitted([&](const Statistics& committed) {
-    const Lock lock(mutex_);
-    if (IsStale() && IsDue(committed.running_decisions))
-      Plan(snapshot_->shared_definition(), committed);
-  });
+SnapshotPtr Replanner::SnapshotAfter(Millis due, Millis now) {
+  const Lock lock(mutex_);
+  if (IsOutdated() && not_before_ > due) return nullptr;
+  if (!IsOutdated() && planned_not_before_ > due &&
+      planned_version_ >= statistics_.rewarded_version())
+    return snapshot_;
+  not_before_ = now;
+  ++requests_;
+  return nullptr;
 }
 
-bool Replanner::IsDue(int64_t n) const {
-  const Definition& definition = snapshot_->definition();
+bool Replanner::IsDue() const {
+  if (!IsStale()) return false;
+  if (IsOutdated()) return true;
+  const int64_t n = statistics_.WithCommitted(
+      [](const Statistics& committed) { return committed.running_decisions; });
+  const Lock lock(mutex_);
+  const Definition& definition = *definition_;
   const bool rewarded = statistics_.rewarded_version() > planned_version_;
   // Growth is measured from the last edit, because a new arm starts learning from nothing.
   const auto has_grown = [since_plan = n - n_at_plan_, since_edit = n - n_at_definition_](
@@ -77,17 +72,49 @@ bool Replanner::IsDue(int64_t n) const {
   return has_grown(rewarded ? kGrowthPartsWithRewards : kGrowthPartsWithoutRewards);
 }
 
-void Replanner::Plan(DefinitionPtr definition, const Statistics& committed) {
-  Publish(std::make_shared<const Snapshot>(std::move(definition), committed, snapshot_.get()),
-          statistics_.version(), committed.running_decisions);
+void Replanner::Replan() {
+  const Lock planning(planning_);
+  if (IsStale()) PlanFromCopy();
 }
 
-void Replanner::Publish(SnapshotPtr snapshot, int64_t version, int64_t n) {
-  assert(version >= planned_version_);
-  snapshot_ = std::move(snapshot);
-  planned_version_.store(version, std::memory_order_relaxed);
-  n_at_plan_ = n;
-  shards_.Publish(snapshot_);
+void Replanner::ReplanIfOutdated() {
+  if (!IsOutdated()) return;
+  const Lock planning(planning_);
+  if (IsOutdated()) PlanFromCopy();
+}
+
+void Replanner::ReplanIfDue() {
+  const Lock planning(planning_);
+  if (!IsDue()) return;
+  statistics_.WithCommitted([&](const Statistics& committed)
+                                ABSL_NO_THREAD_SAFETY_ANALYSIS { Plan(ReadBasis(), committed); });
+}
+
+Replanner::Basis Replanner::ReadBasis() const {
+  const Lock lock(mutex_);
+  return {definition_, not_before_, statistics_.version(), requests_};
+}
+
+void Replanner::PlanFromCopy() {
+  const auto [basis, copy] = statistics_.WithCommitted(
+      [&](const Statistics& committed) { return std::pair(ReadBasis(), committed); });
+  Plan(basis, copy);
+}
+
+void Replanner::Plan(const Basis& basis, const Statistics& committed) {
+  const SnapshotPtr previous = [&] {
+    const Lock lock(mutex_);
+    return snapshot_;
+  }();
+  auto next = std::make_shared<const Snapshot>(basis.definition, committed, previous.get(),
+                                               basis.not_before);
+  shards_.Publish(next);
+  const Lock lock(mutex_);
+  snapshot_ = std::move(next);
+  n_at_plan_ = committed.running_decisions;
+  planned_not_before_ = basis.not_before;
+  planned_version_ = basis.version;
+  planned_requests_ = basis.requests;
 }
 
 }  // namespace banditd

@@ -12,7 +12,7 @@ struct SerializedExperiment {
   // Leaves out any uncommitted decisions.
   static SerializedExperiment From(const Experiment& experiment);
 
-  // Makes a plan, so it may be slow. Returns DATA_LOSS if the bytes are damaged.
+  // Returns DATA_LOSS if the bytes are damaged.
   absl::StatusOr<ExperimentPtr> Decode() const;
 
   // A stored::Definition.

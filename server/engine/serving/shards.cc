@@ -14,12 +14,12 @@ constexpr size_t kObjectBytes = 112;
 }  // namespace
 
 void Shards::Publish(const SnapshotPtr& snapshot) {
-  std::ranges::copy(snapshot->objects(), objects_.begin());
   for (Shard& shard : shards_) {
     SnapshotPtr old = snapshot;  // It is freed outside the lock.
     const Lock lock(shard.mutex);
     shard.snapshot.swap(old);
   }
+  std::ranges::copy(snapshot->objects(), objects_.begin());
 }
 
 void Shards::MoveCountsTo(UncommittedCounts& counts) {

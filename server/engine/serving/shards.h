@@ -33,6 +33,9 @@ class Shards {
   // Gives every shard the snapshot for its next decisions.
   void Publish(const SnapshotPtr& snapshot);
 
+  // Nothing may be decided or prefetched until this holds.
+  bool has_snapshot() const { return objects_.front() != nullptr; }
+
   // Whether any shard may have counted a decision since the last MoveCountsTo().
   bool has_counts() const { return has_counts_; }
   void MoveCountsTo(UncommittedCounts& counts);

@@ -14,8 +14,10 @@ namespace banditd {
 // nothing in it changes but the flags of its first tries. Thread-safe.
 class Snapshot {
  public:
-  // `previous` is the snapshot that this one replaces, or null.
-  Snapshot(DefinitionPtr definition, const Statistics& statistics, const Snapshot* previous);
+  // `previous` is the snapshot that this one replaces, or null. The plan is made as of the latest
+  // traffic, or of `not_before` if that is later.
+  Snapshot(DefinitionPtr definition, const Statistics& statistics, const Snapshot* previous,
+           Millis not_before = 0);
 
   const Definition& definition() const { return *definition_; }
   const DefinitionPtr& shared_definition() const { return definition_; }

@@ -32,6 +32,7 @@ TEST(Decide, AnswersComeAfterTheShardIsUnlockedAndOutliveAnEdit) {
             [&](const Definition& definition, Answer& answer) {
               // Each of these takes the shard's lock, and the first drops the batch's snapshot.
               experiment.Redefine(Pause(*experiment.definition(), kDay));
+              experiment.replanner().Replan();
               EXPECT_EQ(experiment.statistics().All().running_decisions, 3);
               EXPECT_EQ(definition.state(), v1::Experiment::RUNNING);
               eligible.emplace_back(answer.eligible.arms().begin(), answer.eligible.arms().end());
