@@ -24,6 +24,10 @@ namespace {
 // to go.
 constexpr double kReplicaDrainSeconds = 2;
 
+// The memory that unfinished calls and unread answers may hold. One connection can have a third of
+// it, which is 20 of the largest answers.
+constexpr int64_t kMaxCallMemory = int64_t{512} << 20;
+
 // Takes SIGTERM and SIGINT from every thread, to be waited for.
 class StopSignals {
  public:
@@ -71,11 +75,10 @@ absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ServeOptions& options) 
 
 absl::StatusOr<std::vector<std::unique_ptr<GrpcServer>>> Listen(const ServeOptions& options,
                                                                 const Address& address,
-                                                                Engine& engine,
-                                                                const Access& access) {
+                                                                const ServiceParts& parts) {
   std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(MakeAllocatorService(engine, access));
-  services.push_back(MakeExperimentsService(engine, access));
+  services.push_back(MakeAllocatorService(parts));
+  services.push_back(MakeExperimentsService(parts));
   std::vector<std::unique_ptr<GrpcServer>> servers;
   const std::chrono::seconds age(options.max_connection_age_seconds);
   ASSIGN_OR_RETURN(servers.emplace_back(),
@@ -98,7 +101,8 @@ absl::Status Serve(const ServeOptions& options) {
 
   const bool replicated = !options.store.empty();
   ASSIGN_OR_RETURN(const auto engine, MakeEngine(options));
-  ASSIGN_OR_RETURN(auto servers, Listen(options, address, *engine, access));
+  MemoryBudget memory(kMaxCallMemory);
+  ASSIGN_OR_RETURN(auto servers, Listen(options, address, {*engine, access, memory}));
 
   std::unique_ptr<HttpServer> http;
   if (!options.http.empty()) {

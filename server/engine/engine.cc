@@ -23,12 +23,17 @@ Engine::Engine(std::unique_ptr<Store> store, Options options)
              .keyring = keyring_,
              .id_counter = id_counter_,
              .registry = registry_,
+             .planner = planner_,
              .commit_loop = commit_loop_,
              .telemetry = telemetry_,
              .decision_log = decision_log_.get()} {}
 
-// The commit thread calls back into the allocator, so it must end before any part is destroyed.
-Engine::~Engine() { Stop().IgnoreError(); }
+// The commit thread and the planner call back into the allocator, so their work must end before any
+// part is destroyed.
+Engine::~Engine() {
+  Stop().IgnoreError();
+  planner_.Drain();
+}
 
 Engine::Gauges Engine::ReadGauges() const {
   return {.refresh_age = health_.RefreshAge(),

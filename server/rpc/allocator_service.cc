@@ -2,8 +2,7 @@
 
 #include "bandit/v1/allocator.grpc.pb.h"
 #include "server/base/status_macros.h"
-#include "server/rpc/arena_allocator.h"
-#include "server/rpc/call.h"
+#include "server/rpc/typed_call.h"
 
 namespace banditd {
 namespace {
@@ -18,33 +17,33 @@ auto ItemsOf(const Batch& batch) {
 
 class AllocatorService final : public v1::Allocator::CallbackService {
  public:
-  AllocatorService(Engine& engine, const Access& access)
-      : allocator_(engine.allocator()), access_(access), telemetry_(engine.telemetry()) {
-    SetMessageAllocatorFor_BatchChooseArm(&choose_arenas_);
-    SetMessageAllocatorFor_BatchRecordReward(&reward_arenas_);
-    SetMessageAllocatorFor_BatchRecordImpression(&impression_arenas_);
+  explicit AllocatorService(const ServiceParts& parts)
+      : parts_(parts), allocator_(parts.engine.allocator()) {
+    SetMessageAllocatorFor_ChooseArm(kCallAllocator);
+    SetMessageAllocatorFor_BatchChooseArm(kCallAllocator);
+    SetMessageAllocatorFor_RecordReward(kCallAllocator);
+    SetMessageAllocatorFor_BatchRecordReward(kCallAllocator);
+    SetMessageAllocatorFor_RecordImpression(kCallAllocator);
+    SetMessageAllocatorFor_BatchRecordImpression(kCallAllocator);
   }
 
   Reactor* ChooseArm(CallContext* context, const v1::ChooseArmRequest* request,
                      v1::ChooseArmResponse* response) override {
-    return Handle(context, request, [&](const auto& finish) {
-      RETURN_IF_ERROR(allocator_.Choose({&request, 1}, {&response, 1}));
-      const v1::Error& error = response->error();
-      finish(absl::Status(static_cast<absl::StatusCode>(error.code()), error.message()));
+    return Handle(parts_, *context, request, response, [&](Call& call, const std::string&) {
+      allocator_.Choose({&request, 1}, {&response, 1}, call);
       return absl::OkStatus();
     });
   }
 
   Reactor* BatchChooseArm(CallContext* context, const v1::BatchChooseArmRequest* request,
                           v1::BatchChooseArmResponse* response) override {
-    return Handle(context, request, [&](const auto& finish) {
+    return Handle(parts_, *context, request, response, [&](Call& call, const std::string&) {
       RETURN_IF_ERROR(CheckBatchSize(request->requests_size()));
       auto& items = *response->mutable_responses();
       items.Reserve(request->requests_size());
       while (items.size() < request->requests_size()) items.Add();
       const std::vector<v1::ChooseArmResponse*> slots(items.pointer_begin(), items.pointer_end());
-      RETURN_IF_ERROR(allocator_.Choose(ItemsOf(*request), slots));
-      finish(absl::OkStatus());
+      allocator_.Choose(ItemsOf(*request), slots, call);
       return absl::OkStatus();
     });
   }
@@ -71,58 +70,41 @@ class AllocatorService final : public v1::Allocator::CallbackService {
   }
 
  private:
-  // `start` either fails, or sees to it that its argument is called with the status.
-  template <typename Request, typename Start>
-  Reactor* Handle(CallContext* context, const Request* request, Start start) {
-    Reactor* reactor = context->DefaultReactor();
-    const Call call(request, telemetry_);
-    const auto finish = [call, reactor](const absl::Status& status) {
-      reactor->Finish(call.End(status));
-    };
-    absl::Status status = call.Authorize(access_, *context).status();
-    if (status.ok()) status = start(finish);
-    if (!status.ok()) finish(status);
-    return reactor;
-  }
-
   template <typename Request, typename Response>
   Reactor* RecordOne(CallContext* context, const Request* request, Response* response) {
-    return Handle(context, request, [&](const auto& finish) {
-      return allocator_.Record(std::span(&request, 1), [=](std::vector<FeedbackEvent>& events) {
+    return Handle(parts_, *context, request, response, [&](Call& call, const std::string&) {
+      RETURN_IF_ERROR(call.Prolong());
+      return allocator_.Record(std::span(&request, 1), [&call, response](auto& events) {
         response->set_outcome(events[0].result.value_or(v1::OUTCOME_UNSPECIFIED));
-        finish(events[0].result.status());
+        call.Finish(events[0].result.status());
       });
     });
   }
 
   template <typename Request, typename Response>
   Reactor* RecordBatch(CallContext* context, const Request* request, Response* response) {
-    return Handle(context, request, [&](const auto& finish) {
+    return Handle(parts_, *context, request, response, [&](Call& call, const std::string&) {
       RETURN_IF_ERROR(CheckBatchSize(request->requests_size()));
-      return allocator_.Record(ItemsOf(*request), [=](std::vector<FeedbackEvent>& events) {
+      RETURN_IF_ERROR(call.Prolong());
+      return allocator_.Record(ItemsOf(*request), [&call, response](auto& events) {
         for (const FeedbackEvent& event : events) {
           auto& item = *response->add_responses();
           item.set_outcome(event.result.value_or(v1::OUTCOME_UNSPECIFIED));
           if (!event.result.ok()) SetError(event.result.status(), *item.mutable_error());
         }
-        finish(absl::OkStatus());
+        call.Finish(absl::OkStatus());
       });
     });
   }
 
+  const ServiceParts parts_;
   Allocator& allocator_;
-  const Access& access_;
-  Telemetry& telemetry_;
-  ArenaAllocator<v1::BatchChooseArmRequest, v1::BatchChooseArmResponse> choose_arenas_;
-  ArenaAllocator<v1::BatchRecordRewardRequest, v1::BatchRecordRewardResponse> reward_arenas_;
-  ArenaAllocator<v1::BatchRecordImpressionRequest, v1::BatchRecordImpressionResponse>
-      impression_arenas_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeAllocatorService(Engine& engine, const Access& access) {
-  return std::make_unique<AllocatorService>(engine, access);
+std::unique_ptr<grpc::Service> MakeAllocatorService(const ServiceParts& parts) {
+  return std::make_unique<AllocatorService>(parts);
 }
 
 }  // namespace banditd

@@ -2,14 +2,18 @@
 
 #include "absl/strings/escaping.h"
 #include "bandit/v1/experiments.grpc.pb.h"
-#include "server/rpc/call.h"
+#include "server/rpc/typed_call.h"
 
 namespace banditd {
 namespace {
 
-using CallContext = grpc::ServerContext;
+using CallContext = grpc::CallbackServerContext;
+using Reactor = grpc::ServerUnaryReactor;
 using Caller = Operations::Caller;
 using google::protobuf::Empty;
+
+// Each operator's call blocks a thread. This bounds them, far above what people and scripts need.
+constexpr size_t kMaxOperatorThreads = 128;
 
 // Who a caller without a token is: the name in its certificate, or else its address.
 std::string Identify(const CallContext& context) {
@@ -21,86 +25,104 @@ std::string Identify(const CallContext& context) {
   return context.peer();
 }
 
-class ExperimentsService final : public v1::Experiments::Service {
+class ExperimentsService final : public v1::Experiments::CallbackService {
  public:
-  ExperimentsService(Engine& engine, const Access& access)
-      : operations_(engine.operations()), access_(access), telemetry_(engine.telemetry()) {}
+  explicit ExperimentsService(const ServiceParts& parts) : parts_(parts) {
+    SetMessageAllocatorFor_GetExperiment(kCallAllocator);
+    SetMessageAllocatorFor_ListExperiments(kCallAllocator);
+    SetMessageAllocatorFor_GetReport(kCallAllocator);
+    SetMessageAllocatorFor_ListTotals(kCallAllocator);
+    SetMessageAllocatorFor_ListChanges(kCallAllocator);
+    SetMessageAllocatorFor_CreateExperiment(kCallAllocator);
+    SetMessageAllocatorFor_UpdateExperiment(kCallAllocator);
+    SetMessageAllocatorFor_PauseExperiment(kCallAllocator);
+    SetMessageAllocatorFor_ResumeExperiment(kCallAllocator);
+    SetMessageAllocatorFor_StopExperiment(kCallAllocator);
+    SetMessageAllocatorFor_DeleteExperiment(kCallAllocator);
+    SetMessageAllocatorFor_RotateKeys(kCallAllocator);
+  }
 
-  grpc::Status GetExperiment(CallContext* context, const v1::GetExperimentRequest* request,
-                             v1::Experiment* response) override {
-    return Handle(context, request, response, &Operations::Get);
+  Reactor* GetExperiment(CallContext* context, const v1::GetExperimentRequest* request,
+                         v1::Experiment* response) override {
+    return Post(context, request, response, &Operations::Get);
   }
-  grpc::Status ListExperiments(CallContext* context, const v1::ListExperimentsRequest* request,
-                               v1::ListExperimentsResponse* response) override {
-    return Handle(context, request, response, &Operations::List);
+  Reactor* ListExperiments(CallContext* context, const v1::ListExperimentsRequest* request,
+                           v1::ListExperimentsResponse* response) override {
+    return Post(context, request, response, &Operations::List);
   }
-  grpc::Status GetReport(CallContext* context, const v1::GetReportRequest* request,
-                         v1::Report* response) override {
-    return Handle(context, request, response, &Operations::GetReport);
+  Reactor* GetReport(CallContext* context, const v1::GetReportRequest* request,
+                     v1::Report* response) override {
+    return Post(context, request, response, &Operations::GetReport);
   }
-  grpc::Status ListTotals(CallContext* context, const v1::ListTotalsRequest* request,
-                          v1::ListTotalsResponse* response) override {
-    return Handle(context, request, response, &Operations::ListTotals);
+  Reactor* ListTotals(CallContext* context, const v1::ListTotalsRequest* request,
+                      v1::ListTotalsResponse* response) override {
+    return Post(context, request, response, &Operations::ListTotals);
   }
-  grpc::Status ListChanges(CallContext* context, const v1::ListChangesRequest* request,
-                           v1::ListChangesResponse* response) override {
-    return Handle(context, request, response, &Operations::ListChanges);
+  Reactor* ListChanges(CallContext* context, const v1::ListChangesRequest* request,
+                       v1::ListChangesResponse* response) override {
+    return Post(context, request, response, &Operations::ListChanges);
   }
-  grpc::Status CreateExperiment(CallContext* context, const v1::CreateExperimentRequest* request,
-                                v1::Experiment* response) override {
-    return Handle(context, request, response, &Operations::Create);
+  Reactor* CreateExperiment(CallContext* context, const v1::CreateExperimentRequest* request,
+                            v1::Experiment* response) override {
+    return Post(context, request, response, &Operations::Create);
   }
-  grpc::Status UpdateExperiment(CallContext* context, const v1::UpdateExperimentRequest* request,
-                                v1::Experiment* response) override {
-    return Handle(context, request, response, &Operations::Update);
+  Reactor* UpdateExperiment(CallContext* context, const v1::UpdateExperimentRequest* request,
+                            v1::Experiment* response) override {
+    return Post(context, request, response, &Operations::Update);
   }
-  grpc::Status PauseExperiment(CallContext* context, const v1::PauseExperimentRequest* request,
-                               v1::Experiment* response) override {
-    return Handle(context, request, response, &Operations::Pause);
+  Reactor* PauseExperiment(CallContext* context, const v1::PauseExperimentRequest* request,
+                           v1::Experiment* response) override {
+    return Post(context, request, response, &Operations::Pause);
   }
-  grpc::Status ResumeExperiment(CallContext* context, const v1::ResumeExperimentRequest* request,
-                                v1::Experiment* response) override {
-    return Handle(context, request, response, &Operations::Resume);
+  Reactor* ResumeExperiment(CallContext* context, const v1::ResumeExperimentRequest* request,
+                            v1::Experiment* response) override {
+    return Post(context, request, response, &Operations::Resume);
   }
-  grpc::Status StopExperiment(CallContext* context, const v1::StopExperimentRequest* request,
-                              v1::Experiment* response) override {
-    return Handle(context, request, response, &Operations::Stop);
+  Reactor* StopExperiment(CallContext* context, const v1::StopExperimentRequest* request,
+                          v1::Experiment* response) override {
+    return Post(context, request, response, &Operations::Stop);
   }
-  grpc::Status DeleteExperiment(CallContext* context, const v1::DeleteExperimentRequest* request,
-                                Empty* response) override {
-    return Handle(context, request, response, &Operations::Delete);
+  Reactor* DeleteExperiment(CallContext* context, const v1::DeleteExperimentRequest* request,
+                            Empty* response) override {
+    return Post(context, request, response, &Operations::Delete);
   }
-  grpc::Status RotateKeys(CallContext* context, const v1::RotateKeysRequest* request,
-                          Empty* response) override {
-    return Handle(context, request, response, &Operations::RotateKeys);
+  Reactor* RotateKeys(CallContext* context, const v1::RotateKeysRequest* request,
+                      Empty* response) override {
+    return Post(context, request, response, &Operations::RotateKeys);
   }
 
  private:
   template <typename Request, typename Response, typename Method>
-  grpc::Status Handle(CallContext* context, const Request* request, Response* response,
-                      Method method) {
-    const Call call(request, telemetry_);
-    const absl::StatusOr<std::string> name = call.Authorize(access_, *context);
-    if (!name.ok()) return call.End(name.status());
-    absl::StatusOr<Response> result;
-    if constexpr (std::is_invocable_v<Method, Operations&, const Request&, Caller>) {
-      result = (operations_.*method)(*request, name->empty() ? Identify(*context) : *name);
-    } else {
-      result = (operations_.*method)(*request);
-    }
-    if (result.ok()) response->Swap(&*result);
-    return call.End(result.status());
+  Reactor* Post(CallContext* context, const Request* request, Response* response, Method method) {
+    return Handle(parts_, *context, request, response, [&](Call& call, const std::string& name) {
+      RETURN_IF_ERROR(call.Prolong());
+      threads_.Post([=, this, &call, caller = name.empty() ? Identify(*context) : name] {
+        const absl::Status wanted = call.Prolong();
+        call.Finish(wanted.ok() ? Invoke(method, *request, caller, *response) : wanted);
+      });
+      return absl::OkStatus();
+    });
   }
 
-  Operations& operations_;
-  const Access& access_;
-  Telemetry& telemetry_;
+  template <typename Request, typename Response, typename Method>
+  absl::Status Invoke(Method method, const Request& request, Caller caller, Response& response) {
+    Operations& operations = parts_.engine.operations();
+    if constexpr (std::is_invocable_v<Method, Operations&, const Request&, Caller>) {
+      ASSIGN_OR_RETURN(response, (operations.*method)(request, caller));
+    } else {
+      ASSIGN_OR_RETURN(response, (operations.*method)(request));
+    }
+    return absl::OkStatus();
+  }
+
+  const ServiceParts parts_;
+  WorkQueue threads_{kMaxOperatorThreads};
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeExperimentsService(Engine& engine, const Access& access) {
-  return std::make_unique<ExperimentsService>(engine, access);
+std::unique_ptr<grpc::Service> MakeExperimentsService(const ServiceParts& parts) {
+  return std::make_unique<ExperimentsService>(parts);
 }
 
 }  // namespace banditd

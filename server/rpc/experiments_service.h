@@ -3,12 +3,11 @@
 #include <memory>
 
 #include "grpcpp/impl/service_type.h"
-#include "server/engine/engine.h"
-#include "server/net/access.h"
+#include "server/rpc/call.h"
 
 namespace banditd {
 
-// bandit.v1.Experiments. Its handlers block, on threads that decisions do not use.
-std::unique_ptr<grpc::Service> MakeExperimentsService(Engine& engine, const Access& access);
+// bandit.v1.Experiments. Its calls block, on threads of its own.
+std::unique_ptr<grpc::Service> MakeExperimentsService(const ServiceParts& parts);
 
 }  // namespace banditd

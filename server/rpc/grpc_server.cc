@@ -7,14 +7,18 @@
 #include "grpc/health/v1/health.pb.h"
 #include "server/base/status_macros.h"
 #include "server/rpc/credentials.h"
+#include "server/rpc/reflection_limit.h"
 
 namespace banditd {
 namespace {
 
 // As many as a batch has items, so that unary callers can keep as much in flight.
 constexpr int kMaxCallsPerConnection = 4096;
-// Each operator's call blocks a thread. This bounds them, far above what people and scripts need.
-constexpr int kMaxOperatorThreads = 128;
+// A cancelled reflection stream takes a moment to give its thread back, so there are spare ones.
+constexpr int kMaxReflectionThreads = 4 * kMaxReflectionStreams;
+// This is for gRPC's own buffers, such as those of requests that have only partly come. Near it,
+// gRPC slows senders down and then cancels calls.
+constexpr size_t kMaxBufferBytes = size_t{512} << 20;
 // docs/production.md promises this to clients.
 constexpr int kMinPingIntervalMillis = 5000;
 // The server's own pings find dead clients within about a minute.
@@ -27,6 +31,7 @@ constexpr auto kShutdownTimeout = std::chrono::seconds(7);
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
     const Options& options, std::vector<std::unique_ptr<grpc::Service>> services) {
   ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options.tls));
+  LimitReflectionStreams();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
@@ -48,7 +53,8 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
                                static_cast<int>(options.max_connection_age.count() * 1000));
   }
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxOperatorThreads));
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(kMaxReflectionThreads).Resize(kMaxBufferBytes));
 
   server->server_ = builder.BuildAndStart();
   if (server->server_ == nullptr) return options.address.CannotListen();

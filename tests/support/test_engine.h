@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <climits>
 #include <future>
 #include <memory>
 
@@ -63,11 +64,30 @@ class TestEngine {
     return Must(operations.GetReport(Named<v1::GetReportRequest>(name)));
   }
 
+  // Waits for the answers. The caller gives up once the call has been prolonged `patience` times.
+  void ChooseInto(std::span<const v1::ChooseArmRequest* const> requests,
+                  std::span<v1::ChooseArmResponse* const> responses, int patience = INT_MAX) {
+    struct WaitingCall final : PendingCall {
+      absl::Status Prolong() override {
+        return patience-- > 0 ? absl::OkStatus() : absl::CancelledError("gone");
+      }
+      void Finish(const absl::Status& status) override {
+        std::promise(std::move(result)).set_value(status);
+      }
+      int patience = 0;
+      std::promise<absl::Status> result;
+    } call;
+    call.patience = patience;
+    std::future<absl::Status> result = call.result.get_future();
+    allocator.Choose(requests, responses, call);
+    Must(result.get());
+  }
+
   std::vector<v1::ChooseArmResponse> ChooseMany(int count, const v1::ChooseArmRequest& request) {
     std::vector<v1::ChooseArmResponse> responses(count);
     std::vector<v1::ChooseArmResponse*> slots(count);
     for (int i = 0; i < count; ++i) slots[i] = &responses[i];
-    Must(allocator.Choose(std::vector(count, &request), slots));
+    ChooseInto(std::vector(count, &request), slots);
     return responses;
   }
 

@@ -26,6 +26,7 @@ struct EngineParts {
   const CurrentKeyring& keyring;
   IdCounter& id_counter;
   Registry& registry;
+  Planner& planner;
   CommitLoop& commit_loop;
   Telemetry& telemetry;
   // It is null if decisions are not logged.

@@ -108,6 +108,7 @@ void CommitLoop::Tick() {
 void CommitLoop::CommitFeedback(std::vector<CommitQueue::Submission>& submissions) {
   std::vector<FeedbackEvent*> events;
   for (auto& submission : submissions) {
+    WakeExperiments(parts_.registry, submission.events);
     for (FeedbackEvent& event : submission.events) events.push_back(&event);
   }
   std::vector<ExperimentPtr> touched;
@@ -120,7 +121,6 @@ void CommitLoop::CommitFeedback(std::vector<CommitQueue::Submission>& submission
 absl::Status CommitLoop::CommitEvents(std::span<FeedbackEvent* const> events,
                                       std::vector<ExperimentPtr>& touched) {
   RETURN_IF_ERROR(parts_.health.CheckReachable());
-  WakeExperiments(parts_.registry, events);
   const auto start = Steady::now();
   const absl::Status result =
       Transaction::Execute(parts_.store, follower_, parts_.clock, Store::Access::kWrite,

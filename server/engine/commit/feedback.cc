@@ -138,12 +138,16 @@ class FeedbackCounter {
 
 }  // namespace
 
-void WakeExperiments(Registry& registry, std::span<FeedbackEvent* const> events) {
+absl::flat_hash_set<uint64_t> ExperimentsOf(std::span<const FeedbackEvent> events) {
   absl::flat_hash_set<uint64_t> uids;
-  for (const FeedbackEvent* event : events) {
-    if (event->is_valid() && uids.insert(event->decision.uid).second)
-      registry.FindByUid(event->decision.uid).IgnoreError();
+  for (const FeedbackEvent& event : events) {
+    if (event.is_valid()) uids.insert(event.decision.uid);
   }
+  return uids;
+}
+
+void WakeExperiments(Registry& registry, std::span<const FeedbackEvent> events) {
+  for (const uint64_t uid : ExperimentsOf(events)) registry.FindByUid(uid).IgnoreError();
 }
 
 absl::StatusOr<std::vector<ExperimentPtr>> CountFeedback(Transaction& transaction,

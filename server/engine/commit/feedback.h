@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "bandit/v1/allocator.pb.h"
 #include "server/engine/commit/transaction.h"
 #include "server/engine/ids/decision.h"
@@ -31,8 +32,11 @@ struct FeedbackEvent {
 // Is given a call's events once each has its result.
 using FeedbackCallback = std::function<void(std::vector<FeedbackEvent>&)>;
 
+// Returns the uids in the valid events.
+absl::flat_hash_set<uint64_t> ExperimentsOf(std::span<const FeedbackEvent> events);
+
 // Wakes the events' experiments. That can be slow, so it is done before the store is locked.
-void WakeExperiments(Registry& registry, std::span<FeedbackEvent* const> events);
+void WakeExperiments(Registry& registry, std::span<const FeedbackEvent> events);
 
 // Counts each valid event exactly once. An event sets a dedup bit for its decision in the same
 // commit that adds its sums, and counts only if that bit was clear. Of two for one decision, the

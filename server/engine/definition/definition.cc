@@ -20,11 +20,13 @@ Millis ToMillis(const google::protobuf::Timestamp& time) {
 
 PlanSize PlanSizeOf(const v1::Experiment& experiment) {
   // The linear model takes arms times the cube of the dimensions in steps, of about a nanosecond
-  // each. The rate model takes about this many for each arm.
-  constexpr double kStepsPerArm = 4e4;
+  // each. The rate model takes about this many for each arm, and epsilon-greedy's means far fewer.
+  const bool has_rate_model =
+      !experiment.policy().has_epsilon_greedy() || !experiment.features().empty();
+  const double steps_per_arm = has_rate_model ? 4e4 : 4e3;
   const int arms = experiment.arms_size();
   const double steps =
-      ModelSize(experiment, arms) * CountDimensions(experiment) + kStepsPerArm * arms;
+      ModelSize(experiment, arms) * CountDimensions(experiment) + steps_per_arm * arms;
   return steps <= 1e7 ? PlanSize::kSmall : steps <= 3e8 ? PlanSize::kMedium : PlanSize::kLarge;
 }
 
@@ -57,7 +59,10 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
     absences_.push_back(
         {absence.arm(), absence.from(), absence.until() > 0 ? absence.until() : INT64_MAX});
   }
-  largest_arm_bytes_ += kIdBytesPerFeature * given.features_size();
+  const size_t features = given.features_size();
+  largest_arm_bytes_ += kIdBytesPerFeature * features;
+  // A prediction visits each pair of features, for 32 arms at a time.
+  decision_cost_ = 1 + active_.size() + (active_.size() / 32 + 1) * features * features / 32;
 }
 
 absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes) {

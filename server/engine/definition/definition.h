@@ -67,6 +67,9 @@ class Definition {
   // response.
   size_t largest_arm_bytes() const { return largest_arm_bytes_; }
 
+  // The most that a decision costs, in units of one arm's draw with bids, which is about 100 ns.
+  size_t decision_cost() const { return decision_cost_; }
+
   void Prefetch() const {
     PrefetchStart(labels_);
     PrefetchStart(active_);
@@ -84,6 +87,7 @@ class Definition {
   Millis window_;
   int64_t stop_after_decisions_;
   size_t largest_arm_bytes_ = 0;
+  size_t decision_cost_;
   v1::Experiment::State state_;
   bool confirms_impressions_;
   bool contextual_;

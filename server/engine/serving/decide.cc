@@ -61,7 +61,7 @@ std::span<Answer> AnswerRequests(const DecideInput& input, BatchState state) {
   const Definition& definition = state.definition;
   const auto requests = input.requests.first(
       std::min({input.requests.size(), input.max_arm_bytes / (definition.largest_arm_bytes() + 1),
-                input.max_work / (definition.active().size() + 1)}));
+                std::max<size_t>(input.max_work / definition.decision_cost(), 1)}));
   thread_local std::vector<Answer> buffer;
   if (buffer.size() < requests.size()) buffer.resize(requests.size());
   const std::span answers(buffer.data(), requests.size());

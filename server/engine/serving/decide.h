@@ -15,7 +15,8 @@ struct DecideInput {
   Random& random;
   // No decision is made whose arm's name and payload might not fit in what is left of this.
   size_t max_arm_bytes = std::numeric_limits<size_t>::max();
-  // Requests times active arms are kept to this, which bounds how long the shard is locked.
+  // Requests times Definition::decision_cost() are kept to this, which bounds how long the shard is
+  // locked.
   size_t max_work = std::numeric_limits<size_t>::max();
 };
 

@@ -46,7 +46,7 @@ TEST(DecisionLog, WhatCannotBeWrittenIsCountedInTheLog) {
       const auto* pointer = &request;
       v1::ChooseArmResponse response;
       auto* slot = &response;
-      for (int i = 0; i < count; ++i) Must(engine.allocator.Choose({&pointer, 1}, {&slot, 1}));
+      for (int i = 0; i < count; ++i) engine.ChooseInto({&pointer, 1}, {&slot, 1});
     };
     const std::jthread first(choose, "e", 500);
     const std::jthread second(choose, "e", 500);

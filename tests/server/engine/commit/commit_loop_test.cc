@@ -165,7 +165,7 @@ TEST_P(CommitLoopTest, ABatchOverManyExperimentsAnswersEachInItsPlace) {
     batch.add_requests()->set_experiment(absl::StrCat("e", asked(i)));
     slots.push_back(answers.add_responses());
   }
-  Must(engine.allocator.Choose({batch.requests().data(), slots.size()}, slots));
+  engine.ChooseInto({batch.requests().data(), slots.size()}, slots);
   for (int i = 0; i < answers.responses_size(); ++i) {
     EXPECT_EQ(answers.responses(i).has_error(), asked(i) == kExperiments);
     EXPECT_EQ(answers.responses(i).arm(),

@@ -1,0 +1,165 @@
+#include "server/engine/api/choose_task.h"
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "server/base/invalid.h"
+#include "server/base/secure_random.h"
+#include "server/engine/definition/limits.h"
+#include "server/engine/serving/decide.h"
+#include "server/engine/serving/stages/draft.h"
+
+namespace banditd {
+namespace {
+
+using Steady = std::chrono::steady_clock;
+
+// The room kept in a response for each item of a batch. It is enough for any error, or for an id
+// with its other fields.
+constexpr size_t kReservedBytesPerItem = 384;
+// The limit on the cost of the decisions under one lock of a shard. It keeps the commit thread from
+// waiting more than a few milliseconds.
+constexpr size_t kMaxWorkAtOnce = 30'000;
+// A full batch of plain requests ends within one turn.
+constexpr auto kTurn = std::chrono::milliseconds(3);
+// The clock is read after about this much work, beside which it costs nothing.
+constexpr size_t kWorkPerClockReading = 2000;
+
+}  // namespace
+
+void SetError(const absl::Status& status, v1::Error& error) {
+  error.set_code(status.raw_code());
+  error.set_message(std::string(status.message()));
+}
+
+ChooseTask::ChooseTask(const EngineParts& parts, std::shared_ptr<const Keyring> keyring,
+                       std::span<const v1::ChooseArmRequest* const> requests,
+                       std::span<v1::ChooseArmResponse* const> responses)
+    : parts_(parts),
+      keyring_(std::move(keyring)),
+      requests_(requests),
+      responses_(responses),
+      counter_(parts.id_counter.Reserve(requests.size())),
+      spare_bytes_(kMaxMessageBytes - requests.size() * kReservedBytesPerItem) {}
+
+std::optional<PlanSize> ChooseTask::TakeTurn() {
+  const Millis now = parts_.clock.Now();
+  const absl::Cleanup count = [this, first = counter_] {
+    parts_.telemetry.decisions.Add(0, static_cast<int64_t>(counter_ - first));
+    parts_.commit_loop.YieldToCommitThread();
+  };
+  const auto deadline = requests_.size() > 1 ? Steady::now() + kTurn : Steady::time_point::max();
+  size_t work = 0;
+  const auto must_yield = [&](size_t more_work) {
+    if (done() || (work += more_work) < kWorkPerClockReading) return false;
+    work = 0;
+    return Steady::now() > deadline;
+  };
+  while (!done()) {
+    const Groups groups = FindPlannedGroups();
+    if (groups.empty()) {
+      if (const PlanSize size = NextPlanSize(); size != PlanSize::kSmall) return size;
+      PrepareNext();
+      if (must_yield(kWorkPerClockReading)) return std::nullopt;
+    }
+    for (const Group& group : groups) {
+      while (next_ < group.end) {
+        if (must_yield(DecideSome(group, now))) return std::nullopt;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+void ChooseTask::PrepareNext() {
+  const std::string& name = requests_[next_]->experiment();
+  absl::StatusOr<ExperimentPtr> experiment =
+      name.empty() ? Invalid("experiment", "is empty; give its name") : parts_.registry.Find(name);
+  if (!experiment.ok()) return FailUpTo(EndOfGroup(next_), experiment.status());
+  prepared_ = *std::move(experiment);
+  if (!prepared_->shards().has_snapshot()) prepared_->replanner().ReplanIfOutdated();
+}
+
+void ChooseTask::CopyLists() {
+  copied_requests_.assign(requests_.begin(), requests_.end());
+  copied_responses_.assign(responses_.begin(), responses_.end());
+  requests_ = copied_requests_;
+  responses_ = copied_responses_;
+}
+
+size_t ChooseTask::EndOfGroup(size_t first) const {
+  const std::string& name = requests_[first]->experiment();
+  size_t end = first + 1;
+  while (end < requests_.size() && requests_[end]->experiment() == name) ++end;
+  return end;
+}
+
+// Returns the next few groups, up to the first whose experiment is not awake with a plan.
+ChooseTask::Groups ChooseTask::FindPlannedGroups() const {
+  Groups groups;
+  for (size_t next = next_; next < requests_.size() && groups.size() < kMaxGroupsAtOnce;) {
+    ExperimentPtr experiment = parts_.registry.FindAwake(requests_[next]->experiment());
+    if (experiment == nullptr || !experiment->shards().has_snapshot()) break;
+    next = EndOfGroup(next);
+    groups.push_back({next, std::move(experiment)});
+  }
+  if (groups.size() < 2) return groups;
+  for (const auto prefetch : {&Shards::PrefetchObjects, &Shards::PrefetchTables}) {
+    for (const Group& group : groups) std::invoke(prefetch, group.experiment->shards());
+  }
+  return groups;
+}
+
+PlanSize ChooseTask::NextPlanSize() const {
+  const std::string& name = requests_[next_]->experiment();
+  // It is asked in this order because another thread may be waking the experiment.
+  const PlanSize sleeping = parts_.registry.SleepingSize(name);
+  const ExperimentPtr awake = parts_.registry.FindAwake(name);
+  return awake == nullptr ? sleeping : awake->replanner().plan_size();
+}
+
+size_t ChooseTask::DecideSome(const Group& group, Millis now) {
+  thread_local Random random(SecureRandom());
+  size_t work = 0;
+  const DecideInput batch{requests_.subspan(next_, group.end - next_), now, random, spare_bytes_,
+                          kMaxWorkAtOnce};
+  const auto respond = [&](const Definition& definition, Answer& answer) {
+    work += definition.decision_cost();
+    Respond(definition, answer);
+  };
+  if (Decide(*group.experiment, batch, respond) == 0) {
+    FailUpTo(group.end, absl::ResourceExhaustedError(
+                            "the response would pass 4 MiB; send fewer requests in a batch"));
+  }
+  // The commit thread may be waiting for the shard.
+  if (next_ < group.end && !IsBare(*requests_[next_])) std::this_thread::yield();
+  return work;
+}
+
+void ChooseTask::Respond(const Definition& definition, Answer& answer) {
+  const v1::ChooseArmRequest& request = *requests_[next_];
+  v1::ChooseArmResponse& response = *responses_[next_++];
+  if (!answer.status.ok()) return SetError(answer.status, *response.mutable_error());
+  response.set_reason(answer.reason);
+  if (!answer.has_arm()) return;
+  Decision& decision = answer.decision;
+  const Definition::Label& arm = definition.label(decision.arm);
+  response.set_arm(arm.name);
+  if (!arm.payload.empty()) response.set_payload(arm.payload.data(), arm.payload.size());
+  response.set_probability(answer.probability);
+  decision.process = parts_.id_counter.process();
+  decision.counter = counter_++;
+  response.set_decision_id(keyring_->Seal(decision));
+  spare_bytes_ -=
+      arm.name.size() + arm.payload.size() + kIdBytesPerFeature * request.context_size();
+  if (parts_.decision_log != nullptr)
+    parts_.decision_log->LogDecision(definition, answer, request, response);
+}
+
+void ChooseTask::FailUpTo(size_t end, const absl::Status& status) {
+  while (next_ < end) SetError(status, *responses_[next_++]->mutable_error());
+}
+
+}  // namespace banditd
