@@ -50,6 +50,12 @@ class StopSignals {
   sigset_t signals_{};
 };
 
+// Logs a failure to reload, unless it is the same as the `last` result.
+void LogReload(const char* what, const absl::Status& result, absl::Status& last) {
+  if (std::exchange(last, result) != result && !result.ok())
+    spdlog::error("keeping the earlier {}: {}", what, std::string(result.message()));
+}
+
 // Refuses an address that would let other machines in unchecked.
 absl::StatusOr<Address> ResolveSafely(const std::string& text, const ServeOptions& options) {
   ASSIGN_OR_RETURN(Address address, Address::Resolve(text));
@@ -75,6 +81,7 @@ absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ServeOptions& options) 
 
 absl::StatusOr<std::vector<std::unique_ptr<GrpcServer>>> Listen(const ServeOptions& options,
                                                                 const Address& address,
+                                                                const TlsIdentity& tls,
                                                                 const ServiceParts& parts) {
   std::vector<std::unique_ptr<grpc::Service>> services;
   services.push_back(MakeAllocatorService(parts));
@@ -82,7 +89,7 @@ absl::StatusOr<std::vector<std::unique_ptr<GrpcServer>>> Listen(const ServeOptio
   std::vector<std::unique_ptr<GrpcServer>> servers;
   const std::chrono::seconds age(options.max_connection_age_seconds);
   ASSIGN_OR_RETURN(servers.emplace_back(),
-                   GrpcServer::Start({address, options.tls, age}, std::move(services)));
+                   GrpcServer::Start({address, &tls, age}, std::move(services)));
   if (!options.health_listen.empty()) {
     ASSIGN_OR_RETURN(const Address health, Address::Resolve(options.health_listen));
     ASSIGN_OR_RETURN(servers.emplace_back(), GrpcServer::Start({health}, {}));
@@ -98,16 +105,18 @@ absl::Status Serve(const ServeOptions& options) {
   ASSIGN_OR_RETURN(const Address address, ResolveSafely(options.listen, options));
   Access access(options.tokens);
   RETURN_IF_ERROR(access.Reload());
+  TlsIdentity tls(options.tls);
+  RETURN_IF_ERROR(tls.Reload());
 
   const bool replicated = !options.store.empty();
   ASSIGN_OR_RETURN(const auto engine, MakeEngine(options));
   MemoryBudget memory(kMaxCallMemory);
-  ASSIGN_OR_RETURN(auto servers, Listen(options, address, {*engine, access, memory}));
+  ASSIGN_OR_RETURN(auto servers, Listen(options, address, tls, {*engine, access, memory}));
 
   std::unique_ptr<HttpServer> http;
   if (!options.http.empty()) {
     ASSIGN_OR_RETURN(const Address http_address, ResolveSafely(options.http, options));
-    ASSIGN_OR_RETURN(http, HttpServer::Start(http_address, options.tls, *engine, access));
+    ASSIGN_OR_RETURN(http, HttpServer::Start(http_address, tls, *engine, access));
     spdlog::info("dashboard and metrics on {}", http->address().ToString());
   }
 
@@ -124,12 +133,11 @@ absl::Status Serve(const ServeOptions& options) {
   spdlog::info("listening on {} with {} experiments in {}", servers[0]->address().ToString(),
                engine->ReadGauges().experiments, replicated ? "PostgreSQL" : options.data);
   absl::Status tokens;
+  absl::Status certificate;
   while (!signals.Await()) {
     set_serving(engine->CheckReady().ok());
-    const absl::Status was = std::exchange(tokens, access.Reload());
-    if (!tokens.ok() && tokens != was) {
-      spdlog::error("keeping the earlier tokens: {}", std::string(tokens.message()));
-    }
+    LogReload("tokens", access.Reload(), tokens);
+    LogReload("certificate", tls.Reload(), certificate);
   }
 
   spdlog::info("draining");

@@ -17,10 +17,9 @@ namespace {
 [[maybe_unused]] SSL_CTX* ContextOf(SSL_CTX& context) { return &context; }
 [[maybe_unused]] SSL_CTX* ContextOf(void* context) { return static_cast<SSL_CTX*>(context); }
 
-// Reads the files for each connection, so a renewed certificate is served at once.
-int UseCurrentFiles(SSL* connection, int* /*alert*/, void* files) {
-  const absl::StatusOr<SslContext> current = LoadTlsFiles(*static_cast<const TlsFiles*>(files));
-  if (current.ok()) SSL_set_SSL_CTX(connection, current->get());
+// A renewed certificate is served from the next connection on.
+int UseCurrentIdentity(SSL* connection, int* /*alert*/, void* tls) {
+  SSL_set_SSL_CTX(connection, static_cast<const TlsIdentity*>(tls)->current()->context.get());
   return SSL_CLIENT_HELLO_SUCCESS;
 }
 
@@ -51,8 +50,8 @@ bool IsPageFile(const std::string& path) {
 
 class Listener final : public HttpServer {
  public:
-  Listener(Address address, TlsFiles tls, const Access& access)
-      : address_(std::move(address)), tls_(std::move(tls)), access_(access) {}
+  Listener(Address address, const TlsIdentity& tls, const Access& access)
+      : address_(std::move(address)), tls_(tls), access_(access) {}
 
   ~Listener() override {
     if (!thread_.joinable()) return;
@@ -63,7 +62,7 @@ class Listener final : public HttpServer {
   const Address& address() const override { return address_; }
 
   absl::Status Start(Engine& engine) {
-    if (tls_.certificate.empty()) {
+    if (!tls_.enabled()) {
       server_ = std::make_unique<httplib::Server>();
     } else {
       server_ = std::make_unique<httplib::SSLServer>(
@@ -130,9 +129,9 @@ class Listener final : public HttpServer {
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-    if (!tls_.client_ca.empty())
+    if (tls_.verifies_clients())
       SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-    SSL_CTX_set_client_hello_cb(context, UseCurrentFiles, &tls_);
+    SSL_CTX_set_client_hello_cb(context, UseCurrentIdentity, const_cast<TlsIdentity*>(&tls_));
     return true;
   }
 
@@ -141,8 +140,7 @@ class Listener final : public HttpServer {
         IsPageFile(request.path)
             ? absl::OkStatus()
             : access_.Check(Role::kViewer, request.get_header_value("Authorization")).status();
-    if (address_.loopback && tls_.certificate.empty() &&
-        !NamesLoopback(request.get_header_value("Host"))) {
+    if (address_.loopback && !tls_.enabled() && !NamesLoopback(request.get_header_value("Host"))) {
       status = absl::PermissionDeniedError("ask for this server as localhost or 127.0.0.1");
     }
     if (!status.ok()) Respond(status, response);
@@ -150,7 +148,7 @@ class Listener final : public HttpServer {
   }
 
   Address address_;
-  TlsFiles tls_;
+  const TlsIdentity& tls_;
   const Access& access_;
   std::unique_ptr<httplib::Server> server_;
   std::thread thread_;
@@ -159,7 +157,8 @@ class Listener final : public HttpServer {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address,
-                                                              const TlsFiles& tls, Engine& engine,
+                                                              const TlsIdentity& tls,
+                                                              Engine& engine,
                                                               const Access& access) {
   auto listener = std::make_unique<Listener>(address, tls, access);
   RETURN_IF_ERROR(listener->Start(engine));

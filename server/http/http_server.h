@@ -13,7 +13,7 @@ namespace banditd {
 class HttpServer {
  public:
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Address& address,
-                                                           const TlsFiles& tls, Engine& engine,
+                                                           const TlsIdentity& tls, Engine& engine,
                                                            const Access& access);
   virtual ~HttpServer() = default;
 

@@ -1,10 +1,30 @@
 #include "server/net/tls.h"
 
+#include <openssl/err.h>
+#include <spdlog/spdlog.h>
+
 #include "server/base/invalid.h"
+#include "server/base/read_file.h"
+#include "server/base/status_macros.h"
 
 namespace banditd {
 
+namespace {
+
+using SslContext = TlsIdentity::SslContext;
+
+absl::StatusOr<TlsFiles> ReadTlsFiles(const TlsFiles& files) {
+  TlsFiles pem;
+  ASSIGN_OR_RETURN(pem.certificate, ReadFile(files.certificate));
+  ASSIGN_OR_RETURN(pem.key, ReadFile(files.key));
+  if (!files.client_ca.empty()) {
+    ASSIGN_OR_RETURN(pem.client_ca, ReadFile(files.client_ca));
+  }
+  return pem;
+}
+
 absl::StatusOr<SslContext> LoadTlsFiles(const TlsFiles& files) {
+  ERR_clear_error();
   SslContext context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), files.certificate.c_str()) != 1) {
@@ -19,6 +39,28 @@ absl::StatusOr<SslContext> LoadTlsFiles(const TlsFiles& files) {
     return Invalid(files.client_ca, "is not a readable PEM certificate");
   }
   return context;
+}
+
+}  // namespace
+
+absl::Status TlsIdentity::Reload() {
+  if (!enabled()) return absl::OkStatus();
+  const std::shared_ptr<const Loaded> earlier = current();
+  ASSIGN_OR_RETURN(TlsFiles pem, ReadTlsFiles(files_));
+  if (earlier != nullptr && earlier->pem == pem) return absl::OkStatus();
+  ASSIGN_OR_RETURN(SslContext context, LoadTlsFiles(files_));
+  // What OpenSSL has just checked must be what was read.
+  ASSIGN_OR_RETURN(const TlsFiles again, ReadTlsFiles(files_));
+  if (again != pem) return Invalid(files_.certificate, "or its key changed while it was read");
+  if (earlier != nullptr) spdlog::info("reloaded {}", files_.certificate);
+  const Lock lock(mutex_);
+  current_ = std::make_shared<const Loaded>(Loaded{std::move(pem), std::move(context)});
+  return absl::OkStatus();
+}
+
+std::shared_ptr<const TlsIdentity::Loaded> TlsIdentity::current() const {
+  const Lock lock(mutex_);
+  return current_;
 }
 
 }  // namespace banditd

@@ -9,7 +9,8 @@
 
 namespace banditd {
 
-// The files are checked now, and read again each second for new connections.
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(const TlsFiles& files);
+// Each handshake uses what `tls` holds at that moment. It must be loaded, and outlive the server.
+// With null, or with no certificate, there is no TLS.
+std::shared_ptr<grpc::ServerCredentials> MakeCredentials(const TlsIdentity* tls);
 
 }  // namespace banditd

@@ -30,7 +30,6 @@ constexpr auto kShutdownTimeout = std::chrono::seconds(7);
 
 absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
     const Options& options, std::vector<std::unique_ptr<grpc::Service>> services) {
-  ASSIGN_OR_RETURN(const auto credentials, MakeCredentials(options.tls));
   LimitReflectionStreams();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -39,8 +38,10 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
   std::unique_ptr<GrpcServer> server(new GrpcServer);
   server->address_ = options.address;
   server->services_ = std::move(services);
+  server->credentials_ = MakeCredentials(options.tls);
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(options.address.ToString(), credentials, &server->address_.port);
+  builder.AddListeningPort(options.address.ToString(), server->credentials_,
+                           &server->address_.port);
   for (const auto& service : server->services_) builder.RegisterService(service.get());
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);

@@ -16,7 +16,8 @@ class GrpcServer {
  public:
   struct Options {
     Address address;
-    TlsFiles tls;
+    // Leave it null for no TLS.
+    const TlsIdentity* tls = nullptr;
     // Connections are ended gracefully at about this age, so that clients find new replicas.
     std::chrono::seconds max_connection_age{0};
   };
@@ -37,6 +38,7 @@ class GrpcServer {
 
   Address address_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::Server> server_;
 };
 

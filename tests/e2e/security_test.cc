@@ -186,5 +186,33 @@ TEST_F(Tls, BadSettingsStopTheStart) {
               testing::AllOf(HasSubstr("--stor"), Not(HasSubstr("hunter2"))));
 }
 
+TEST_F(Tls, EveryPortKeepsTheOldPairWhileItsFilesAreBad) {
+  Certify(folder, "server");
+  Certify(folder, "next");
+  const auto read = [&](const std::string& name) { return Must(ReadFile(folder / name)); };
+  const std::string certificate = read("server.pem");
+  const std::string key = read("server.key");
+  folder.Write("old.pem", certificate);
+  Server server(data + Shows("server") + Words{"--http", "127.0.0.1:0"});
+
+  // Each fault is in another file than the one before, so each is logged.
+  const std::pair<std::string, std::string> pairs[] = {
+      {"", key},
+      {read("next.pem"), key},
+      {certificate + read("next.pem").substr(0, 300), key},
+      {certificate, ""}};
+  for (const auto& [bad_certificate, bad_key] : pairs) {
+    const size_t logged = server.process().err().size();
+    folder.Write("server.pem", bad_certificate);
+    folder.Write("server.key", bad_key);
+    ASSERT_TRUE(Eventually([&] {
+      return server.process().err().find("keeping the earlier certificate", logged) !=
+             std::string::npos;
+    }));
+    EXPECT_EQ(server.Ctl(Trusts("old") + Words{"list"}).code, 0);
+    EXPECT_THAT(Scrape(server, "https", {"--cacert", folder / "old.pem"}), HasSubstr(" 200 "));
+  }
+}
+
 }  // namespace
 }  // namespace banditd
