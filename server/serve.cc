@@ -136,6 +136,7 @@ absl::Status Serve(const ServeOptions& options) {
   absl::Status certificate;
   while (!signals.Await()) {
     set_serving(engine->CheckReady().ok());
+    servers[0]->KeepAwake();
     LogReload("tokens", access.Reload(), tokens);
     LogReload("certificate", tls.Reload(), certificate);
   }

@@ -4,7 +4,7 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
-#include "grpc/health/v1/health.pb.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "server/base/status_macros.h"
 #include "server/rpc/credentials.h"
 #include "server/rpc/reflection_limit.h"
@@ -36,14 +36,15 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
   google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
 
   std::unique_ptr<GrpcServer> server(new GrpcServer);
-  server->address_ = options.address;
+  ASSIGN_OR_RETURN(server->acceptor_, Acceptor::Listen(options.address));
   server->services_ = std::move(services);
   server->credentials_ = MakeCredentials(options.tls);
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(options.address.ToString(), server->credentials_,
-                           &server->address_.port);
+  // Debian's gRPC would never accept again once it had run out of file descriptors.
+  const std::shared_ptr connections = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+      server->credentials_);
   for (const auto& service : server->services_) builder.RegisterService(service.get());
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMillis);
@@ -58,13 +59,28 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(
       grpc::ResourceQuota().SetMaxThreads(kMaxReflectionThreads).Resize(kMaxBufferBytes));
 
   server->server_ = builder.BuildAndStart();
-  if (server->server_ == nullptr) return options.address.CannotListen();
+  if (server->server_ == nullptr) return absl::InternalError("gRPC would not start its server");
   server->SetServing(false);
+  server->own_channel_ = server->server_->InProcessChannel({});
+  server->acceptor_->Start([connections](int listener, int connection) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters{listener,
+                                                                                       connection};
+    connections->HandleNewConnection(&parameters);
+  });
   return server;
 }
 
 GrpcServer::~GrpcServer() {
+  acceptor_ = nullptr;
+  own_channel_ = nullptr;
   if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now() + kShutdownTimeout);
+}
+
+void GrpcServer::KeepAwake() {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(1));
+  grpc::health::v1::HealthCheckResponse response;
+  std::ignore = grpc::health::v1::Health::Stub(own_channel_).Check(&context, {}, &response);
 }
 
 void GrpcServer::SetServing(bool serving) {

@@ -6,6 +6,7 @@
 
 #include "grpcpp/impl/service_type.h"
 #include "grpcpp/server.h"
+#include "server/net/acceptor.h"
 #include "server/net/address.h"
 #include "server/net/tls.h"
 
@@ -29,17 +30,22 @@ class GrpcServer {
   ~GrpcServer();
 
   // With the port that was really bound.
-  const Address& address() const { return address_; }
+  const Address& address() const { return acceptor_->address(); }
 
   void SetServing(bool serving);
+
+  // Call this at least twice a second. In older versions of gRPC, a thread that has had no call for
+  // a second sleeps for 100 ms, and if they all do, calls stall. This keeps one of them awake.
+  void KeepAwake();
 
  private:
   GrpcServer() = default;
 
-  Address address_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::unique_ptr<grpc::Server> server_;
+  std::shared_ptr<grpc::Channel> own_channel_;
+  std::unique_ptr<Acceptor> acceptor_;
 };
 
 }  // namespace banditd
