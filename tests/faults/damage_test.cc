@@ -55,5 +55,31 @@ TEST_F(Damage, ABackupAppearsWholeOrNotAtAll) {
   }
 }
 
+TEST_F(Damage, AfterARestoreNoArmIsCreditedForOneThatTheBackupLacks) {
+  MustRun({BANDITD, "backup", "--data", folder / "data", "--to", folder / "backup"});
+  const auto choose = [&](const PlainClient& selector, const std::string& arm) {
+    // The bid decides, and both arms are eligible, so each id names the other too.
+    const auto request =
+        Yaml<v1::ChooseArmRequest>("{experiment: e, bids: [{key: " + arm + ", value: 1e9}]}");
+    v1::ChooseArmResponse response;
+    while (response.arm() != arm)
+      response = Must(selector.Call(&v1::Allocator::Stub::ChooseArm, request));
+    return response.decision_id();
+  };
+  ASSERT_EQ(server.Ctl({"arm", "add", "e", "lost", "lost-too"}).code, 0);
+  const std::string of_lost = choose(client, "lost");
+  const std::string of_kept = choose(client, "A");
+
+  Server restored({"--data", folder / "backup"});
+  const PlainClient selector({restored.address()});
+  ASSERT_EQ(restored.Ctl({"arm", "add", "e", "new"}).code, 0);
+  EXPECT_THAT(selector.Reward(of_lost), FailsWith(absl::StatusCode::kNotFound, "restored"));
+  EXPECT_EQ(Must(selector.Reward(of_kept)), v1::APPLIED);
+  EXPECT_EQ(Must(selector.Report()).arms(1).rewards(), 0);
+  EXPECT_EQ(Must(selector.Reward(choose(selector, "new"))), v1::APPLIED);
+  EXPECT_EQ(restored.Stop(), 0);
+  EXPECT_EQ(RunCommand({BANDITD, "check", "--data", folder / "backup"}).code, 0);
+}
+
 }  // namespace
 }  // namespace banditd

@@ -84,10 +84,7 @@ class FeedbackCounter {
       ASSIGN_OR_RETURN(target.experiment, transaction_.registry().FindByUid(decision.uid));
       target.definition = target.experiment->definition();
     }
-    if (decision.arm >= target.definition->arm_count()) {
-      return absl::NotFoundError("the decision's arm is newer than the store");
-    }
-    event.decision.sections.ResolveUntyped(target.definition->contextual());
+    RETURN_IF_ERROR(FitToDefinition(*target.definition, event.decision));
     const bool is_reward = event.kind == FeedbackEvent::Kind::kReward;
     double value = 0;
     if (is_reward) {

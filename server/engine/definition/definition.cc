@@ -59,6 +59,8 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
     absences_.push_back(
         {absence.arm(), absence.from(), absence.until() > 0 ? absence.until() : INT64_MAX});
   }
+  for (const stored::Definition::Addition& addition : record_.additions())
+    last_addition_ = std::max(last_addition_, addition.time());
   const size_t features = given.features_size();
   largest_arm_bytes_ += kIdBytesPerFeature * features;
   // A prediction visits each pair of features, for 32 arms at a time.
@@ -72,6 +74,16 @@ absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes) {
     return absl::DataLossError("the store holds a damaged definition");
   }
   return std::make_shared<const Definition>(std::move(record));
+}
+
+bool Definition::HadArm(int number, Millis time) const {
+  if (number >= arm_count()) return false;
+  if (time >= last_addition_) return true;
+  const auto& additions = record_.additions();
+  const auto later =
+      std::partition_point(additions.begin(), additions.end(),
+                           [&](const auto& addition) { return addition.first_arm() <= number; });
+  return later == additions.begin() || time >= std::prev(later)->time();
 }
 
 Millis Definition::WindowsClose(Millis first, Millis last) const {

@@ -54,6 +54,12 @@ class Definition {
   int arm_count() const { return static_cast<int>(labels_.size()); }
   const v1::Arm& arm(int number) const { return *arms_[number]; }
   const Label& label(int number) const { return labels_[number]; }
+  // Whether the arm with this number is one that existed at `time`. A store that is restored from a
+  // backup gives the numbers of the arms that it lacks to new ones.
+  bool HadArm(int number, Millis time) const;
+  // The latest time at which an edit added an arm, or 0.
+  Millis last_addition() const { return last_addition_; }
+
   // The active arms' numbers, ascending.
   const std::vector<int>& active() const { return active_; }
   // Returns an active arm's number, or kNoArm.
@@ -85,6 +91,7 @@ class Definition {
   // busy experiments, each pointer that a decision follows misses the cache.
   uint64_t uid_;
   Millis window_;
+  Millis last_addition_ = 0;
   int64_t stop_after_decisions_;
   size_t largest_arm_bytes_ = 0;
   size_t decision_cost_;

@@ -211,6 +211,11 @@ absl::StatusOr<DefinitionPtr> Update(const Definition& current, const v1::Experi
 
   if (ToMillis(experiment.reward().window()) != current.window())
     RecordPastWindow(current.window(), progress.now, record);
+  if (experiment.arms_size() > current.arm_count()) {
+    stored::Definition::Addition& addition = *record.add_additions();
+    addition.set_first_arm(current.arm_count());
+    addition.set_time(progress.now);
+  }
   const Definition next(record);
   RecordAbsences(current, next, progress.now, record);
   const bool arms_changed = next.active() != current.active();

@@ -21,6 +21,9 @@ struct Decision {
   v1::Experiment::State phase = v1::Experiment::RUNNING;
   // Whether it becomes a selection only once it is known to have been shown.
   bool awaits_impression = false;
+  // Whether its server's clock was behind the time at which the newest arm was added, so that
+  // `time` cannot tell which arms existed.
+  bool clock_behind = false;
   Millis time = 0;
   Millis window = 0;
   // These two come from the IdCounter, and together are unique. The counter has 48 bits.
@@ -33,6 +36,10 @@ struct Decision {
   Millis deadline() const { return time + window; }
   bool operator==(const Decision&) const = default;
 };
+
+// Makes an opened decision fit its experiment as that is now. After a restore, it returns NOT_FOUND
+// if the store never had the decision's arm, and forgets any such arms among its rivals.
+absl::Status FitToDefinition(const Definition& definition, Decision& decision);
 
 // Returns a reward's value, or an error if the experiment does not accept it. A caller may leave
 // out the value of a click.

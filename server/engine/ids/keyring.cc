@@ -112,7 +112,8 @@ std::string Keyring::Seal(const Decision& decision) const {
   const size_t sealed = kHeaderBytes + decision.sections.EncodedSize();
   absl::FixedArray<uint8_t, 256> bytes(sealed + crypto_shorthash_siphashx24_BYTES);
   uint8_t* cursor = bytes.data();
-  Put<1>(cursor, kVersion << 4 | (decision.awaits_impression ? 4 : 0) | decision.phase);
+  Put<1>(cursor, kVersion << 4 | (decision.clock_behind ? 8 : 0) |
+                     (decision.awaits_impression ? 4 : 0) | decision.phase);
   Put<1>(cursor, key.id);
   Put<8>(cursor, decision.uid);
   Put<3>(cursor, decision.arm);
@@ -156,6 +157,7 @@ absl::StatusOr<Decision> Keyring::Open(absl::string_view id) const {
                     .arm = static_cast<int>(Take<3>(cursor)),
                     .phase = static_cast<v1::Experiment::State>(flags & 3),
                     .awaits_impression = (flags & 4) != 0,
+                    .clock_behind = (flags & 8) != 0,
                     .time = static_cast<Millis>(Take<6>(cursor)),
                     .window = static_cast<Millis>(Take<4>(cursor)),
                     .process = Take<7>(cursor),

@@ -1,6 +1,6 @@
 // Decision ids. An id is the URL-safe base64 of:
 //
-//   1  version (high 4 bits), awaits_impression (bit 2), phase (low 2 bits)
+//   1  version (high 4 bits), clock_behind (bit 3), awaits_impression (bit 2), phase (low 2 bits)
 //   1  key id
 //   8  uid      3  arm      6  time      4  window      7  process      6  counter
 //   n  the sections (sections.h), under XChaCha20 with the process and the counter as its nonce
@@ -9,9 +9,9 @@
 // Numbers are little-endian. The fixed fields are authenticated but not hidden, so whoever holds
 // ids can tell arms apart and count a server's decisions.
 //
-// This is version 2. Version 1 differs only in that its encrypted part is one section with no type
-// or length. Every later version must keep the version, the key id and the tag as they are, so that
-// an older server can tell a newer id from a forged one.
+// This is version 2. Version 1 differs only in that bit 3 is 0 and its encrypted part is one
+// section with no type or length. Every later version must keep the version, the key id and the tag
+// as they are, so that an older server can tell a newer id from a forged one.
 #pragma once
 
 #include <array>

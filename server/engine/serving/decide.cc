@@ -51,6 +51,7 @@ void Reset(const BatchState& state, Answer& answer) {
   answer.eligible.Reset(state.definition);
   answer.decision.uid = state.definition.uid();
   answer.decision.awaits_impression = state.definition.confirms_impressions();
+  answer.decision.clock_behind = state.now < state.definition.last_addition();
   answer.decision.time = state.now;
   answer.decision.window = state.definition.window();
   answer.decision.sections.clear();
