@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/base/status_macros.h"
+#include "server/engine/definition/decode_definition.h"
 #include "server/engine/serving/statistics_codec.h"
 
 namespace banditd {

@@ -67,15 +67,6 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
   decision_cost_ = 1 + active_.size() + (active_.size() / 32 + 1) * features * features / 32;
 }
 
-absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes) {
-  stored::Definition record;
-  if (!record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      record.numbers_size() != record.experiment().arms_size()) {
-    return absl::DataLossError("the store holds a damaged definition");
-  }
-  return std::make_shared<const Definition>(std::move(record));
-}
-
 bool Definition::HadArm(int number, Millis time) const {
   if (number >= arm_count()) return false;
   if (time >= last_addition_) return true;

@@ -112,7 +112,4 @@ class Definition {
 
 using DefinitionPtr = std::shared_ptr<const Definition>;
 
-// Parses a serialized stored::Definition.
-absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes);
-
 }  // namespace banditd

@@ -21,10 +21,14 @@ inline constexpr size_t kMaxNameBytes = 128;
 inline constexpr size_t kMaxPayloadBytes = size_t{64} << 10;
 // gRPC's default limit on a received message.
 inline constexpr size_t kMaxMessageBytes = size_t{4} << 20;
+// A decision id holds a time in six bytes.
+inline constexpr Millis kMaxTime = (Millis{1} << 48) - 1;
+inline constexpr bool IsTime(Millis time) { return time >= 0 && time <= kMaxTime; }
 inline constexpr Millis kMaxWindow = 30 * kDay;
 // Enough to compare a month with the same month of the year before.
 inline constexpr Millis kTotalsRetention = 400 * kDay;
 // These keep sums, squares and products far from overflow.
+inline constexpr bool IsCount(int64_t count) { return count >= 0 && count <= int64_t{1} << 50; }
 inline constexpr double kMaxReward = 1e12;
 inline constexpr double kMaxBid = 1e18;
 

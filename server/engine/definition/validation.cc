@@ -51,7 +51,7 @@ absl::Status CheckName(absl::string_view field, const std::string& name) {
                  " letters, digits, '.', '_' and '-', starting with a letter or a digit");
 }
 
-absl::Status ValidateArms(v1::Experiment& experiment) {
+absl::Status ValidateArms(v1::Experiment& experiment, size_t max_bytes) {
   if (experiment.arms().empty()) return Invalid("arms", "is empty; list at least one arm");
   absl::flat_hash_map<absl::string_view, int> indexes;
   int live = 0;
@@ -80,7 +80,7 @@ absl::Status ValidateArms(v1::Experiment& experiment) {
     return Invalid("arms", FormatCount(live), " are not retired; the limit is ",
                    FormatCount(kMaxLiveArms));
   }
-  if (std::max(report_bytes, experiment.ByteSizeLong() + kEnvelopeBytes) > kMaxMessageBytes) {
+  if (std::max(report_bytes, experiment.ByteSizeLong() + kEnvelopeBytes) > max_bytes) {
     return Invalid("arms", "with these, retired ones included, the experiment or its report would ",
                    "pass the limit of 4 MiB; shorten payloads or start a new experiment");
   }
@@ -241,16 +241,24 @@ absl::Status ValidateStopping(v1::Experiment& experiment) {
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status ValidateAndFillDefaults(v1::Experiment& experiment) {
+absl::Status Validate(v1::Experiment& experiment, size_t max_bytes) {
   experiment.DiscardUnknownFields();
   RETURN_IF_ERROR(CheckName("name", experiment.name()));
   RETURN_IF_ERROR(ValidateFeatures(experiment));
-  RETURN_IF_ERROR(ValidateArms(experiment));
+  RETURN_IF_ERROR(ValidateArms(experiment, max_bytes));
   RETURN_IF_ERROR(ValidateReward(*experiment.mutable_reward()));
   RETURN_IF_ERROR(ValidatePolicy(*experiment.mutable_policy(), CountActiveArms(experiment)));
   return ValidateStopping(experiment);
+}
+
+}  // namespace
+
+absl::Status ValidateAndFillDefaults(v1::Experiment& experiment) {
+  return Validate(experiment, kMaxMessageBytes);
+}
+
+absl::Status ValidateStored(v1::Experiment& experiment) {
+  return Validate(experiment, 2 * kMaxMessageBytes);
 }
 
 int CountActiveArms(const v1::Experiment& experiment) {

@@ -9,6 +9,10 @@ namespace banditd {
 // Fills in the experiment's defaults, and checks all that can be checked without its traffic.
 absl::Status ValidateAndFillDefaults(v1::Experiment& experiment);
 
+// The same for an experiment that was read from the store, whose size may have grown a little since
+// it was checked. It must accept whatever any release has stored.
+absl::Status ValidateStored(v1::Experiment& experiment);
+
 int CountActiveArms(const v1::Experiment& experiment);
 
 }  // namespace banditd

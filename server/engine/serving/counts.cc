@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "server/base/status_macros.h"
+#include "server/engine/definition/limits.h"
 
 namespace banditd {
 namespace {
@@ -16,13 +17,14 @@ absl::Status AddCounts(Counts counts, Statistics& statistics) {
   thread_local ArmSums arms;
   while (!counts.empty()) {
     if (counts.size() < kHeaderSize ||
-        static_cast<uint64_t>(counts[kArms]) > (counts.size() - kHeaderSize) / 2) {
+        static_cast<uint64_t>(counts[kArms]) > (counts.size() - kHeaderSize) / 2 ||
+        !IsTime(counts[kFirst]) || !IsTime(counts[kLength]) || !IsCount(counts[kDecisions])) {
       return damaged();
     }
     const Counts pairs = counts.subspan(kHeaderSize, 2 * counts[kArms]);
     arms.clear();
     for (size_t i = 0; i < pairs.size(); i += 2) {
-      if (!std::in_range<uint16_t>(pairs[i])) return damaged();
+      if (!std::in_range<uint16_t>(pairs[i]) || !IsCount(pairs[i + 1])) return damaged();
       arms[static_cast<int>(pairs[i])].selections = pairs[i + 1];
     }
 

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/engine/definition/decode_definition.h"
 #include "server/engine/definition/limits.h"
 #include "server/engine/definition/stopping.h"
 #include "server/engine/serving/statistics_codec.h"

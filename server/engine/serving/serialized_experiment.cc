@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "server/base/status_macros.h"
+#include "server/engine/definition/decode_definition.h"
 #include "server/engine/serving/statistics_codec.h"
 
 namespace banditd {
@@ -24,7 +25,8 @@ SerializedExperiment SerializedExperiment::From(const Experiment& experiment) {
 absl::StatusOr<ExperimentPtr> SerializedExperiment::Decode() const {
   static const unsigned shards = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxShards);
   ASSIGN_OR_RETURN(DefinitionPtr decoded_definition, DecodeDefinition(definition));
-  ASSIGN_OR_RETURN(Statistics decoded_statistics, DecodeStatistics(statistics));
+  ASSIGN_OR_RETURN(Statistics decoded_statistics,
+                   DecodeStatistics(statistics, StatisticsBounds::Of(*decoded_definition)));
   return std::make_shared<Experiment>(std::move(decoded_definition), std::move(decoded_statistics),
                                       shards);
 }

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "server/engine/definition/limits.h"
 #include "server/engine/definition/records.pb.h"
 
 namespace banditd {
@@ -39,22 +38,14 @@ void Encode(const ArmSums& arms, stored::ArmSums& out) {
   }
 }
 
-bool Decode(const stored::ArmSums& in, ArmSums& arms) {
-  const int size = in.arm_steps_size();
-  if (in.selections_size() != size || in.rewards_size() != size ||
-      (!in.sums().empty() && in.sums_size() != size) ||
-      (!in.squares().empty() && in.squares_size() != size)) {
-    return false;
+void Decode(const stored::ArmSums& in, ArmSums& arms) {
+  arms.reserve(in.arm_steps_size());
+  for (int i = 0, arm = 0; i < in.arm_steps_size(); ++i) {
+    arms[arm += in.arm_steps(i)] = {
+        in.selections(i), in.rewards(i),
+        in.sums().empty() ? static_cast<double>(in.rewards(i)) : in.sums(i),
+        in.squares().empty() ? 0 : in.squares(i)};
   }
-  arms.reserve(size);
-  int arm = 0;
-  for (int i = 0; i < size; ++i) {
-    if (in.arm_steps(i) < 0 || __builtin_add_overflow(arm, in.arm_steps(i), &arm)) return false;
-    arms[arm] = {in.selections(i), in.rewards(i),
-                 in.sums().empty() ? static_cast<double>(in.rewards(i)) : in.sums(i),
-                 in.squares().empty() ? 0 : in.squares(i)};
-  }
-  return true;
 }
 
 void Encode(const Delays& delays, stored::Delays& out) {
@@ -64,10 +55,8 @@ void Encode(const Delays& delays, stored::Delays& out) {
   }
 }
 
-bool Decode(const stored::Delays& in, Delays& delays) {
-  if (in.buckets_size() != in.counts_size()) return false;
+void Decode(const stored::Delays& in, Delays& delays) {
   for (int i = 0; i < in.buckets_size(); ++i) delays[in.buckets(i)] = in.counts(i);
-  return true;
 }
 
 void Encode(const EvidenceSums& evidence, stored::Evidence& out) {
@@ -87,16 +76,14 @@ void Encode(const EvidenceSums& evidence, stored::Evidence& out) {
   }
 }
 
-bool Decode(const stored::Evidence& in, EvidenceSums& evidence) {
+void Decode(const stored::Evidence& in, EvidenceSums& evidence) {
   evidence.round = in.round();
   for (const auto& entry : in.bets()) {
-    Bets& bets = evidence.bets[{entry.arm(), entry.rival()}];
-    if (std::cmp_not_equal(entry.log_wealth_size(), bets.log_wealth.size())) return false;
-    std::ranges::copy(entry.log_wealth(), bets.log_wealth.begin());
+    std::ranges::copy(entry.log_wealth(),
+                      evidence.bets[{entry.arm(), entry.rival()}].log_wealth.begin());
   }
   for (const auto& entry : in.shown())
     evidence.shown[{entry.arm(), entry.other()}] = {entry.exposure(), entry.surprise()};
-  return true;
 }
 
 void Encode(const DenseSums& sums, stored::SparseVector& out) {
@@ -112,18 +99,13 @@ void Encode(const DenseSums& sums, stored::SparseVector& out) {
   }
 }
 
-bool Decode(const stored::SparseVector& in, DenseSums& sums) {
-  if (in.steps_size() != std::max(in.counts_size(), in.values_size())) return false;
-  const int64_t last = std::reduce(in.steps().begin(), in.steps().end(), int64_t{0});
-  if (last < 0 || last > kMaxModelSize ||
-      std::ranges::any_of(in.steps(), [](int step) { return step < 0; }))
-    return false;
-  if (!in.steps().empty()) sums.Grow(last + 1);
+void Decode(const stored::SparseVector& in, DenseSums& sums) {
+  if (in.steps().empty()) return;
+  sums.Grow(std::reduce(in.steps().begin(), in.steps().end()) + 1);
   for (int i = 0, index = 0; i < in.steps_size(); ++i) {
     sums.values[index += in.steps(i)] =
-        i < in.counts_size() ? static_cast<double>(in.counts(i)) : in.values(i);
+        in.counts().empty() ? in.values(i) : static_cast<double>(in.counts(i));
   }
-  return true;
 }
 
 void Encode(const ContextList& listed, stored::ContextSums::Arm& out) {
@@ -134,16 +116,17 @@ void Encode(const ContextList& listed, stored::ContextSums::Arm& out) {
   }
 }
 
-bool Decode(const stored::ContextSums::Arm& in, ContextList& listed) {
+void Decode(const stored::ContextSums::Arm& in, RegressionSums& sums) {
+  Decode(in.pairs(), sums.pairs);
+  Decode(in.rewards(), sums.rewards);
+  Decode(in.targeted(), sums.targeted);
   std::vector<uint16_t> context;
   for (int i = 0; i < in.listed_size(); ++i) {
-    if (context.empty() && in.listed(i) != 0) return false;
     context.push_back(context.empty() ? 0 : context.back() + in.listed(i));
     if (i + 1 < in.listed_size() && in.listed(i + 1) != 0) continue;
-    listed.Add(context);
+    sums.listed.Add(context);
     context.clear();
   }
-  return true;
 }
 
 void Encode(const ContextSums& context, stored::ContextSums& out) {
@@ -167,21 +150,17 @@ void Encode(const ContextSums& context, stored::ContextSums& out) {
   }
 }
 
-bool Decode(const stored::ContextSums& in, ContextSums& context) {
+void Decode(const stored::ContextSums& in, ContextSums& context) {
   for (const auto& entry : in.samples())
     context.samples[entry.feature()].values.assign(entry.values().begin(), entry.values().end());
-  const auto decode_arms = [&](const auto& arms, Millis first, Millis length) {
-    return std::ranges::all_of(arms, [&](const auto& entry) {
-      RegressionSums& sums = context.history.At(first, first + length).arms[entry.arm()];
-      return Decode(entry.pairs(), sums.pairs) && Decode(entry.rewards(), sums.rewards) &&
-             Decode(entry, sums.listed) &&
-             (!entry.has_targeted() || Decode(entry.targeted(), sums.targeted));
-    });
-  };
   // The sums of format 1 become a period before all others.
-  return decode_arms(in.arms(), 0, 0) && std::ranges::all_of(in.periods(), [&](const auto& period) {
-           return decode_arms(period.arms(), period.first(), period.length());
-         });
+  for (const auto& entry : in.arms()) Decode(entry, context.history.At(0, 0).arms[entry.arm()]);
+  for (const auto& period : in.periods()) {
+    for (const auto& entry : period.arms())
+      Decode(
+          entry,
+          context.history.At(period.first(), period.first() + period.length()).arms[entry.arm()]);
+  }
 }
 
 void Encode(const Period& period, stored::Period& out) {
@@ -203,20 +182,17 @@ void Encode(const Period& period, stored::Period& out) {
   }
 }
 
-bool Decode(const stored::Period& in, History& history) {
+void Decode(const stored::Period& in, History& history) {
   PeriodSums& period = history.At(in.first(), in.first() + in.length());
   for (const stored::Pairs& entry : in.pairs()) {
-    const int size = entry.others_size();
-    if (entry.contested_size() != size || entry.even_size() != size ||
-        entry.shared_size() != size || (!entry.exposure().empty() && entry.exposure_size() != size))
-      return false;
     SumMap<int, PairSums>& others = period.pairs[entry.served()];
-    for (int i = 0; i < size; ++i) {
+    for (int i = 0; i < entry.others_size(); ++i) {
       others[entry.others(i)] = {entry.exposure().empty() ? 0 : entry.exposure(i),
                                  entry.contested(i), entry.even(i), entry.shared(i)};
     }
   }
-  return Decode(in.arms(), period.arms) && Decode(in.targeted(), period.targeted);
+  Decode(in.arms(), period.arms);
+  Decode(in.targeted(), period.targeted);
 }
 
 void Encode(const LargeReward& reward, stored::LargeReward& out) {
@@ -242,16 +218,14 @@ LargeReward Decode(const stored::LargeReward& in) {
 // Format 1 kept the delays of each arm only under the evidence rule. Those are used if they are
 // complete. Otherwise each bucket of the shared histogram is divided among the arms by their
 // rewards.
-bool DecodeDelays(const stored::Statistics& in, Statistics& statistics) {
-  const auto decode_arm = [&](const stored::ArmDelays& entry) {
-    return Decode(entry.delays(), statistics.delays[entry.arm()]);
-  };
-  if (!in.has_delays() && in.evidence().delays().empty())
-    return std::ranges::all_of(in.arm_delays(), decode_arm);
+void DecodeDelays(const stored::Statistics& in, Statistics& statistics) {
+  const bool is_format_1 = in.has_delays() || !in.evidence().delays().empty();
+  for (const stored::ArmDelays& entry : is_format_1 ? in.evidence().delays() : in.arm_delays())
+    Decode(entry.delays(), statistics.delays[entry.arm()]);
+  if (!is_format_1) return;
   Delays shared;
-  if (!Decode(in.delays(), shared) || !std::ranges::all_of(in.evidence().delays(), decode_arm))
-    return false;
-  if (statistics.delays.Total() == shared) return true;
+  Decode(in.delays(), shared);
+  if (statistics.delays.Total() == shared) return;
   statistics.delays.clear();
   // This counts the clicks exactly, and other rewards roughly, without the explicit zeros.
   const auto count_of = [](const Sums& sums) {
@@ -270,7 +244,6 @@ bool DecodeDelays(const stored::Statistics& in, Statistics& statistics) {
       owed[arm] -= static_cast<double>(share);
     }
   }
-  return true;
 }
 
 std::string Encode(const Statistics& statistics, const HourlySums& hours) {
@@ -308,25 +281,24 @@ std::string EncodeCheckpoint(const Statistics& statistics) {
   return Encode(statistics, HourlySums());
 }
 
-absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes) {
+absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes,
+                                            const StatisticsBounds& bounds) {
   Scratch scratch;
   stored::Statistics& in = scratch.NewMessage();
-  Statistics statistics;
-  const auto decode_period = [&](const stored::Period& period) {
-    return Decode(period, statistics.history);
-  };
-  const auto decode_hour = [&](const auto& entry) {
-    return Decode(entry.second, statistics.hours[entry.first]);
-  };
-  if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      !Decode(in.learned(), statistics.learned) || !Decode(in.raw_only(), statistics.raw_only) ||
-      !DecodeDelays(in, statistics) ||
-      (in.has_shared_requests() && !Decode(in.shared_requests(), statistics.shared_requests)) ||
-      !Decode(in.evidence(), statistics.evidence) || !Decode(in.context(), statistics.context) ||
-      !std::ranges::all_of(in.periods(), decode_period) ||
-      !std::all_of(in.hours().begin(), in.hours().end(), decode_hour)) {
+  if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !bounds.Admit(in))
     return absl::DataLossError("the store holds damaged statistics");
-  }
+
+  Statistics statistics;
+  Decode(in.learned(), statistics.learned);
+  Decode(in.raw_only(), statistics.raw_only);
+  DecodeDelays(in, statistics);
+  Decode(in.shared_requests(), statistics.shared_requests);
+  // Targeted traffic shows in the vector's size, even if it is all zeros.
+  if (in.has_shared_requests()) statistics.shared_requests.Grow(1);
+  Decode(in.evidence(), statistics.evidence);
+  Decode(in.context(), statistics.context);
+  for (const stored::Period& period : in.periods()) Decode(period, statistics.history);
+  for (const auto& entry : in.hours()) Decode(entry.second, statistics.hours[entry.first]);
   statistics.running_decisions = in.running_decisions();
   statistics.other_decisions = in.other_decisions();
   statistics.expired_rewards = in.expired_rewards();

@@ -35,7 +35,7 @@ Statistics RandomStatistics(int seed) {
   for (int64_t* count :
        {&statistics.running_decisions, &statistics.other_decisions, &statistics.expired_rewards,
         &statistics.skipped_names, &statistics.as_of}) {
-    *count = static_cast<int64_t>(random() >> 1);
+    *count = static_cast<int64_t>(random() >> 16);
   }
   statistics.evidence.round = 1 + below(1000);
   for (int events = below(150); events > 0; --events) {
@@ -197,6 +197,13 @@ TEST(StatisticsCodec, ACutInsideAFieldIsRefused) {
   }
 }
 
+TEST(StatisticsCodec, AnArmOrDimensionThatTheExperimentLacksIsRefused) {
+  const std::string bytes = BytesOf("context { arms { arm: 2 listed: [0, 5] } }");
+  EXPECT_TRUE(DecodeStatistics(bytes, {.arms = 3, .dimensions = 6}).ok());
+  EXPECT_THAT(DecodeStatistics(bytes, {.arms = 2, .dimensions = 6}).status(), IsDamaged());
+  EXPECT_THAT(DecodeStatistics(bytes, {.arms = 3, .dimensions = 5}).status(), IsDamaged());
+}
+
 struct Damage {
   const char* name;
   const char* text;
@@ -229,6 +236,15 @@ constexpr Damage kDamages[] = {
     {"TooManyBets", "evidence { bets { log_wealth: [1, 2, 3, 4, 5, 6, 7] } }"},
     {"MissingVectorValue", "context { arms { pairs { steps: [0, 1] counts: 1 } } }"},
     {"NegativeVectorStep", "context { arms { rewards { steps: [2, -1] counts: [1, 1] } } }"},
+    {"NegativeCount", "learned { arm_steps: 0 selections: -1 rewards: 1 }"},
+    {"SumIsNan", "learned { arm_steps: 0 selections: 1 rewards: 1 sums: nan }"},
+    {"UnknownDelayBucket", "arm_delays { delays { buckets: 60 counts: 1 } }"},
+    {"NegativeArmOfDelays", "arm_delays { arm: -1 }"},
+    {"NegativeRival", "periods { pairs { others: -1 contested: 1 even: 1 shared: 1 } }"},
+    {"BackwardPeriod", "periods { first: 5 length: -1 }"},
+    {"NegativeArmOfLargeReward", "largest { arm: -1 }"},
+    {"ListWithoutIntercept", "context { arms { listed: [1, 2] } }"},
+    {"ListBeyondTheDimensions", "context { arms { listed: [0, 2000, 1] } }"},
     {"OversizedVector", "context { arms { pairs { steps: 4000001 counts: 1 } } }"},
 };
 

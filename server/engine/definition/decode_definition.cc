@@ -1,0 +1,58 @@
+#include "server/engine/definition/decode_definition.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "server/engine/definition/limits.h"
+#include "server/engine/definition/validation.h"
+
+namespace banditd {
+namespace {
+
+// A Timestamp ends with the year 9999.
+bool IsTimestamp(const google::protobuf::Timestamp& time) {
+  return time.seconds() >= 0 && time.seconds() < 253'402'300'800 && time.nanos() >= 0 &&
+         time.nanos() < 1'000'000'000;
+}
+
+bool NumbersEachArmOnce(const stored::Definition& record) {
+  std::vector<int> numbers(record.numbers().begin(), record.numbers().end());
+  std::vector<int> expected(record.experiment().arms_size());
+  std::ranges::sort(numbers);
+  std::iota(expected.begin(), expected.end(), 0);
+  return numbers == expected;
+}
+
+// Checks the fields that the server sets, which validation leaves alone.
+bool HasSoundState(const stored::Definition& record) {
+  const v1::Experiment& experiment = record.experiment();
+  const auto is_window = [](const stored::Definition::PastWindow& past) {
+    return IsTime(past.until()) && past.window() >= 0 && past.window() <= kMaxWindow;
+  };
+  const auto is_absence = [&](const stored::Definition::Absence& absence) {
+    return absence.arm() >= 0 && absence.arm() < experiment.arms_size() && IsTime(absence.from()) &&
+           IsTime(absence.until());
+  };
+  return experiment.state() != v1::Experiment::STATE_UNSPECIFIED &&
+         v1::Experiment::State_IsValid(experiment.state()) &&
+         experiment.stop_after_decisions() >= 0 && IsTimestamp(experiment.create_time()) &&
+         IsTimestamp(experiment.update_time()) && IsTimestamp(experiment.stop_time()) &&
+         IsTime(record.evidence_round()) && NumbersEachArmOnce(record) &&
+         std::ranges::all_of(record.past_windows(), is_window) &&
+         std::ranges::all_of(record.absences(), is_absence);
+}
+
+}  // namespace
+
+absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes) {
+  stored::Definition record;
+  if (!record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      !HasSoundState(record) || !ValidateStored(*record.mutable_experiment()).ok()) {
+    return absl::DataLossError("the store holds a damaged definition");
+  }
+  return std::make_shared<const Definition>(std::move(record));
+}
+
+}  // namespace banditd
