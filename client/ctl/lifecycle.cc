@@ -42,7 +42,9 @@ absl::Status Delete(const Flags& flags, Session& session) {
   v1::DeleteExperimentRequest request;
   request.set_name(flags.name);
   if (!flags.yes) {
-    ASSIGN_OR_RETURN(const auto experiment, session.CallOn<v1::GetExperimentRequest>(flags.name));
+    const auto experiment = session.CallOn<v1::GetExperimentRequest>(flags.name);
+    // A damaged experiment cannot be read, and can be deleted.
+    if (!absl::IsDataLoss(experiment.status())) RETURN_IF_ERROR(experiment.status());
     if (isatty(STDIN_FILENO) == 0)
       return absl::InvalidArgumentError("delete needs --yes where it cannot ask");
     std::cerr << "Delete " << flags.name << " and all its totals? [y/N] ";
@@ -50,7 +52,7 @@ absl::Status Delete(const Flags& flags, Session& session) {
     std::getline(std::cin, answer);
     if (answer != "y" && answer != "Y" && answer != "yes")
       return absl::CancelledError("nothing was deleted");
-    request.set_etag(experiment.etag());
+    if (experiment.ok()) request.set_etag(experiment->etag());
   }
   ASSIGN_OR_RETURN(const auto nothing, session.Call<google::protobuf::Empty>(request));
   return session.Print(nothing, flags.name + " is deleted.\n");

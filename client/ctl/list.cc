@@ -18,6 +18,10 @@ absl::Status List(Session& session) {
   do {
     ASSIGN_OR_RETURN(auto page, session.Call<v1::ListExperimentsResponse>(request));
     request.set_page_token(page.next_page_token());
+    for (const std::string& name : page.damaged()) {
+      table.push_back({name, "DAMAGED", "", "", "Restore a backup, or delete it"});
+      all.add_damaged(name);
+    }
     for (v1::Experiment& experiment : *page.mutable_experiments()) {
       table.push_back({experiment.name(),
                        std::string(v1::Experiment::State_Name(experiment.state())),

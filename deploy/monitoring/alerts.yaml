@@ -48,6 +48,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Decisions flow, and no reward has been counted for half an hour.
+      - alert: BanditdStoreDamaged
+        expr: |
+          max(banditd_experiments_damaged) > 0
+            or sum(increase(banditd_rewards_total{outcome="DATA_LOSS"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Part of the store is damaged. Run banditd check.
       - alert: BanditdDecisionLogDropping
         expr: sum by (instance) (increase(banditd_decision_log_dropped_total[10m])) > 0
         labels: {severity: warning}

@@ -84,3 +84,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: 'Over 5% of rewards come after their window, and are not counted.'}
+  - interval: 1m
+    input_series:
+      - {series: 'banditd_experiments_damaged{instance="a"}', values: '0x3 1x3 0x20'}
+      - {series: 'banditd_rewards_total{outcome="DATA_LOSS"}', values: '0x14 3x12'}
+    alert_rule_test:
+      - {alertname: BanditdStoreDamaged, eval_time: 2m}
+      - alertname: BanditdStoreDamaged
+        eval_time: 5m
+        exp_alerts: &damaged
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: Part of the store is damaged. Run banditd check.}
+      - {alertname: BanditdStoreDamaged, eval_time: 12m}
+      - {alertname: BanditdStoreDamaged, eval_time: 18m, exp_alerts: *damaged}

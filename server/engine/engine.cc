@@ -42,6 +42,7 @@ Engine::Gauges Engine::ReadGauges() const {
           .queued_events = commit_loop_.queued_events(),
           .experiments = registry_.size(),
           .awake_experiments = registry_.CountAwake(),
+          .damaged_experiments = registry_.Damaged().size(),
           .dropped_lines =
               decision_log_ == nullptr ? DecisionLog::Dropped() : decision_log_->dropped()};
 }

@@ -28,6 +28,7 @@ class Engine {
     size_t queued_events = 0;
     size_t experiments = 0;
     size_t awake_experiments = 0;
+    size_t damaged_experiments = 0;
     DecisionLog::Dropped dropped_lines;
   };
 

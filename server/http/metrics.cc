@@ -47,7 +47,7 @@ MetricFamily FeedbackFamily(const char* name, const char* help,
   }
   using enum absl::StatusCode;
   for (const absl::StatusCode failure :
-       {kInvalidArgument, kNotFound, kResourceExhausted, kUnavailable}) {
+       {kInvalidArgument, kNotFound, kResourceExhausted, kUnavailable, kDataLoss}) {
     const auto code = static_cast<size_t>(failure);
     family.metric.push_back(Count(counters.Get(code), {{"outcome", CodeName(code)}}));
   }
@@ -104,6 +104,8 @@ std::string RenderMetrics(Engine& engine) {
             static_cast<double>(gauges.queued_events)),
       Gauge("banditd_experiments", "Experiments in the store.",
             static_cast<double>(gauges.experiments)),
+      Gauge("banditd_experiments_damaged", "Experiments that are set aside as damaged.",
+            static_cast<double>(gauges.damaged_experiments)),
       Gauge("banditd_experiments_awake",
             "Experiments that are unpacked in memory, for recent traffic.",
             static_cast<double>(gauges.awake_experiments)),

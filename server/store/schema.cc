@@ -9,6 +9,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "server/base/status_macros.h"
+#include "server/engine/definition/records.pb.h"
+#include "server/store/tables.h"
 
 namespace banditd {
 namespace {
@@ -34,25 +36,51 @@ constexpr absl::string_view kCreateFormat1 = R"sql(
   CREATE INDEX banditd_audit_by_experiment ON banditd_audit (experiment, sequence)
 )sql";
 
-// Format 2 has the same tables, and its servers issue decision ids of version 2. A server of 0.1.0
-// would refuse those for good, so the version is raised to shut such servers out.
-constexpr absl::string_view kUpgradeToFormat2;
+// Format 2 gives each row a checksum, which tables.h describes. Its servers also issue decision ids
+// of version 2, which a server of 0.1.0 would refuse for good.
+constexpr absl::string_view kUpgradeToFormat2 = R"sql(
+  ALTER TABLE banditd_head ADD COLUMN checksum BIGINT;
+  ALTER TABLE banditd_log ADD COLUMN checksum BIGINT;
+  ALTER TABLE banditd_definitions ADD COLUMN checksum BIGINT;
+  ALTER TABLE banditd_definitions ADD COLUMN name BYTEA;
+  ALTER TABLE banditd_checkpoints ADD COLUMN checksum BIGINT;
+  ALTER TABLE banditd_hours ADD COLUMN checksum BIGINT;
+  ALTER TABLE banditd_marks ADD COLUMN checksum BIGINT;
+  ALTER TABLE banditd_audit ADD COLUMN checksum BIGINT
+)sql";
 
 // Script i takes a store from version i to i + 1. A released script never changes.
 constexpr std::array kMigrations{kCreateFormat1, kUpgradeToFormat2};
 
-// The tables of both formats, with a letter for each column: integer or bytes.
-struct Table {
-  const char* name;
-  absl::string_view columns;
-};
-constexpr std::array<Table, 7> kTables{{{"banditd_head", "iib"},
-                                        {"banditd_log", "iib"},
-                                        {"banditd_definitions", "ib"},
-                                        {"banditd_checkpoints", "iib"},
-                                        {"banditd_hours", "iib"},
-                                        {"banditd_marks", "iiib"},
-                                        {"banditd_audit", "ibb"}}};
+// Fills in the new columns of the tables that a starting server reads whole. The other tables may
+// be huge, so their rows get a checksum only when they are next written.
+absl::Status FillInFormat2(Connection& connection) {
+  struct NewValues {
+    int64_t key;
+    int64_t checksum;
+    std::string name;
+  };
+  for (const Table& table : {kHeadTable, kLogTable, kDefinitionsTable, kCheckpointsTable}) {
+    const bool has_names = table.name == kDefinitionsTable.name;
+    std::vector<NewValues> rows;
+    RETURN_IF_ERROR(ForEachRow(connection, table, 1, [&](Connection::Values row) {
+      rows.push_back({std::get<int64_t>(row[0]), Checksum(table.Covered(row))});
+      stored::Definition definition;
+      if (has_names && definition.ParseFromString(std::string(std::get<absl::string_view>(row[1]))))
+        rows.back().name = definition.experiment().name();
+      return absl::OkStatus();
+    }));
+    const std::string update =
+        absl::StrCat("UPDATE ", table.name, " SET checksum = $1 WHERE ", table.key, " = $2");
+    for (const auto& [key, checksum, name] : rows) {
+      RETURN_IF_ERROR(connection.Execute(update, {checksum, key}));
+      if (!has_names) continue;
+      RETURN_IF_ERROR(connection.Execute("UPDATE banditd_definitions SET name = $1 WHERE uid = $2",
+                                         {name, key}));
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::Status ApplyMigrations(Connection& connection, int64_t from, int64_t to) {
   for (const absl::string_view migration : std::span(kMigrations).subspan(from, to - from)) {
@@ -61,23 +89,16 @@ absl::Status ApplyMigrations(Connection& connection, int64_t from, int64_t to) {
     for (const absl::string_view statement : absl::StrSplit(script, ';', absl::SkipWhitespace()))
       RETURN_IF_ERROR(connection.Execute(statement));
   }
+  if (from < 2 && to >= 2) RETURN_IF_ERROR(FillInFormat2(connection));
   return connection.Execute("UPDATE banditd_head SET version = $1", {to});
 }
 
-absl::Status CopyTable(const Table& table, Connection& from, Connection& to) {
-  std::string insert = absl::StrCat("INSERT INTO ", table.name, " VALUES ($1");
-  for (size_t i = 2; i <= table.columns.size(); ++i) absl::StrAppend(&insert, ", $", i);
-  insert += ")";
+absl::Status CopyTable(const Table& table, int64_t version, Connection& from, Connection& to) {
+  const std::string insert = absl::StrCat("INSERT INTO ", table.name, " VALUES (",
+                                          Parameters(table.Columns(version).size()), ")");
   RETURN_IF_ERROR(to.Execute(absl::StrCat("DELETE FROM ", table.name)));
-  return from.Query(absl::StrCat("SELECT * FROM ", table.name), {},
-                    [&](const Connection::Row& row) {
-                      std::vector<Connection::Value> values;
-                      for (int i = 0; std::cmp_less(i, table.columns.size()); ++i) {
-                        values.push_back(table.columns[i] == 'i' ? Connection::Value(row.Integer(i))
-                                                                 : row.Bytes(i));
-                      }
-                      return to.Execute(insert, values);
-                    });
+  return ForEachRow(from, table, version,
+                    [&](Connection::Values row) { return to.Execute(insert, row); });
 }
 
 }  // namespace
@@ -91,9 +112,19 @@ absl::Status CheckVersion(int64_t version) {
                    SchemaVersion(), "; use a banditd at least as new as the one that wrote it"));
 }
 
+absl::Status CheckHeadRows(int64_t rows) {
+  if (rows == 1) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat(
+      "banditd_head has ", rows,
+      " rows in place of one; restore a backup into an empty database, or with --clean"));
+}
+
 absl::StatusOr<int64_t> ReadVersion(Connection& connection) {
   ASSIGN_OR_RETURN(const int64_t heads, connection.QueryInteger(connection.dialect().count_heads));
   if (heads == 0) return 0;
+  ASSIGN_OR_RETURN(const int64_t rows,
+                   connection.QueryInteger("SELECT COUNT(*) FROM banditd_head"));
+  RETURN_IF_ERROR(CheckHeadRows(rows));
   return connection.QueryInteger("SELECT version FROM banditd_head");
 }
 
@@ -106,15 +137,21 @@ absl::Status Migrate(Connection& connection) {
   return ApplyMigrations(connection, version, SchemaVersion());
 }
 
+absl::StatusOr<int64_t> BeginReadingStore(Connection& connection) {
+  RETURN_IF_ERROR(connection.Begin(Store::Access::kRead));
+  ASSIGN_OR_RETURN(const int64_t version, ReadVersion(connection));
+  if (version == 0) return absl::NotFoundError("the source holds no banditd store");
+  RETURN_IF_ERROR(CheckVersion(version));
+  return version;
+}
+
 absl::Status CopyStore(Connection& from, Connection& to) {
   const absl::Cleanup rollback = [&] {
     from.Rollback();
     to.Rollback();
   };
-  RETURN_IF_ERROR(from.Begin(Store::Access::kRead));
-  ASSIGN_OR_RETURN(const int64_t version, ReadVersion(from));
-  if (version == 0) return absl::NotFoundError("the source holds no banditd store");
-  RETURN_IF_ERROR(CheckVersion(version));
+  ASSIGN_OR_RETURN(const int64_t version, BeginReadingStore(from));
+
   RETURN_IF_ERROR(to.Begin(Store::Access::kWrite));
   ASSIGN_OR_RETURN(const int64_t existing, ReadVersion(to));
   if (existing != 0) {
@@ -122,7 +159,7 @@ absl::Status CopyStore(Connection& from, Connection& to) {
         "the destination holds a banditd store already; use an empty one");
   }
   RETURN_IF_ERROR(ApplyMigrations(to, 0, version));
-  for (const Table& table : kTables) RETURN_IF_ERROR(CopyTable(table, from, to));
+  for (const Table& table : kTables) RETURN_IF_ERROR(CopyTable(table, version, from, to));
   return to.Commit();
 }
 

@@ -6,6 +6,7 @@
 #include "server/base/status_macros.h"
 #include "server/store/rows_statement.h"
 #include "server/store/schema.h"
+#include "server/store/tables.h"
 
 namespace banditd {
 namespace {
@@ -19,6 +20,18 @@ constexpr int64_t kMaxPurgedAtOnce = 1000;
 constexpr int64_t kMaxAuditEntries = 1'000'000;
 
 int64_t Signed(uint64_t uid) { return static_cast<int64_t>(uid); }
+
+// Appends a row's values to `rows`, and then their checksum.
+void AppendRow(Connection::Values row, Values& rows) {
+  rows.insert(rows.end(), row.begin(), row.end());
+  rows.emplace_back(Checksum(row));
+}
+
+Values WithChecksum(Connection::Values row) {
+  Values values;
+  AppendRow(row, values);
+  return values;
+}
 
 class SqlStore final : public Store {
  public:
@@ -35,38 +48,54 @@ class SqlStore final : public Store {
     // The version is read each time, since a newer replica may have migrated the store.
     Head head;
     int64_t version = 0;
+    int rows = 0;
+    bool intact = false;
     RETURN_IF_ERROR(db_->Query(read_head_, {}, [&](const Row& row) {
-      version = row.Integer(0);
-      head = {row.Integer(1), std::string(row.Bytes(2))};
-      if (row.Integer(3) != 0) head.database_time = row.Integer(3);
+      ++rows;
+      version = row.Integer(1);
+      head = {row.Integer(2), std::string(row.Bytes(3))};
+      if (row.Integer(0) != 0) head.database_time = row.Integer(0);
+      if (version == SchemaVersion())
+        intact = Matches(row.Integer(4), {head.closed_before, head.keys});
       return CheckVersion(version);
     }));
-    if (version == SchemaVersion()) return head;
-    migrated_ = false;
-    return absl::UnavailableError(
-        "the store was restored from an older format, and will be upgraded again");
+    RETURN_IF_ERROR(CheckHeadRows(rows));
+    if (version != SchemaVersion()) {
+      migrated_ = false;
+      return absl::UnavailableError(
+          "the store was restored from an older format, and will be upgraded again");
+    }
+    if (intact) return head;
+    return absl::DataLossError("the store's keys are damaged; restore a backup");
   }
 
   absl::Status Commit() override { return db_->Commit(); }
   void Rollback() override { db_->Rollback(); }
 
   absl::Status WriteHead(const Head& head) override {
-    return db_->Execute("UPDATE banditd_head SET closed_before = $1, keys = $2",
-                        {head.closed_before, head.keys});
+    return db_->Execute("UPDATE banditd_head SET closed_before = $1, keys = $2, checksum = $3",
+                        WithChecksum({head.closed_before, head.keys}));
   }
 
   absl::Status ReadLog(int64_t from,
                        absl::FunctionRef<absl::Status(const LogEntry&)> visit) override {
     return db_->Query(
-        "SELECT position, stamp, CASE WHEN position > $1 THEN record END FROM banditd_log "
-        "WHERE position >= $1 ORDER BY position",
-        {from},
-        [&](const Row& row) { return visit({row.Integer(0), row.Integer(1), row.Bytes(2)}); });
+        "SELECT position, stamp, CASE WHEN position > $1 THEN record END, checksum "
+        "FROM banditd_log WHERE position >= $1 ORDER BY position",
+        {from}, [&](const Row& row) {
+          const LogEntry entry{row.Integer(0), row.Integer(1), row.Bytes(2)};
+          if (entry.position == from ||
+              Matches(row.Integer(3), {entry.position, entry.stamp, entry.record}))
+            return visit(entry);
+          return absl::DataLossError(
+              absl::StrCat("the store holds a damaged log record, at position ", entry.position,
+                           "; restore a backup"));
+        });
   }
 
   absl::Status Append(const LogEntry& entry) override {
-    return db_->Execute("INSERT INTO banditd_log VALUES ($1, $2, $3)",
-                        {entry.position, entry.stamp, entry.record});
+    return db_->Execute("INSERT INTO banditd_log VALUES ($1, $2, $3, $4)",
+                        WithChecksum({entry.position, entry.stamp, entry.record}));
   }
 
   absl::Status TruncateLog(int64_t before) override {
@@ -76,30 +105,34 @@ class SqlStore final : public Store {
   absl::Status ReadExperiments(
       absl::FunctionRef<absl::Status(const StoredExperiment&)> visit) override {
     return db_->Query(
-        "SELECT uid, definition, position, statistics "
+        "SELECT uid, definition, position, statistics, name, banditd_definitions.checksum, "
+        "banditd_checkpoints.checksum "
         "FROM banditd_definitions LEFT JOIN banditd_checkpoints USING (uid)",
         {}, [&](const Row& row) {
-          return visit(
-              {static_cast<uint64_t>(row.Integer(0)), row.Bytes(1), row.Integer(2), row.Bytes(3)});
+          const int64_t uid = row.Integer(0);
+          return visit({static_cast<uint64_t>(uid), row.Bytes(1), row.Integer(2), row.Bytes(3),
+                        row.Bytes(4), !Matches(row.Integer(5), {uid, row.Bytes(1)}),
+                        !Matches(row.Integer(6), {uid, row.Integer(2), row.Bytes(3)})});
         });
   }
 
-  absl::Status WriteDefinition(uint64_t uid, absl::string_view definition) override {
+  absl::Status WriteDefinition(uint64_t uid, absl::string_view name,
+                               absl::string_view definition) override {
     return db_->Execute(
-        "INSERT INTO banditd_definitions VALUES ($1, $2) "
-        "ON CONFLICT (uid) DO UPDATE SET definition = excluded.definition",
-        {Signed(uid), definition});
+        "INSERT INTO banditd_definitions VALUES ($1, $2, $3, $4) ON CONFLICT (uid) "
+        "DO UPDATE SET definition = excluded.definition, checksum = excluded.checksum",
+        {Signed(uid), definition, Checksum({Signed(uid), definition}), name});
   }
 
   absl::Status WriteCheckpoints(std::span<const StoredExperiment> checkpoints) override {
     Values values;
-    for (const StoredExperiment& row : checkpoints) {
-      values.insert(values.end(), {Signed(row.uid), row.position, row.statistics});
-    }
+    for (const StoredExperiment& row : checkpoints)
+      AppendRow({Signed(row.uid), row.position, row.statistics}, values);
     static const RowsStatement upsert(
-        "INSERT INTO banditd_checkpoints VALUES {rows} ON CONFLICT (uid) "
-        "DO UPDATE SET position = excluded.position, statistics = excluded.statistics",
-        3);
+        "INSERT INTO banditd_checkpoints VALUES {rows} ON CONFLICT (uid) DO UPDATE SET "
+        "position = excluded.position, statistics = excluded.statistics, "
+        "checksum = excluded.checksum",
+        4);
     return upsert.Execute(*db_, values);
   }
 
@@ -110,19 +143,21 @@ class SqlStore final : public Store {
   }
 
   absl::Status ReadHours(uint64_t uid, int64_t first, int64_t end, int limit,
-                         absl::FunctionRef<absl::Status(absl::string_view)> visit) override {
+                         absl::FunctionRef<absl::Status(const HourRow&)> visit) override {
     return db_->Query(
-        "SELECT totals FROM banditd_hours WHERE uid = $1 AND hour >= $2 AND hour < $3 ORDER BY "
-        "hour LIMIT $4",
-        {Signed(uid), first, end, int64_t{limit}},
-        [&](const Row& row) { return visit(row.Bytes(0)); });
+        "SELECT hour, totals, checksum FROM banditd_hours "
+        "WHERE uid = $1 AND hour >= $2 AND hour < $3 ORDER BY hour LIMIT $4",
+        {Signed(uid), first, end, int64_t{limit}}, [&](const Row& row) {
+          return visit({row.Integer(0), row.Bytes(1),
+                        !Matches(row.Integer(2), {Signed(uid), row.Integer(0), row.Bytes(1)})});
+        });
   }
 
   absl::Status WriteHour(uint64_t uid, int64_t hour, absl::string_view totals) override {
     return db_->Execute(
-        "INSERT INTO banditd_hours VALUES ($1, $2, $3) ON CONFLICT (uid, hour) DO UPDATE SET "
-        "totals = excluded.totals",
-        {Signed(uid), hour, totals});
+        "INSERT INTO banditd_hours VALUES ($1, $2, $3, $4) ON CONFLICT (uid, hour) "
+        "DO UPDATE SET totals = excluded.totals, checksum = excluded.checksum",
+        WithChecksum({Signed(uid), hour, totals}));
   }
 
   absl::Status EraseHours(uint64_t uid, int64_t hour) override {
@@ -133,28 +168,33 @@ class SqlStore final : public Store {
   }
 
   absl::Status ReadBitmaps(std::span<const BitmapKey> keys,
-                           absl::FunctionRef<absl::Status(absl::string_view)> visit) override {
+                           absl::FunctionRef<absl::Status(const BitmapRow&)> visit) override {
     // Unlike a join, a subquery leaves the planner no choice but to look each one up.
+    constexpr absl::string_view kFromRow =
+        " FROM banditd_marks WHERE closes = column1 AND process = column2 AND run = column3)";
     static const RowsStatement select(
-        "SELECT (SELECT marks FROM banditd_marks WHERE closes = column1 AND process = column2 "
-        "AND run = column3) FROM (VALUES {rows}) AS wanted",
+        absl::StrCat("SELECT column1, column2, column3, (SELECT marks", kFromRow,
+                     ", (SELECT checksum", kFromRow, " FROM (VALUES {rows}) AS wanted"),
         3);
     Values values;
     for (const BitmapKey& key : keys)
       values.insert(values.end(), {key.closes, key.process, key.number});
     return select.Execute(*db_, values, [&](const Row& row) {
-      return row.Bytes(0).empty() ? absl::OkStatus() : visit(row.Bytes(0));
+      if (row.Bytes(3).empty() && row.Integer(4) == 0) return absl::OkStatus();
+      const BitmapKey key{row.Integer(0), row.Integer(1), row.Integer(2)};
+      return visit({key, row.Bytes(3),
+                    !Matches(row.Integer(4), {key.closes, key.process, key.number, row.Bytes(3)})});
     });
   }
 
   absl::Status WriteBitmaps(std::span<const BitmapRow> rows) override {
     static const RowsStatement upsert(
-        "INSERT INTO banditd_marks VALUES {rows} "
-        "ON CONFLICT (closes, process, run) DO UPDATE SET marks = excluded.marks",
-        4);
+        "INSERT INTO banditd_marks VALUES {rows} ON CONFLICT (closes, process, run) "
+        "DO UPDATE SET marks = excluded.marks, checksum = excluded.checksum",
+        5);
     Values values;
-    for (const auto& [key, bitmap] : rows)
-      values.insert(values.end(), {key.closes, key.process, key.number, bitmap});
+    for (const BitmapRow& row : rows)
+      AppendRow({row.key.closes, row.key.process, row.key.number, row.bitmap}, values);
     return upsert.Execute(*db_, values);
   }
 
@@ -175,8 +215,8 @@ class SqlStore final : public Store {
   absl::Status AppendAudit(const AuditEntry& entry) override {
     ASSIGN_OR_RETURN(const int64_t last,
                      db_->QueryInteger("SELECT MAX(sequence) FROM banditd_audit"));
-    RETURN_IF_ERROR(db_->Execute("INSERT INTO banditd_audit VALUES ($1, $2, $3)",
-                                 {last + 1, entry.experiment, entry.change}));
+    RETURN_IF_ERROR(db_->Execute("INSERT INTO banditd_audit VALUES ($1, $2, $3, $4)",
+                                 WithChecksum({last + 1, entry.experiment, entry.change})));
     return db_->Execute("DELETE FROM banditd_audit WHERE sequence <= $1",
                         {last + 1 - kMaxAuditEntries});
   }
@@ -184,7 +224,8 @@ class SqlStore final : public Store {
   absl::Status ReadAudit(absl::string_view experiment, int64_t before, int limit,
                          absl::FunctionRef<absl::Status(const AuditEntry&)> visit) override {
     const auto visit_row = [&](const Row& row) {
-      return visit({row.Integer(0), row.Bytes(1), row.Bytes(2)});
+      return visit({row.Integer(0), row.Bytes(1), row.Bytes(2),
+                    !Matches(row.Integer(3), {row.Integer(0), row.Bytes(1), row.Bytes(2)})});
     };
     if (experiment.empty()) {
       return db_->Query(
@@ -199,8 +240,8 @@ class SqlStore final : public Store {
 
  private:
   const std::unique_ptr<Connection> db_;
-  const std::string read_head_ = absl::StrCat("SELECT version, closed_before, keys, ",
-                                              db_->dialect().time, " FROM banditd_head");
+  const std::string read_head_ =
+      absl::StrCat("SELECT ", db_->dialect().time, ", * FROM banditd_head");
   bool migrated_ = false;
 };
 

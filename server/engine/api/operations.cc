@@ -63,10 +63,15 @@ absl::StatusOr<v1::ListExperimentsResponse> Operations::List(
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   v1::ListExperimentsResponse response;
   std::string last = request.page_token();
-  size_t bytes = 2 * kMaxNameBytes;
+  if (request.page_token().empty()) {
+    for (const auto& [name, uid] : parts_.registry.Damaged()) {
+      if (response.damaged_size() < kMaxPageSize) response.add_damaged(name);
+    }
+  }
+  size_t bytes = 2 * kMaxNameBytes + response.ByteSizeLong();
   while (true) {
-    ASSIGN_OR_RETURN(const DefinitionPtr next,
-                     parts_.registry.NextByName(last, request.name_contains(), parts_.clock.Now()));
+    const DefinitionPtr next =
+        parts_.registry.NextByName(last, request.name_contains(), parts_.clock.Now());
     if (next == nullptr) return response;
     bytes += next->experiment().ByteSizeLong() + 8;
     if (response.experiments_size() == size ||
@@ -210,16 +215,19 @@ absl::StatusOr<v1::Experiment> Operations::Stop(const v1::StopExperimentRequest&
 absl::StatusOr<Operations::Empty> Operations::Delete(const v1::DeleteExperimentRequest& request,
                                                      Caller caller) {
   const auto kept_awake = Find(request.name());
-  RETURN_IF_ERROR(TransactAudited(parts_.commit_loop, {caller, "delete", request.name()},
-                                  [&](Transaction& transaction) -> Detail {
-                                    ASSIGN_OR_RETURN(const ExperimentPtr experiment,
-                                                     transaction.registry().Find(request.name()));
-                                    const DefinitionPtr current =
-                                        experiment->EffectiveDefinition(transaction.now());
-                                    RETURN_IF_ERROR(CheckEtag(*current, request.etag()));
-                                    RETURN_IF_ERROR(transaction.Delete(current->uid()));
-                                    return "";
-                                  }));
+  const auto erase = [&](Transaction& transaction) -> Detail {
+    const auto experiment = transaction.registry().Find(request.name());
+    if (absl::IsDataLoss(experiment.status())) {
+      RETURN_IF_ERROR(transaction.Delete(transaction.registry().Damaged().at(request.name())));
+      return "it was damaged";
+    }
+    RETURN_IF_ERROR(experiment.status());
+    const DefinitionPtr current = (*experiment)->EffectiveDefinition(transaction.now());
+    RETURN_IF_ERROR(CheckEtag(*current, request.etag()));
+    RETURN_IF_ERROR(transaction.Delete(current->uid()));
+    return "";
+  };
+  RETURN_IF_ERROR(TransactAudited(parts_.commit_loop, {caller, "delete", request.name()}, erase));
   return Empty();
 }
 

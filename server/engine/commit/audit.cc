@@ -47,8 +47,10 @@ absl::Status ReadChanges(Store& store, const v1::ListChangesRequest& request, in
       request.experiment(), before, page_size + 1, [&](const Store::AuditEntry& entry) {
         if (response.changes_size() == page_size) {
           response.set_next_page_token(absl::StrCat(entry.sequence + 1));
-        } else if (!response.add_changes()->ParseFromString(std::string(entry.change))) {
-          return absl::DataLossError("the store holds a damaged record of a change");
+        } else if (v1::Change& change = *response.add_changes();
+                   entry.damaged || !change.ParseFromString(std::string(entry.change))) {
+          change.Clear();
+          change.set_detail("the store's record of this change is damaged");
         }
         return absl::OkStatus();
       });

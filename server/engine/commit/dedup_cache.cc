@@ -1,5 +1,7 @@
 #include "server/engine/commit/dedup_cache.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <deque>
 
@@ -10,10 +12,6 @@ namespace {
 
 // Writing this much takes a small part of a tick. The rest waits for the next.
 constexpr size_t kMaxDueBytesAtOnce = size_t{1} << 20;
-
-absl::Status Damaged() {
-  return absl::DataLossError("the store holds a damaged row of banditd_marks");
-}
 
 Store::BitmapKey KeyOf(const stored::DedupBitmap& bitmap) {
   return {bitmap.closes(), bitmap.process(), bitmap.number()};
@@ -33,6 +31,17 @@ void EncodeBitmap(const Store::BitmapKey& key, const DedupBitmap& words, stored:
   }
 }
 
+bool DecodeBitmap(const stored::DedupBitmap& bitmap, DedupBitmap& words) {
+  if (bitmap.words_size() % 2 != 0) return false;
+  int64_t index = 0;
+  for (int i = 0; i < bitmap.words_size(); i += 2) {
+    index += bitmap.words(i);
+    if (index >= kDecisionsPerBitmap / DedupWord::kDecisions) return false;
+    words[static_cast<int>(index)] += {bitmap.words(i + 1)};
+  }
+  return true;
+}
+
 DedupCache::Entry& DedupCache::Touch(const Store::BitmapKey& key, int64_t position, Millis steady) {
   const auto [entry, inserted] = entries_.try_emplace(key);
   if (inserted) {
@@ -42,17 +51,11 @@ DedupCache::Entry& DedupCache::Touch(const Store::BitmapKey& key, int64_t positi
   return entry->second;
 }
 
-absl::Status DedupCache::Add(const stored::DedupBitmap& bitmap, Entry& entry) {
-  if (bitmap.words_size() % 2 != 0) return Damaged();
+bool DedupCache::Add(const stored::DedupBitmap& bitmap, Entry& entry) {
   const size_t before = entry.bytes();
-  int64_t index = 0;
-  for (int i = 0; i < bitmap.words_size(); i += 2) {
-    index += bitmap.words(i);
-    if (index >= kDecisionsPerBitmap / DedupWord::kDecisions) return Damaged();
-    entry.words[static_cast<int>(index)] += {bitmap.words(i + 1)};
-  }
+  const bool sound = DecodeBitmap(bitmap, entry.words);
   bytes_ += entry.bytes() - before;
-  return absl::OkStatus();
+  return sound;
 }
 
 absl::Status DedupCache::MergeStoredRows(Store& store, std::span<const Store::BitmapKey> keys) {
@@ -62,10 +65,15 @@ absl::Status DedupCache::MergeStoredRows(Store& store, std::span<const Store::Bi
   });
   std::ranges::sort(unread);
   stored::DedupBitmap bitmap;
-  RETURN_IF_ERROR(store.ReadBitmaps(unread, [&](absl::string_view row) {
-    if (!bitmap.ParseFromArray(row.data(), static_cast<int>(row.size()))) return Damaged();
-    const auto entry = entries_.find(KeyOf(bitmap));
-    return entry == entries_.end() ? Damaged() : Add(bitmap, entry->second);
+  RETURN_IF_ERROR(store.ReadBitmaps(unread, [&](const Store::BitmapRow& row) {
+    Entry& entry = entries_.at(row.key);
+    entry.damaged =
+        row.damaged ||
+        !bitmap.ParseFromArray(row.bitmap.data(), static_cast<int>(row.bitmap.size())) ||
+        KeyOf(bitmap) != row.key || !Add(bitmap, entry);
+    if (entry.damaged)
+      spdlog::error("a row of banditd_marks is damaged, so its decisions' rewards are refused");
+    return absl::OkStatus();
   }));
   for (const Store::BitmapKey& key : unread) entries_.at(key).has_stored_row = true;
   return absl::OkStatus();
@@ -93,10 +101,12 @@ absl::Status DedupCache::Flush(Store& store, Millis time, stored::Record& record
   std::vector<Store::BitmapRow> rows;
   stored::DedupBitmap bitmap;
   for (const Store::BitmapKey& key : keys) {
-    bitmap.Clear();
-    EncodeBitmap(key, Get(key), bitmap);
-    rows.push_back({key, encoded.emplace_back(bitmap.SerializeAsString())});
     EncodeBitmap(key, {}, *record.add_flushed());
+    const DedupBitmap* words = Get(key);
+    if (words == nullptr) continue;
+    bitmap.Clear();
+    EncodeBitmap(key, *words, bitmap);
+    rows.push_back({key, encoded.emplace_back(bitmap.SerializeAsString())});
   }
   return store.WriteBitmaps(rows);
 }
@@ -106,8 +116,10 @@ absl::Status DedupCache::Apply(const stored::Record& record, int64_t position, M
     if (const auto entry = entries_.extract(KeyOf(flushed))) bytes_ -= entry.mapped().bytes();
     dirty_rows_.Remove(KeyOf(flushed));
   }
-  for (const stored::DedupBitmap& bitmap : record.new_bits())
-    RETURN_IF_ERROR(Add(bitmap, Touch(KeyOf(bitmap), position, steady)));
+  for (const stored::DedupBitmap& bitmap : record.new_bits()) {
+    if (!Add(bitmap, Touch(KeyOf(bitmap), position, steady)))
+      return absl::DataLossError("the store holds a damaged log record");
+  }
   return absl::OkStatus();
 }
 

@@ -30,6 +30,9 @@ inline constexpr int kDecisionsPerBitmap = 16'384;
 
 void EncodeBitmap(const Store::BitmapKey& key, const DedupBitmap& words, stored::DedupBitmap& out);
 
+// Adds the bits of a stored bitmap to `words`. Returns false if it is damaged.
+bool DecodeBitmap(const stored::DedupBitmap& bitmap, DedupBitmap& words);
+
 // The dedup bitmaps that have been used lately, as a write-back cache. A commit only appends its
 // new bits to the commit log, and a bitmap's row is rewritten some seconds later with all that has
 // come meanwhile. A reward therefore costs the same wherever its decision lies, until the bitmaps
@@ -45,8 +48,11 @@ class DedupCache {
   // transaction, with the log followed to `position`.
   absl::Status Load(Store& store, std::span<const Store::BitmapKey> keys, int64_t position,
                     Millis steady);
-  // Returns all the bits of a bitmap that has just been loaded.
-  const DedupBitmap& Get(const Store::BitmapKey& key) const { return entries_.at(key).words; }
+  // Returns all the bits of a bitmap that has just been loaded, or null if its row is damaged.
+  const DedupBitmap* Get(const Store::BitmapKey& key) const {
+    const Entry& entry = entries_.at(key);
+    return entry.damaged ? nullptr : &entry.words;
+  }
 
   // Writes back the oldest bitmaps, and lists them in `record`: as many as keep memory within its
   // limit, and then some that have been dirty since before `time`. Call it inside a write
@@ -65,13 +71,15 @@ class DedupCache {
     DedupBitmap words;
     // Whether `words` has the bits of the stored row as well as those of the log.
     bool has_stored_row = false;
+    // A damaged row is never written over, since then its decisions could count again.
+    bool damaged = false;
 
     // The fixed part is a rough allowance for the hash and list nodes.
     size_t bytes() const { return 256 + words.size() * sizeof(DedupBitmap::Entry); }
   };
 
   Entry& Touch(const Store::BitmapKey& key, int64_t position, Millis steady);
-  absl::Status Add(const stored::DedupBitmap& bitmap, Entry& entry);
+  bool Add(const stored::DedupBitmap& bitmap, Entry& entry);
   absl::Status MergeStoredRows(Store& store, std::span<const Store::BitmapKey> keys);
 
   size_t max_bytes_;

@@ -56,10 +56,16 @@ class FeedbackCounter {
     ASSIGN_OR_RETURN(const DedupCache* dedup, transaction_.LoadBitmaps(keys_));
     std::vector<const DedupBitmap*> known;
     known.reserve(keys_.size());
-    for (const Store::BitmapKey& key : keys_) known.push_back(&dedup->Get(key));
+    for (const Store::BitmapKey& key : keys_) known.push_back(dedup->Get(key));
     std::vector<DedupBitmap> added(keys_.size());
-    for (const AdmittedEvent& entry : admitted_)
-      entry.event->result = Count(entry, *known[entry.key_index], added[entry.key_index]);
+    for (const AdmittedEvent& entry : admitted_) {
+      if (const DedupBitmap* bits = known[entry.key_index]) {
+        entry.event->result = Count(entry, *bits, added[entry.key_index]);
+      } else {
+        entry.event->result = absl::DataLossError(
+            "the store's record of whether this decision has counted is damaged");
+      }
+    }
     for (size_t i = 0; i < keys_.size(); ++i) {
       if (!added[i].empty()) transaction_.SetBits(keys_[i], added[i]);
     }

@@ -62,7 +62,12 @@ absl::Status LogFollower::Reload(Store& store, Millis steady) {
   absl::flat_hash_map<uint64_t, SerializedExperiment> experiments;
   absl::flat_hash_map<uint64_t, int64_t> checkpointed_at;
   RETURN_IF_ERROR(store.ReadExperiments([&](const Store::StoredExperiment& row) {
-    experiments[row.uid] = {std::string(row.definition), std::string(row.statistics)};
+    using enum SerializedExperiment::Damage;
+    experiments[row.uid] = {std::string(row.definition), std::string(row.statistics),
+                            std::string(row.name),
+                            row.definition_damaged   ? kDefinition
+                            : row.checkpoint_damaged ? kStatistics
+                                                     : kNone};
     checkpointed_at[row.uid] = row.position;
     return absl::OkStatus();
   }));
@@ -72,11 +77,16 @@ absl::Status LogFollower::Reload(Store& store, Millis steady) {
   absl::flat_hash_map<uint64_t, Statistics> replayed;
   const auto add_to_copy = [&](uint64_t uid, Counts counts,
                                const Statistics* delta) -> absl::Status {
-    const auto [copy, inserted] = replayed.try_emplace(uid);
-    if (inserted) {
-      ASSIGN_OR_RETURN(copy->second, DecodeStatistics(experiments[uid].statistics));
+    SerializedExperiment& stored = experiments[uid];
+    if (stored.damage == SerializedExperiment::Damage::kNone && !replayed.contains(uid)) {
+      if (absl::StatusOr<Statistics> decoded = DecodeStatistics(stored.statistics); decoded.ok()) {
+        replayed.emplace(uid, *std::move(decoded));
+      } else {
+        stored.damage = SerializedExperiment::Damage::kStatistics;
+      }
     }
-    return AddTraffic(counts, delta, copy->second);
+    const auto copy = replayed.find(uid);
+    return copy == replayed.end() ? absl::OkStatus() : AddTraffic(counts, delta, copy->second);
   };
   RETURN_IF_ERROR(store.ReadLog(-1, [&](const Store::LogEntry& entry) {
     return WithRecord(entry, [&](stored::Record& record) {
@@ -87,7 +97,7 @@ absl::Status LogFollower::Reload(Store& store, Millis steady) {
   for (const auto& [uid, statistics] : replayed) {
     experiments[uid].statistics = EncodeStatistics(statistics);
   }
-  RETURN_IF_ERROR(registry_.Replace(std::move(experiments), commit_unknown_));
+  registry_.Replace(std::move(experiments), commit_unknown_);
   redefined_ = registry_.Awake([](const Experiment&) { return true; });
   loaded_ = true;
   return absl::OkStatus();
@@ -99,7 +109,8 @@ absl::Status LogFollower::Apply(const Store::LogEntry& entry, const stored::Reco
   if (own) commit_unknown_ = false;
   const auto add_to_experiment = [&](uint64_t uid, Counts counts,
                                      const Statistics* delta) -> absl::Status {
-    ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry_.FindByUid(uid));
+    ASSIGN_OR_RETURN(const ExperimentPtr experiment, FindUnlessDamaged(uid));
+    if (experiment == nullptr) return absl::OkStatus();
     return experiment->statistics().Apply(counts, delta, own);
   };
   loaded_ = false;  // After a failure part-way through a record, everything must be read again.
@@ -113,8 +124,8 @@ absl::Status LogFollower::Apply(const Store::LogEntry& entry, const stored::Reco
 absl::Status LogFollower::Replay(const Store::LogEntry& entry, const stored::Record& record,
                                  Millis steady, TrafficSink add_traffic) {
   for (const uint64_t uid : record.checkpointed()) {
-    ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry_.FindByUid(uid));
-    experiment->statistics().ForgetHours();
+    ASSIGN_OR_RETURN(const ExperimentPtr experiment, FindUnlessDamaged(uid));
+    if (experiment != nullptr) experiment->statistics().ForgetHours();
     checkpoints_.Remove(uid);
   }
   for (const stored::Record::Mutation& mutation : record.mutations()) {
@@ -146,13 +157,23 @@ absl::Status LogFollower::ReplayTraffic(const stored::Record::Mutation& mutation
 }
 
 absl::Status LogFollower::ReplayDefinition(const stored::Record::Mutation& mutation) {
-  if (!registry_.ContainsUid(mutation.uid()))
-    return registry_.Add({.definition = mutation.definition()});
-  ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry_.FindByUid(mutation.uid()));
+  if (!registry_.ContainsUid(mutation.uid())) {
+    registry_.Add(mutation.uid(), {.definition = mutation.definition()});
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const ExperimentPtr experiment, FindUnlessDamaged(mutation.uid()));
+  if (experiment == nullptr) return absl::OkStatus();
   ASSIGN_OR_RETURN(const DefinitionPtr definition, DecodeDefinition(mutation.definition()));
   experiment->Redefine(definition);
   redefined_.push_back(experiment);
   return absl::OkStatus();
+}
+
+absl::StatusOr<ExperimentPtr> LogFollower::FindUnlessDamaged(uint64_t uid) {
+  absl::StatusOr<ExperimentPtr> experiment = registry_.FindByUid(uid);
+  if (!absl::IsDataLoss(experiment.status())) return experiment;
+  checkpoints_.Remove(uid);
+  return nullptr;
 }
 
 void LogFollower::NoteCheckpointSize(uint64_t uid, size_t bytes) {

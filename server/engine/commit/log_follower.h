@@ -48,6 +48,10 @@ class LogFollower {
   // Applies the entry that follows position(). `record` is that entry's, parsed.
   absl::Status Apply(const Store::LogEntry& entry, const stored::Record& record, Millis steady);
 
+  // Returns null for an experiment that is set aside as damaged. Its records are then skipped, and
+  // it is due no checkpoint.
+  absl::StatusOr<ExperimentPtr> FindUnlessDamaged(uint64_t uid);
+
   // Returns the experiments whose definitions it has replaced since the last call.
   std::vector<ExperimentPtr> TakeRedefined() { return std::exchange(redefined_, {}); }
 

@@ -17,7 +17,8 @@ namespace banditd {
 // checkpoint, and dedup bits for the decisions that have had an impression or a reward.
 //
 // Every call lies between Begin() and Commit() or Rollback(). UNAVAILABLE means that trying again
-// may help. Not thread-safe.
+// may help. Rows have checksums: a damaged head or log entry fails the call with DATA_LOSS, and any
+// other damaged row is passed on as such. Not thread-safe.
 class Store {
  public:
   enum class Access {
@@ -52,6 +53,9 @@ class Store {
     // The statistics hold every log entry up to this position.
     int64_t position = 0;
     absl::string_view statistics;
+    absl::string_view name;
+    bool definition_damaged = false;
+    bool checkpoint_damaged = false;
   };
 
   // Identifies the dedup bitmap of some consecutive decisions by one process.
@@ -73,6 +77,14 @@ class Store {
     BitmapKey key;
     // A stored::DedupBitmap.
     absl::string_view bitmap;
+    bool damaged = false;
+  };
+
+  struct HourRow {
+    int64_t hour = 0;
+    // A stored::Statistics with that hour alone.
+    absl::string_view totals;
+    bool damaged = false;
   };
 
   // What an operator did.
@@ -82,6 +94,7 @@ class Store {
     absl::string_view experiment;
     // A v1::Change.
     absl::string_view change;
+    bool damaged = false;
   };
 
   virtual ~Store() = default;
@@ -104,21 +117,22 @@ class Store {
 
   virtual absl::Status ReadExperiments(
       absl::FunctionRef<absl::Status(const StoredExperiment&)> visit) = 0;
-  virtual absl::Status WriteDefinition(uint64_t uid, absl::string_view definition) = 0;
-  // The `definition` of each is ignored.
+  virtual absl::Status WriteDefinition(uint64_t uid, absl::string_view name,
+                                       absl::string_view definition) = 0;
+  // It takes the uid, the position and the statistics of each.
   virtual absl::Status WriteCheckpoints(std::span<const StoredExperiment> checkpoints) = 0;
   virtual absl::Status EraseExperiment(uint64_t uid) = 0;
 
   // Visits the stored totals of up to `limit` hours from `first` to before `end`, in order.
   virtual absl::Status ReadHours(uint64_t uid, int64_t first, int64_t end, int limit,
-                                 absl::FunctionRef<absl::Status(absl::string_view)> visit) = 0;
+                                 absl::FunctionRef<absl::Status(const HourRow&)> visit) = 0;
   virtual absl::Status WriteHour(uint64_t uid, int64_t hour, absl::string_view totals) = 0;
   // Erases the oldest two hours, if they are before `hour`.
   virtual absl::Status EraseHours(uint64_t uid, int64_t hour) = 0;
 
   // Visits those of the bitmaps that have a row.
   virtual absl::Status ReadBitmaps(std::span<const BitmapKey> keys,
-                                   absl::FunctionRef<absl::Status(absl::string_view)> visit) = 0;
+                                   absl::FunctionRef<absl::Status(const BitmapRow&)> visit) = 0;
   virtual absl::Status WriteBitmaps(std::span<const BitmapRow> rows) = 0;
   // Erases a bounded number of the oldest bitmaps that close before `time`. Returns the latest time
   // at which one of them closed, or 0 if there were none.

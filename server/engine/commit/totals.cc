@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
+#include "absl/time/time.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/limits.h"
@@ -18,14 +19,16 @@ constexpr int kMaxSumsPerPage = 20'000;
 
 int64_t FirstKeptHour(Millis now) { return (now - kTotalsRetention) / kHour; }
 
-// An hour's row holds statistics with that hour alone.
-absl::Status ReadHours(Store& store, uint64_t uid, int64_t first, int64_t end, int limit,
-                       HourlySums& hours) {
-  return store.ReadHours(uid, first, end, limit, [&](absl::string_view row) -> absl::Status {
-    ASSIGN_OR_RETURN(const Statistics stored, DecodeStatistics(row));
-    hours += stored.hours;
-    return absl::OkStatus();
-  });
+absl::Status AddHourRow(const Store::HourRow& row, const StatisticsBounds& bounds,
+                        HourlySums& hours) {
+  const absl::StatusOr<Statistics> stored = DecodeStatistics(row.totals, bounds);
+  if (row.damaged || !stored.ok()) {
+    return absl::DataLossError(
+        absl::StrCat("the store's totals for the hour from ", FormatHour(row.hour),
+                     " are damaged; ask for the hours before and after it, or restore a backup"));
+  }
+  hours += stored->hours;
+  return absl::OkStatus();
 }
 
 void AddHour(const Definition& definition, int64_t hour, const ArmSums& arms, Millis now,
@@ -44,10 +47,22 @@ void AddHour(const Definition& definition, int64_t hour, const ArmSums& arms, Mi
 
 }  // namespace
 
+std::string FormatHour(int64_t hour) {
+  const int64_t seconds = std::clamp<int64_t>(hour, 0, kMaxTime / kHour) * kHourSeconds;
+  return absl::FormatTime("%Y-%m-%dT%H:00:00Z", absl::FromUnixSeconds(seconds),
+                          absl::UTCTimeZone());
+}
+
 absl::Status StoreHours(Store& store, uint64_t uid, const HourlySums& hours, Millis now) {
   for (const auto& [hour, arms] : hours) {
     Statistics row;
-    RETURN_IF_ERROR(ReadHours(store, uid, hour, hour + 1, 1, row.hours));
+    bool damaged = false;
+    RETURN_IF_ERROR(store.ReadHours(uid, hour, hour + 1, 1, [&](const Store::HourRow& stored) {
+      damaged = !AddHourRow(stored, {}, row.hours).ok();
+      return absl::OkStatus();
+    }));
+    // Writing over a damaged hour would hide that its totals are short.
+    if (damaged) continue;
     // Old hours go as new ones come, a few at a time.
     if (row.hours.empty()) RETURN_IF_ERROR(store.EraseHours(uid, FirstKeptHour(now)));
     row.hours[hour] += arms;
@@ -75,7 +90,11 @@ absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment
   v1::ListTotalsResponse response;
   HourlySums hours;
   const int limit = std::clamp(kMaxSumsPerPage / definition.arm_count(), 1, 1000);
-  RETURN_IF_ERROR(ReadHours(store, definition.uid(), first, end, limit, hours));
+  RETURN_IF_ERROR(
+      store.ReadHours(definition.uid(), first, end, limit,
+                      [&, bounds = StatisticsBounds::Of(definition)](const Store::HourRow& row) {
+                        return AddHourRow(row, bounds, hours);
+                      }));
   if (std::cmp_equal(hours.size(), limit))
     response.set_next_page_token(absl::StrCat(end = hours.back().first + 1));
   hours += experiment.statistics().AllHours();

@@ -15,4 +15,7 @@ absl::Status StoreHours(Store& store, uint64_t uid, const HourlySums& hours, Mil
 absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment& experiment,
                                                   Millis now, const v1::ListTotalsRequest& request);
 
+// Returns the start of an hour since the epoch, in RFC 3339.
+std::string FormatHour(int64_t hour);
+
 }  // namespace banditd

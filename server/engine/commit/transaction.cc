@@ -70,7 +70,8 @@ absl::StatusOr<const DedupCache*> Transaction::LoadBitmaps(std::span<const Store
 absl::Status Transaction::WriteDefinition(const Definition& definition) {
   stored::Record::Mutation& mutation = *MutationOf(definition.uid()).mutation;
   mutation.set_definition(definition.record().SerializeAsString());
-  return store_.WriteDefinition(definition.uid(), mutation.definition());
+  return store_.WriteDefinition(definition.uid(), definition.experiment().name(),
+                                mutation.definition());
 }
 
 absl::Status Transaction::Delete(uint64_t uid) {
@@ -84,7 +85,8 @@ absl::Status Transaction::Checkpoint(const std::vector<uint64_t>& uids) {
   size_t bytes = 0;
   for (const uint64_t uid : uids) {
     if (bytes > kMaxCheckpointBytes) break;
-    ASSIGN_OR_RETURN(const ExperimentPtr experiment, registry().FindByUid(uid));
+    ASSIGN_OR_RETURN(const ExperimentPtr experiment, follower_.FindUnlessDamaged(uid));
+    if (experiment == nullptr) continue;
     HourlySums hours;
     experiment->statistics().WithCommitted([&](const Statistics& committed) {
       hours = committed.hours;

@@ -261,6 +261,8 @@ absl::Status ValidateStored(v1::Experiment& experiment) {
   return Validate(experiment, 2 * kMaxMessageBytes);
 }
 
+bool IsName(const std::string& name) { return CheckName("name", name).ok(); }
+
 int CountActiveArms(const v1::Experiment& experiment) {
   return static_cast<int>(std::ranges::count(experiment.arms(), v1::Arm::ACTIVE, &v1::Arm::state));
 }

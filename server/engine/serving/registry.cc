@@ -1,5 +1,7 @@
 #include "server/engine/serving/registry.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
@@ -9,6 +11,7 @@
 #include "server/engine/definition/decode_definition.h"
 #include "server/engine/definition/limits.h"
 #include "server/engine/definition/stopping.h"
+#include "server/engine/definition/validation.h"
 #include "server/engine/serving/statistics_codec.h"
 
 namespace banditd {
@@ -19,7 +22,26 @@ constexpr int kCallsBetweenIdleChecks = 100;
 // This keeps up even if every experiment is awake.
 constexpr size_t kMaxIdleChecksPerCall = kMaxExperiments / kCallsBetweenIdleChecks;
 
-absl::Status Damaged() { return absl::DataLossError("the store holds a damaged experiment"); }
+using Damage = SerializedExperiment::Damage;
+
+absl::Status SetAsideError(absl::string_view name, Damage damage) {
+  return absl::DataLossError(
+      absl::StrCat(Quote(name), " is set aside, as the store's copy of its ",
+                   damage == Damage::kDefinition ? "definition" : "statistics",
+                   " is damaged; restore a backup, or delete it"));
+}
+
+// Gives an experiment that is awake its stored state. Returns false if that cannot be done.
+bool Restore(Experiment& experiment, const SerializedExperiment& stored, bool forget_collected) {
+  if (stored.damage != Damage::kNone) return false;
+  const DefinitionPtr definition = DecodeDefinition(stored.definition).value_or(nullptr);
+  // A store restored from a backup may lack arms that have decisions here.
+  if (definition == nullptr || definition->arm_count() < experiment.definition()->arm_count())
+    return false;
+  auto statistics = DecodeStatistics(stored.statistics, StatisticsBounds::Of(*definition));
+  if (statistics.ok()) experiment.Restore(definition, *std::move(statistics), forget_collected);
+  return statistics.ok();
+}
 
 }  // namespace
 
@@ -67,20 +89,41 @@ absl::StatusOr<ExperimentPtr> Registry::Find(absl::string_view name) {
 absl::StatusOr<ExperimentPtr> Registry::FindByUid(uint64_t uid) {
   // Decoding may be slow, so it is done unlocked and then checked to be current.
   std::shared_ptr<const SerializedExperiment> serialized;
-  for (ExperimentPtr woken;;) {
+  ExperimentPtr woken;
+  for (Damage found_damage = Damage::kNone;;) {
     {
       const Lock lock(mutex_);
       if (const auto awake = awake_.find(uid); awake != awake_.end()) return awake->second;
       const auto found = by_uid_.find(uid);
       if (found == by_uid_.end()) return absl::NotFoundError("the experiment has been deleted");
-      if (found->second->second.serialized == serialized) {
-        Install(found->second, woken);
+      const Entries::iterator entry = found->second;
+      if (entry->second.serialized == serialized && woken != nullptr) {
+        Install(entry, woken);
         return woken;
       }
-      serialized = found->second->second.serialized;
+      if (entry->second.serialized == serialized) SetAside(entry, found_damage);
+      serialized = entry->second.serialized;
+      if (serialized->damage != Damage::kNone)
+        return SetAsideError(entry->first, serialized->damage);
     }
-    ASSIGN_OR_RETURN(woken, serialized->Decode());
+    woken = serialized->Decode().value_or(nullptr);
+    if (woken == nullptr)
+      found_damage =
+          DecodeDefinition(serialized->definition).ok() ? Damage::kStatistics : Damage::kDefinition;
   }
+}
+
+void Registry::SetAside(Entries::iterator entry, Damage damage) {
+  entry->second.serialized =
+      std::make_shared<const SerializedExperiment>(SerializedExperiment{.damage = damage});
+  SetSleepingSize(entry->second, PlanSize::kSmall);
+  damaged_.emplace(entry->first, entry->second.uid);
+  spdlog::error("{}", std::string(SetAsideError(entry->first, damage).message()));
+}
+
+std::map<std::string, uint64_t> Registry::Damaged() const {
+  const Lock lock(mutex_);
+  return damaged_;
 }
 
 void Registry::Install(Entries::iterator entry, const ExperimentPtr& experiment) {
@@ -123,48 +166,54 @@ std::vector<ExperimentPtr> Registry::Awake(
   return experiments;
 }
 
-absl::StatusOr<DefinitionPtr> Registry::NextByName(absl::string_view after, absl::string_view part,
-                                                   Millis now) {
-  Entry entry{};
-  ExperimentPtr awake;
-  {
-    const Lock lock(mutex_);
-    const auto found =
-        std::find_if(entries_.upper_bound(after), entries_.end(), [&](const auto& named) {
-          return !std::ranges::search(named.first, part, {}, absl::ascii_tolower,
-                                      absl::ascii_tolower)
-                      .empty() ||
-                 part.empty();
-        });
-    if (found == entries_.end()) return nullptr;
-    entry = found->second;
-    if (entry.serialized == nullptr) awake = awake_.at(entry.uid);
+DefinitionPtr Registry::NextByName(std::string after, absl::string_view part, Millis now) {
+  const auto has_part = [&](const auto& named) {
+    return part.empty() ||
+           !std::ranges::search(named.first, part, {}, absl::ascii_tolower, absl::ascii_tolower)
+                .empty();
+  };
+  while (true) {
+    Entry entry{};
+    {
+      const Lock lock(mutex_);
+      const auto found = std::find_if(entries_.upper_bound(after), entries_.end(), has_part);
+      if (found == entries_.end()) return nullptr;
+      after = found->first;
+      entry = found->second;
+    }
+    if (entry.serialized != nullptr) {
+      DefinitionPtr definition = DecodeDefinition(entry.serialized->definition).value_or(nullptr);
+      if (definition != nullptr && !CanTransitionWithoutTraffic(definition->experiment()))
+        return definition;
+    }
+    // One that is damaged, or has just been deleted, is passed over.
+    if (const ExperimentPtr experiment = FindByUid(entry.uid).value_or(nullptr)) {
+      experiment->PlanTransition(now);
+      return experiment->EffectiveDefinition(now);
+    }
   }
-  if (awake == nullptr) {
-    ASSIGN_OR_RETURN(DefinitionPtr definition, DecodeDefinition(entry.serialized->definition));
-    if (!CanTransitionWithoutTraffic(definition->experiment())) return definition;
-    awake = FindByUid(entry.uid).value_or(nullptr);
-    if (awake == nullptr) return definition;
-  }
-  awake->PlanTransition(now);
-  return awake->EffectiveDefinition(now);
 }
 
-absl::Status Registry::Add(SerializedExperiment serialized) {
+void Registry::Add(uint64_t uid, SerializedExperiment serialized) {
   const Lock lock(mutex_);
-  return AddLocked(std::move(serialized));
+  AddLocked(uid, std::move(serialized));
 }
 
-absl::Status Registry::AddLocked(SerializedExperiment serialized) {
+void Registry::AddLocked(uint64_t uid, SerializedExperiment serialized) {
+  Damage damage = serialized.damage;
   stored::Definition record;
-  if (!record.ParseFromString(serialized.definition)) return Damaged();
-  const auto [entry, inserted] = entries_.emplace(
-      record.experiment().name(),
-      Entry{record.uid(), std::make_shared<const SerializedExperiment>(std::move(serialized))});
-  if (!inserted) return Damaged();
+  if (!record.ParseFromString(serialized.definition) || record.uid() != uid)
+    damage = Damage::kDefinition;
+  std::string name = damage == Damage::kDefinition ? serialized.name : record.experiment().name();
+  if (!IsName(name) || entries_.contains(name)) {
+    name = absl::StrCat("damaged-", absl::Hex(uid));
+    damage = Damage::kDefinition;
+  }
+  const Entries::iterator entry = entries_.emplace(name, Entry{uid}).first;
+  by_uid_.emplace(uid, entry);
+  if (damage != Damage::kNone) return SetAside(entry, damage);
+  entry->second.serialized = std::make_shared<const SerializedExperiment>(std::move(serialized));
   SetSleepingSize(entry->second, PlanSizeOf(record.experiment()));
-  by_uid_.emplace(record.uid(), entry);
-  return absl::OkStatus();
 }
 
 void Registry::Remove(uint64_t uid) {
@@ -179,33 +228,32 @@ void Registry::RemoveLocked(Entries::iterator entry) {
     partition.awake.erase(entry->first);
   }
   SetSleepingSize(entry->second, PlanSize::kSmall);
+  damaged_.erase(entry->first);
   by_uid_.erase(entry->second.uid);
   awake_.erase(entry->second.uid);
   entries_.erase(entry);
 }
 
-absl::Status Registry::Replace(absl::flat_hash_map<uint64_t, SerializedExperiment> experiments,
-                               bool forget_collected) {
+void Registry::Replace(absl::flat_hash_map<uint64_t, SerializedExperiment> experiments,
+                       bool forget_collected) {
   const Lock lock(mutex_);
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
-    const ExperimentPtr awake =
-        entry->second.serialized == nullptr ? awake_.at(entry->second.uid) : nullptr;
+    const auto awake = awake_.find(entry->second.uid);
     const auto stored = experiments.find(entry->second.uid);
-    if (awake != nullptr && stored != experiments.end()) {
-      ASSIGN_OR_RETURN(const DefinitionPtr definition, DecodeDefinition(stored->second.definition));
-      // A store restored from a backup may lack arms that have decisions here.
-      if (definition->arm_count() >= awake->definition()->arm_count()) {
-        ASSIGN_OR_RETURN(Statistics statistics, DecodeStatistics(stored->second.statistics));
-        awake->Restore(definition, std::move(statistics), forget_collected);
-        experiments.erase(stored);
-        continue;
-      }
+    if (awake != awake_.end() && stored != experiments.end() &&
+        Restore(*awake->second, stored->second, forget_collected)) {
+      experiments.erase(stored);
+    } else {
+      RemoveLocked(entry);
     }
-    RemoveLocked(entry);
   }
-  for (auto& [uid, serialized] : experiments) RETURN_IF_ERROR(AddLocked(std::move(serialized)));
-  return absl::OkStatus();
+  // Those that are sound come first, so that a damaged name cannot displace one.
+  for (const bool sound : {true, false}) {
+    for (auto& [uid, serialized] : experiments) {
+      if ((serialized.damage == Damage::kNone) == sound) AddLocked(uid, std::move(serialized));
+    }
+  }
 }
 
 std::vector<ExperimentPtr> Registry::FindIdle(Millis idle_since) {

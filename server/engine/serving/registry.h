@@ -18,11 +18,12 @@
 namespace banditd {
 
 // Every experiment, by name and by uid. One that has had no traffic for a while is kept serialised
-// ("asleep"), and the next lookup decodes ("wakes") it, with no I/O. Thread-safe.
+// ("asleep"), and the next lookup decodes ("wakes") it, with no I/O. One that is found to be
+// damaged is set aside: it keeps its name, and can only be removed. Thread-safe.
 class Registry {
  public:
   // These wake the experiment, which takes long for a large one. They return NOT_FOUND if there is
-  // none.
+  // none, and DATA_LOSS if it is set aside.
   absl::StatusOr<ExperimentPtr> Find(absl::string_view name);
   absl::StatusOr<ExperimentPtr> FindByUid(uint64_t uid);
 
@@ -39,6 +40,9 @@ class Registry {
   bool ContainsUid(uint64_t uid) const;
   size_t size() const;
   size_t CountAwake() const;
+
+  // Returns the uids of the experiments that are set aside, by name.
+  std::map<std::string, uint64_t> Damaged() const;
   // Returns those that are awake and `wanted`. That test runs under the registry's lock, so it must
   // be quick.
   std::vector<ExperimentPtr> Awake(absl::FunctionRef<bool(const Experiment&)> wanted) const;
@@ -46,16 +50,15 @@ class Registry {
   // Returns the effective definition of the first experiment whose name follows `after` and
   // contains `part`, or null. It wakes the experiment only if time alone may have changed its
   // state.
-  absl::StatusOr<DefinitionPtr> NextByName(absl::string_view after, absl::string_view part,
-                                           Millis now);
+  DefinitionPtr NextByName(std::string after, absl::string_view part, Millis now);
 
-  absl::Status Add(SerializedExperiment serialized);
+  void Add(uint64_t uid, SerializedExperiment serialized);
   void Remove(uint64_t uid);
 
   // Makes the registry hold exactly `experiments`, by uid. Those that are awake keep their
   // uncommitted decisions; `forget_collected` is as for LiveStatistics::Restore().
-  absl::Status Replace(absl::flat_hash_map<uint64_t, SerializedExperiment> experiments,
-                       bool forget_collected);
+  void Replace(absl::flat_hash_map<uint64_t, SerializedExperiment> experiments,
+               bool forget_collected);
 
   // Returns some of the experiments that have had no traffic since `idle_since`. Each call checks
   // only some, so that each is checked once in a hundred calls.
@@ -90,7 +93,10 @@ class Registry {
   void SetSleepingSize(Entry& entry, PlanSize size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Install(Entries::iterator entry, const ExperimentPtr& experiment)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::Status AddLocked(SerializedExperiment serialized) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void SetAside(Entries::iterator entry, SerializedExperiment::Damage damage)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AddLocked(uint64_t uid, SerializedExperiment serialized)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void RemoveLocked(Entries::iterator entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   std::array<Partition, 64> partitions_;
@@ -100,6 +106,7 @@ class Registry {
   Entries entries_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<uint64_t, Entries::iterator> by_uid_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<uint64_t, ExperimentPtr> awake_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, uint64_t> damaged_ ABSL_GUARDED_BY(mutex_);
   std::deque<IdleCheck> idle_checks_ ABSL_GUARDED_BY(mutex_);
   int64_t sleep_calls_ ABSL_GUARDED_BY(mutex_) = 0;
   std::atomic<int> large_sleepers_ = 0;

@@ -9,6 +9,9 @@ namespace banditd {
 
 // An experiment as the store holds it, which is also how memory holds it while it is idle.
 struct SerializedExperiment {
+  // The part of it that is known to be damaged.
+  enum class Damage { kNone, kDefinition, kStatistics };
+
   // Leaves out any uncommitted decisions.
   static SerializedExperiment From(const Experiment& experiment);
 
@@ -19,6 +22,9 @@ struct SerializedExperiment {
   std::string definition;
   // A stored::Statistics.
   std::string statistics;
+  // The store's other copy of its name. It is used only if the definition is damaged.
+  std::string name;
+  Damage damage = Damage::kNone;
 };
 
 }  // namespace banditd
