@@ -2,12 +2,15 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <iostream>
 #include <regex>
 
 #include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/logging.h"
 #include "server/serve.h"
 #include "server/store/backup.h"
+#include "server/store/check.h"
 #include "server/store/postgres.h"
 #include "server/store/schema.h"
 #include "server/store/sqlite.h"
@@ -19,6 +22,7 @@ constexpr const char* kExamples = R"(Examples:
   banditd                                  one server, with its data in ./banditd-data
   banditd --store postgresql://db/banditd  one of any number of replicas
   banditd backup --to /backups/today       copy the data folder while its server runs
+  banditd check                            read the whole store, and say what is wrong
   banditd move --to postgresql://db/banditd)";
 
 void AddServeFlags(CLI::App& app, ServeOptions& options) {
@@ -88,6 +92,25 @@ absl::Status Copy(const std::string& data, const std::string& to, bool move) {
   return absl::OkStatus();
 }
 
+absl::Status Check(const std::string& data, const std::string& store) {
+  ASSIGN_OR_RETURN(const auto connection, store.empty()
+                                              ? OpenSqlite(data, {.create = false, .own = false})
+                                              : OpenPostgres(store));
+  ASSIGN_OR_RETURN(
+      const CheckSummary summary,
+      CheckStore(*connection, [](const std::string& fault) { std::cout << fault << "\n"; }));
+  std::cout << "Checked " << (store.empty() ? data : "PostgreSQL") << ", of format "
+            << summary.version << ". Experiments: " << FormatCount(summary.experiments)
+            << ". Rows: " << FormatCount(summary.rows)
+            << ". Faults: " << FormatCount(summary.faults) << ".\n";
+  if (summary.rows_without_checksum > 0) {
+    std::cout << "Rows from 0.1.0 have no checksum, so a fault in one may be missed. There are "
+              << FormatCount(summary.rows_without_checksum) << ".\n";
+  }
+  std::cout.flush();
+  return summary.faults == 0 ? absl::OkStatus() : absl::DataLossError("the store is damaged");
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Allocates ad traffic with multi-armed bandits, over gRPC.", "banditd");
   app.footer(kExamples)->fallthrough()->require_subcommand(0, 1);
@@ -115,9 +138,11 @@ int Main(int argc, char** argv) {
   CLI::App* move =
       app.add_subcommand("move", "Copy a stopped server's embedded store to PostgreSQL");
   move->add_option("--to", to, "An empty database")->type_name("URI")->required();
-  // The server's --data would clash with BANDITD_STORE, which these two do not use.
-  for (CLI::App* command : {backup, move})
-    command->add_option("--data", options.data, "The folder to copy")
+  CLI::App* check = app.add_subcommand(
+      "check", "Read a whole store, live or not, and say what is wrong; --store names PostgreSQL");
+  // The server's --data would clash with BANDITD_STORE.
+  for (CLI::App* command : {backup, move, check})
+    command->add_option("--data", options.data, "The folder of the embedded store")
         ->type_name("DIR")
         ->capture_default_str();
   try {
@@ -128,7 +153,9 @@ int Main(int argc, char** argv) {
 
   SetUpLogging(format, level);
   const absl::Status status =
-      *backup || *move ? Copy(options.data, to, move->parsed()) : Serve(options);
+      *backup || *move ? Copy(options.data, to, move->parsed())
+      : *check         ? Check(options.data, check->count("--data") > 0 ? "" : options.store)
+                       : Serve(options);
   if (status.ok()) return 0;
   spdlog::critical("{}", std::string(status.message()));
   return 1;

@@ -61,8 +61,8 @@ add_test(NAME lib_test COMMAND lib_test --gtest_brief=1)
 set_tests_properties(lib_test PROPERTIES TIMEOUT 300)
 
 add_suite(faults_test LIBRARIES banditd_test_server SOURCES
-  faults/clock_test.cc faults/commit_cutter.cc faults/damage_test.cc faults/one_server_test.cc
-  faults/postgres_test.cc faults/replicas_test.cc faults/traffic.cc)
+  faults/clock_test.cc faults/commit_cutter.cc faults/damage_test.cc faults/flipped_bit_test.cc
+  faults/one_server_test.cc faults/postgres_test.cc faults/replicas_test.cc faults/traffic.cc)
 # These are preloaded into servers.
 foreach(shim failing_disk stepped_clock)
   add_library(${shim} MODULE faults/${shim}.cc)

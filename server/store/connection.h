@@ -37,6 +37,8 @@ class Connection {
     const char* integer_key;
     // An expression for the database server's time in milliseconds, or 0 if it is this process.
     const char* time;
+    // A query that gives "ok" or else lists the faults in the database's own structures, or null.
+    const char* check_integrity = nullptr;
   };
 
   virtual ~Connection() = default;

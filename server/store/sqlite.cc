@@ -85,7 +85,7 @@ class SqliteConnection final : public Connection {
 
   Dialect dialect() const override {
     return {"SELECT COUNT(*) FROM sqlite_master WHERE name = 'banditd_head'", "INTEGER PRIMARY KEY",
-            "0"};
+            "0", "PRAGMA integrity_check"};
   }
 
   absl::Status Begin(Store::Access access) override {

@@ -31,8 +31,8 @@ Connection::Values Table::Covered(Connection::Values row) const {
   return row.first(first_columns.size()).subspan(name == kHeadTable.name ? 1 : 0);
 }
 
-bool Table::IsIntact(Connection::Values row) const {
-  return Matches(std::get<int64_t>(row[first_columns.size()]), Covered(row));
+int64_t Table::ChecksumOf(Connection::Values row) const {
+  return row.size() > first_columns.size() ? std::get<int64_t>(row[first_columns.size()]) : 0;
 }
 
 int64_t Checksum(Connection::Values values) {

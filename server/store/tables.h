@@ -13,8 +13,8 @@ struct Table {
   std::string Columns(int64_t version) const;
   // Returns the values that a row's checksum covers.
   Connection::Values Covered(Connection::Values row) const;
-  // Whether a row of format 2 has no checksum, or the right one.
-  bool IsIntact(Connection::Values row) const;
+  // Returns the checksum that a row holds, or 0 if it has none.
+  int64_t ChecksumOf(Connection::Values row) const;
 
   absl::string_view name;
   // The columns of format 1. Format 2 adds `checksum` after them.

@@ -263,6 +263,8 @@ absl::Status ValidateStored(v1::Experiment& experiment) {
 
 bool IsName(const std::string& name) { return CheckName("name", name).ok(); }
 
+std::string NameOfUnnamed(uint64_t uid) { return absl::StrCat("damaged-", absl::Hex(uid)); }
+
 int CountActiveArms(const v1::Experiment& experiment) {
   return static_cast<int>(std::ranges::count(experiment.arms(), v1::Arm::ACTIVE, &v1::Arm::state));
 }

@@ -15,6 +15,8 @@ absl::Status ValidateStored(v1::Experiment& experiment);
 
 // Whether an experiment may be called this.
 bool IsName(const std::string& name);
+// What an experiment is called if damage has taken its name.
+std::string NameOfUnnamed(uint64_t uid);
 
 int CountActiveArms(const v1::Experiment& experiment);
 

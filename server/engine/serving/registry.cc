@@ -206,7 +206,7 @@ void Registry::AddLocked(uint64_t uid, SerializedExperiment serialized) {
     damage = Damage::kDefinition;
   std::string name = damage == Damage::kDefinition ? serialized.name : record.experiment().name();
   if (!IsName(name) || entries_.contains(name)) {
-    name = absl::StrCat("damaged-", absl::Hex(uid));
+    name = NameOfUnnamed(uid);
     damage = Damage::kDefinition;
   }
   const Entries::iterator entry = entries_.emplace(name, Entry{uid}).first;
