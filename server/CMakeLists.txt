@@ -8,7 +8,7 @@ add_layer(base
          absl::node_hash_map absl::statusor absl::str_format absl::strings absl::time
          protobuf::libprotobuf Threads::Threads
   PRIVATE PkgConfig::sodium)
-target_include_directories(banditd_base SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
+target_include_directories(banditd_base SYSTEM PUBLIC ${BOOST_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 
 add_layer(policy/statistics USES base PUBLIC banditd_messages)
 add_layer(policy/numeric    USES base PRIVATE Eigen3::Eigen)

@@ -6,6 +6,7 @@
 
 #include "client/ctl/session.h"
 #include "client/files/scalars.h"
+#include "server/base/utf8.h"
 
 namespace banditd {
 namespace {

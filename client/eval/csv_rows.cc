@@ -11,6 +11,7 @@
 #include "client/files/scalars.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
+#include "server/base/utf8.h"
 #include "server/engine/definition/limits.h"
 
 namespace banditd {

@@ -13,6 +13,7 @@
 #include "server/base/read_file.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/base/utf8.h"
 
 namespace banditd {
 namespace {

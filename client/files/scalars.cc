@@ -1,7 +1,6 @@
 #include "client/files/scalars.h"
 
 #include <algorithm>
-#include <boost/locale/utf.hpp>
 #include <cmath>
 
 #include "absl/strings/ascii.h"
@@ -62,17 +61,6 @@ absl::StatusOr<google::protobuf::Duration> ParseDuration(absl::string_view text)
 
 std::string FoldKey(absl::string_view key) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(key), {{"_", ""}, {"-", ""}, {" ", ""}});
-}
-
-bool IsUtf8(absl::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const char* cursor = text.data(); cursor != text.data() + text.size();) {
-    if (!utf::is_valid_codepoint(
-            utf::utf_traits<char>::decode(cursor, text.data() + text.size()))) {
-      return false;
-    }
-  }
-  return true;
 }
 
 }  // namespace banditd

@@ -21,6 +21,4 @@ absl::StatusOr<google::protobuf::Duration> ParseDuration(absl::string_view text)
 // Returns a key in lower case and without spaces, '_' or '-', so that its spellings compare equal.
 std::string FoldKey(absl::string_view key);
 
-bool IsUtf8(absl::string_view text);
-
 }  // namespace banditd

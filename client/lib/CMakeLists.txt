@@ -5,6 +5,7 @@ set_target_properties(banditd_client banditd_messages banditd_services PROPERTIE
 target_link_libraries(banditd_client PUBLIC banditd_services)
 # Only the sources use the lock annotations, so the installed package does not name Abseil.
 target_link_libraries(banditd_client PRIVATE $<BUILD_INTERFACE:absl::core_headers>)
+target_include_directories(banditd_client SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_compile_features(banditd_client INTERFACE cxx_std_17)
 
 install(TARGETS banditd_client banditd_messages banditd_services EXPORT banditd

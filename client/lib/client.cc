@@ -5,6 +5,7 @@
 #include "client/lib/batcher.h"
 #include "client/lib/grpc_transport.h"
 #include "client/lib/recorder.h"
+#include "server/base/utf8.h"
 
 namespace banditd {
 namespace {
@@ -18,6 +19,27 @@ Client::Choice MakeChoice(const grpc::Status& status, v1::ChooseArmResponse& res
     response.set_arm(fallback_arm);
   }
   return {std::move(response), status};
+}
+
+// A server cannot parse a message with text that is not UTF-8, so such a request would fail its
+// whole batch. Lists and structs are refused as the server would, which spares looking inside them.
+grpc::Status CheckText(const v1::ChooseArmRequest& request) {
+  const auto refuse = [](const std::string& field) {
+    return grpc::Status(grpc::INVALID_ARGUMENT, field + ": has text that is not UTF-8");
+  };
+  if (!IsUtf8(request.experiment())) return refuse("experiment");
+  for (const std::string& arm : request.eligible().arms()) {
+    if (!IsUtf8(arm)) return refuse("eligible");
+  }
+  for (const auto& bid : request.bids()) {
+    if (!IsUtf8(bid.first)) return refuse("bids");
+  }
+  for (const auto& [name, value] : request.context()) {
+    if (!IsUtf8(name) || !IsUtf8(value.string_value())) return refuse("context");
+    if (value.has_list_value() || value.has_struct_value())
+      return {grpc::INVALID_ARGUMENT, "context: each value must be a string or a number"};
+  }
+  return grpc::Status::OK;
 }
 
 // Starts an asynchronous call, and blocks until its callback has a result.
@@ -60,7 +82,8 @@ Client::Choice Client::Choose(const v1::ChooseArmRequest& request,
   // When nothing else is in flight, a blocking unary call is fastest, because it avoids a switch of
   // threads.
   v1::ChooseArmResponse response;
-  grpc::Status status;
+  grpc::Status status = CheckText(request);
+  if (!status.ok()) return MakeChoice(status, response, fallback_arm);
   const bool was_alone = parts_->decisions.CallAlone([&] {
     grpc::ClientContext context;
     Prepare(parts_->options.endpoint, parts_->options.deadline, context);
@@ -72,6 +95,10 @@ Client::Choice Client::Choose(const v1::ChooseArmRequest& request,
 
 void Client::Choose(v1::ChooseArmRequest request, std::string fallback_arm,
                     std::function<void(Choice)> done) {
+  if (const grpc::Status status = CheckText(request); !status.ok()) {
+    v1::ChooseArmResponse response;
+    return done(MakeChoice(status, response, fallback_arm));
+  }
   parts_->decisions.Submit(std::move(request),
                            [fallback_arm = std::move(fallback_arm), done = std::move(done)](
                                const grpc::Status& status, v1::ChooseArmResponse& response) {

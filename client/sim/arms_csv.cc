@@ -11,6 +11,7 @@
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/base/utf8.h"
 
 namespace banditd {
 namespace {

@@ -5,6 +5,7 @@
 #include "client/files/scalars.h"
 #include "server/base/invalid.h"
 #include "server/base/read_file.h"
+#include "server/base/utf8.h"
 
 namespace banditd {
 

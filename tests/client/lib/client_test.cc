@@ -142,5 +142,28 @@ TEST_F(Library, WhatIsGivenUpReachesTheCaller) {
   EXPECT_EQ(unavailable, 10);
 }
 
+TEST_F(Library, TextThatIsNotUtf8FailsOnlyItsOwnCall) {
+  options.deadline = std::chrono::seconds(30);
+  Client client(options);
+  std::vector bad(4, request);
+  bad[0].set_experiment("\xff");
+  bad[1].mutable_eligible()->add_arms("caf\xe9");
+  (*bad[2].mutable_bids())["\xc0\x80"] = 1;
+  (*bad[3].mutable_context())["city"].set_string_value("M\374nchen");
+
+  Freeze();  // So that the calls wait, and are merged.
+  std::latch answered(24);
+  for (size_t i = 0; i < 24; ++i) {
+    const bool is_bad = i % 6 == 5;
+    client.Choose(is_bad ? bad[i / 6] : request, "Z", [&, is_bad](const Client::Choice& choice) {
+      EXPECT_EQ(choice.status.error_code(), is_bad ? grpc::INVALID_ARGUMENT : grpc::OK);
+      answered.count_down();
+    });
+  }
+  server->process().Signal(SIGCONT);
+  answered.wait();
+  EXPECT_THAT(client.Choose(bad[3], "Z").status.error_message(), HasSubstr("context: has text"));
+}
+
 }  // namespace
 }  // namespace banditd
