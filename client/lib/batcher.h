@@ -1,22 +1,27 @@
 #pragma once
 
+#include <algorithm>
 #include <cassert>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <iterator>
 #include <memory>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "client/lib/transport.h"
+#include "server/base/condition.h"
 #include "server/base/mutex.h"
 
 namespace banditd {
 
-// Merges single requests into batch calls, with no timer. A request is sent at once unless
-// kMaxInFlight calls are in flight. In that case it waits, and is sent with all the other waiting
-// requests when one of those calls ends. Thread-safe. No lock is held during a callback, so a
-// callback may submit more requests.
+// Merges single requests into batch calls, and never waits to fill one. A request is sent at once
+// unless kMaxInFlight calls are in flight. In that case it waits, and is sent with all the other
+// waiting requests when one of those calls ends. Thread-safe. No lock is held during a callback, so
+// a callback may submit more requests.
 template <typename Batch, typename BatchResponse>
 class Batcher {
  public:
@@ -43,8 +48,10 @@ class Batcher {
   // Waits until every request has had its callback.
   ~Batcher() {
     Lock lock(mutex_);
-    while (in_flight_ > 0) idle_.wait(lock);
+    while (in_flight_ > 0 || expiring_) idle_.wait(lock);
     assert(waiting_.empty());
+    closed_ = true;
+    has_earlier_deadline_.Notify();
   }
 
   void Submit(Request request, Done done) ABSL_LOCKS_EXCLUDED(mutex_) {
@@ -80,12 +87,15 @@ class Batcher {
 
   struct Item {
     Request request;
+    // It is null once it has been called.
     Done done;
     Steady::time_point deadline;
   };
 
   struct Call {
     std::vector<Item> items;
+    // The latest of its items' deadlines. Those that have an earlier one are expired one by one.
+    Steady::time_point deadline;
     Batch batch;
     BatchResponse response;
   };
@@ -102,6 +112,11 @@ class Batcher {
       if (bytes > kMaxBytes && !call->items.empty()) break;
       call->items.push_back(std::move(waiting_.front()));
     }
+    const auto [earliest, latest] = std::ranges::minmax_element(call->items, {}, &Item::deadline);
+    call->deadline = latest->deadline;
+    if (call->items.size() == 1) return call;
+    merged_.push_back(call.get());
+    if (earliest->deadline < next_expiry_) has_earlier_deadline_.Notify();
     return call;
   }
 
@@ -124,12 +139,10 @@ class Batcher {
   void Send(std::unique_ptr<Call> owned) ABSL_LOCKS_EXCLUDED(mutex_) {
     // The completion callback takes ownership back. A std::function cannot hold a unique_ptr.
     Call* const call = owned.release();
-    // The batch borrows the requests, to avoid copying them. It takes the deadline of the request
-    // at the front of the queue, so a call in flight ends before the deadline of a request that was
-    // submitted later.
+    // The batch borrows the requests, to avoid copying them.
     for (Item& item : call->items)
       call->batch.mutable_requests()->UnsafeArenaAddAllocated(&item.request);
-    transport_.Send(call->batch, call->items.front().deadline, call->response,
+    transport_.Send(call->batch, call->deadline, call->response,
                     [this, call](const grpc::Status& status) {
                       Finish(std::unique_ptr<Call>(call), status);
                       SendNext();
@@ -140,26 +153,79 @@ class Batcher {
     const auto size = static_cast<int>(call->items.size());
     assert(call->batch.requests_size() == size);
     call->batch.mutable_requests()->UnsafeArenaExtractSubrange(0, size, nullptr);
-    const bool answered = status.ok() && call->response.responses_size() == size;
+    if (size > 1) {
+      const Lock lock(mutex_);
+      std::erase(merged_, call.get());
+    }
+    if (!status.ok() || call->response.responses_size() != size) {
+      const grpc::Status failure =
+          status.ok() ? grpc::Status(grpc::INTERNAL, "the answer is of the wrong length") : status;
+      for (const Item& item : call->items) Fail(item.done, failure);
+      return;
+    }
+
+    // The server did not process an item for which it had no room, so sending it again is safe.
+    // That is done only if some other item is settled, so that each round makes progress.
+    const auto had_no_room = [](const Response& response) {
+      return response.error().code() == grpc::RESOURCE_EXHAUSTED;
+    };
+    auto& responses = *call->response.mutable_responses();
+    const bool may_resend = !std::all_of(responses.begin(), responses.end(), had_no_room);
+    std::vector<Item> again;
     for (int i = 0; i < size; ++i) {
       Item& item = call->items[i];
-      if (!answered) {
-        Response empty;
-        item.done(status.ok() ? grpc::Status(grpc::INTERNAL, "the answer is of the wrong length")
-                              : status,
-                  empty);
+      if (!item.done) continue;
+      if (may_resend && had_no_room(responses[i])) {
+        again.push_back(std::move(item));
+      } else {
+        const auto& error = responses[i].error();
+        item.done({static_cast<grpc::StatusCode>(error.code()), error.message()}, responses[i]);
+      }
+    }
+    if (again.empty()) return;
+    const Lock lock(mutex_);
+    waiting_.insert(waiting_.begin(), std::move_iterator(again.begin()),
+                    std::move_iterator(again.end()));
+  }
+
+  static void Fail(const Done& done, const grpc::Status& status) {
+    Response empty;
+    if (done) done(status, empty);
+  }
+
+  // Takes the callbacks of the merged items whose deadlines have passed, and sets `next_expiry_`.
+  std::vector<Done> TakeExpired() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    std::vector<Done> expired;
+    const auto now = Steady::now();
+    next_expiry_ = Steady::time_point::max();
+    for (Call* call : merged_) {
+      for (Item& item : call->items) {
+        if (item.deadline > now) {
+          next_expiry_ = std::min(next_expiry_, item.deadline);
+        } else if (item.done) {
+          expired.push_back(std::exchange(item.done, nullptr));
+        }
+      }
+    }
+    return expired;
+  }
+
+  // While calls are answered in time, this thread wakes about once in each timeout.
+  void ExpireItems() ABSL_LOCKS_EXCLUDED(mutex_) {
+    Lock lock(mutex_);
+    while (!closed_) {
+      std::vector<Done> expired = TakeExpired();
+      if (expired.empty()) {
+        has_earlier_deadline_.WaitUntil(lock, next_expiry_);
         continue;
       }
-      Response& item_response = *call->response.mutable_responses(i);
-      const auto code = static_cast<grpc::StatusCode>(item_response.error().code());
-      if (code == grpc::RESOURCE_EXHAUSTED && !call->response.responses(0).has_error()) {
-        // The server had no room for this item in its response and did not process it, so sending
-        // it again is safe. The first item succeeded, so each round makes progress.
-        const Lock lock(mutex_);
-        waiting_.push_front(std::move(item));
-      } else {
-        item.done(grpc::Status(code, item_response.error().message()), item_response);
-      }
+      expiring_ = true;
+      lock.unlock();
+      for (const Done& done : std::exchange(expired, {}))
+        Fail(done, {grpc::DEADLINE_EXCEEDED, "there was no answer by the deadline"});
+      lock.lock();
+      expiring_ = false;
+      idle_.notify_all();
     }
   }
 
@@ -170,6 +236,15 @@ class Batcher {
   std::condition_variable idle_;
   std::deque<Item> waiting_ ABSL_GUARDED_BY(mutex_);
   int in_flight_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  // The calls in flight that have several items.
+  std::vector<Call*> merged_ ABSL_GUARDED_BY(mutex_);
+  Condition has_earlier_deadline_;
+  Steady::time_point next_expiry_ ABSL_GUARDED_BY(mutex_) = Steady::time_point::max();
+  // Whether expired items are having their callbacks.
+  bool expiring_ ABSL_GUARDED_BY(mutex_) = false;
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  std::jthread expirer_{[this] { ExpireItems(); }};
 };
 
 }  // namespace banditd

@@ -3,7 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <atomic>
+#include <future>
 #include <string>
 #include <thread>
 #include <vector>
@@ -136,17 +138,38 @@ TEST_F(BatcherTest, SplitsAtTheByteLimitAndSendsAnOversizedRequestAlone) {
   EXPECT_THAT(transport.sizes(), ElementsAre(1, 1, 1, 3, 1, 1, 1));
 }
 
-TEST_F(BatcherTest, GivesACallTheDeadlineOfItsOldestRequest) {
-  Submit(kSlots);
+TEST_F(BatcherTest, GivesACallTheDeadlineOfItsNewestRequest) {
+  Submit(kSlots + 5);
   const auto before = std::chrono::steady_clock::now();
   Submit(1);
   const auto after = std::chrono::steady_clock::now();
-  Submit(5);
   for (int i = 0; i < kSlots; ++i) transport.Answer(transport.Take(), Echo);
   const auto call = transport.Take();
   EXPECT_GE(call.deadline, before + kTimeout);
   EXPECT_LE(call.deadline, after + kTimeout);
   transport.Answer(call, Echo);
+}
+
+TEST_F(BatcherTest, ExpiresAMergedRequestAtItsOwnDeadline) {
+  using Steady = std::chrono::steady_clock;
+  constexpr auto kShortTimeout = std::chrono::milliseconds(50);
+  batcher = std::make_unique<DecisionBatcher>(transport, kShortTimeout);
+  Submit(kSlots);
+  std::array<std::promise<Steady::time_point>, 2> expired;
+  std::array<Steady::time_point, 2> submitted;
+  for (size_t i = 0; i < 2; ++i) {
+    submitted[i] = Steady::now();
+    batcher->Submit({}, [&, i](const grpc::Status& status, const v1::ChooseArmResponse&) {
+      EXPECT_EQ(status.error_code(), grpc::DEADLINE_EXCEEDED);
+      expired[i].set_value(Steady::now());  // A second callback would throw.
+    });
+    std::this_thread::sleep_for(kShortTimeout / 5);
+  }
+  for (int i = 0; i < kSlots; ++i) transport.Answer(transport.Take(), Echo);
+  // Both have their callbacks while the call is still in flight, and neither early.
+  for (size_t i = 0; i < 2; ++i)
+    EXPECT_GE(expired[i].get_future().get(), submitted[i] + kShortTimeout);
+  Drain();
 }
 
 TEST_F(BatcherTest, DoesNotCopyARequest) {
@@ -165,6 +188,18 @@ TEST_F(BatcherTest, RequeuesItemsThatHadNoRoomInTheResponse) {
   Drain();
   EXPECT_THAT(transport.sizes(), ElementsAre(1, 1, 1, 5, 3));
   EXPECT_TRUE(AllEchoed());
+}
+
+TEST_F(BatcherTest, RequeuesInOrderEvenIfTheFirstItemWasRefused) {
+  transport.Answer(MergedCall(3), [](const Batch& batch, BatchResponse& response) {
+    FailItemsFrom(0, grpc::RESOURCE_EXHAUSTED)(batch, response);
+    response.mutable_responses(0)->mutable_error()->set_code(grpc::NOT_FOUND);
+    return grpc::Status();
+  });
+  const auto call = transport.Take();
+  EXPECT_EQ(call.batch->requests(0).experiment(), std::to_string(kSlots + 1));
+  transport.Answer(call, Echo);
+  EXPECT_THAT(MergedCodes(), ElementsAre(grpc::NOT_FOUND, grpc::OK, grpc::OK));
 }
 
 TEST_F(BatcherTest, DoesNotRequeueWhenEvenTheFirstItemHadNoRoom) {
