@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <stdexcept>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -12,37 +13,71 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "server/base/read_file.h"
+#include "server/base/status_macros.h"
 #include "server/base/text.h"
 
 namespace banditd {
 namespace {
 
-// Notes whether a document holds any value.
-struct ValueFinder final : YAML::EventHandler {
+// yaml-cpp takes about 500 bytes for each value, and holds about 200 for each of the marks below
+// while it reads ahead through a JSON document. So these keep a file within about 300 MB. The
+// largest experiment has about 200,000 values.
+constexpr int64_t kMaxValues = 400'000;
+constexpr int64_t kMaxMarks = 1'000'000;
+
+bool IsMark(char byte) { return byte == ',' || byte == ':' || byte == '[' || byte == '{'; }
+
+// Counts a document's keys and values, without keeping them.
+struct ValueCounter final : YAML::EventHandler {
+  void OnDocumentStart(const YAML::Mark&) override { has_scalar = false; }
+  void OnDocumentEnd() override {}
   void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
                 const std::string&) override {
-    found = true;
+    has_scalar = true;
+    Count();
   }
-  void OnDocumentStart(const YAML::Mark&) override { found = false; }
-  void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
-  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override { Count(); }
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override { Count(); }
   void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                       YAML::EmitterStyle::value) override {}
+                       YAML::EmitterStyle::value) override {
+    Count();
+  }
   void OnSequenceEnd() override {}
   void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                  YAML::EmitterStyle::value) override {}
+                  YAML::EmitterStyle::value) override {
+    Count();
+  }
   void OnMapEnd() override {}
 
-  bool found = false;
+  // An exception is the only way to stop the parser.
+  void Count() {
+    if (++values > kMaxValues) throw std::length_error("too many values");
+  }
+
+  bool has_scalar = false;
+  int64_t values = 0;
 };
 
-// This avoids YAML::LoadAll(), which a stray comma sends into an endless loop of empty documents.
-bool HasSecondDocument(const std::string& text) {
+absl::Status CheckSizeAndDocuments(const std::string& text) {
+  if (std::ranges::count_if(text, IsMark) > kMaxMarks) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("has more than ", FormatCount(kMaxMarks),
+                     " commas, colons and opening brackets, the limit"));
+  }
   std::istringstream input(text);
   YAML::Parser parser(input);
-  ValueFinder finder;
-  return parser.HandleNextDocument(finder) && parser.HandleNextDocument(finder) && finder.found;
+  ValueCounter counter;
+  try {
+    // This avoids YAML::LoadAll(), which a stray comma sends into an endless loop of empty
+    // documents.
+    if (parser.HandleNextDocument(counter) && parser.HandleNextDocument(counter) &&
+        counter.has_scalar)
+      return absl::InvalidArgumentError("has more after its first document; keep one in each file");
+  } catch (const std::length_error&) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("has more than ", FormatCount(kMaxValues), " keys and values, the limit"));
+  }
+  return absl::OkStatus();
 }
 
 // Rewrites the two things that yaml-cpp cannot read: lines that end in CR alone, and the escaped
@@ -81,10 +116,10 @@ std::string ShowLine(const std::string& text, int number) {
 absl::StatusOr<YAML::Node> LoadDocument(const std::string& given) {
   const std::string text = NormalizeForYamlCpp(given);
   try {
+    RETURN_IF_ERROR(CheckSizeAndDocuments(text));
     YAML::Node document = YAML::Load(text);
     if (document.IsNull()) return absl::InvalidArgumentError("is empty");
-    if (!HasSecondDocument(text)) return document;
-    return absl::InvalidArgumentError("has more after its first document; keep one in each file");
+    return document;
   } catch (const YAML::Exception& error) {
     return absl::InvalidArgumentError(absl::StrCat("line ", error.mark.line + 1,
                                                    ": not valid YAML or JSON: ", error.msg,

@@ -85,5 +85,16 @@ TEST(Scenario, AnErrorNamesTheField) {
               IsInvalid("differ from the world's"));
 }
 
+TEST(MessageFile, AFileOfTooManyValuesIsRefusedBeforeItIsLoaded) {
+  const auto parse = [](const std::string& start, const std::string& item, int count) {
+    std::string text = start;
+    for (int i = 0; i < count; ++i) text += item;
+    v1::Experiment experiment;
+    return ParseMessage(text, experiment);
+  };
+  EXPECT_THAT(parse("arms: [", "a,", 8'000'000), IsInvalid("1,000,000 commas"));
+  EXPECT_THAT(parse("arms:\n", "- a\n", 400'000), IsInvalid("400,000 keys and values"));
+}
+
 }  // namespace
 }  // namespace banditd
