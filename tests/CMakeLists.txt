@@ -14,7 +14,7 @@ target_include_directories(banditd_test_support SYSTEM PUBLIC ${RAPIDCHECK_INCLU
 target_compile_definitions(banditd_test_support
   PUBLIC EXAMPLES="${PROJECT_SOURCE_DIR}/client/examples" PRIVATE POSTGRES_BIN="${POSTGRES_BIN}")
 
-add_library(banditd_test_server STATIC support/server.cc)
+add_library(banditd_test_server STATIC support/neighbours.cc support/server.cc)
 target_link_libraries(banditd_test_server PUBLIC banditd_test_support)
 target_compile_definitions(banditd_test_server
   PUBLIC BANDITD="$<TARGET_FILE:banditd>" BANDITCTL="$<TARGET_FILE:banditctl>")
@@ -36,9 +36,9 @@ add_subdirectory(formats)
 
 # These folders mirror the source's.
 file(GLOB_RECURSE policy_tests CONFIGURE_DEPENDS server/base/*.cc server/policy/*.cc)
-file(GLOB_RECURSE engine_tests CONFIGURE_DEPENDS server/engine/*.cc server/log/*.cc server/store/*.cc)
+file(GLOB_RECURSE engine_tests CONFIGURE_DEPENDS server/engine/*.cc server/log/*.cc server/net/*.cc server/store/*.cc)
 add_suite(policy_test SOURCES ${policy_tests})
-add_suite(engine_test LIBRARIES banditd_eval banditd_log PkgConfig::sodium SOURCES ${engine_tests})
+add_suite(engine_test LIBRARIES banditd_eval banditd_log banditd_net PkgConfig::sodium SOURCES ${engine_tests})
 add_suite(sim_test LIBRARIES banditd_baselines banditd_random_worlds banditd_eval SOURCES
   client/eval/evaluate_test.cc client/files/csv_reader_test.cc client/sim/contextual_test.cc
   client/sim/known_answers_test.cc client/files/message_file_test.cc client/sim/percentile_test.cc
@@ -62,7 +62,7 @@ set_tests_properties(lib_test PROPERTIES TIMEOUT 300)
 
 add_suite(faults_test LIBRARIES banditd_test_server SOURCES
   faults/clock_test.cc faults/commit_cutter.cc faults/damage_test.cc faults/flipped_bit_test.cc
-  faults/one_server_test.cc faults/postgres_test.cc faults/replicas_test.cc faults/traffic.cc)
+  faults/neighbours_test.cc faults/one_server_test.cc faults/postgres_test.cc faults/replicas_test.cc faults/traffic.cc)
 # These are preloaded into servers.
 foreach(shim failing_disk stepped_clock)
   add_library(${shim} MODULE faults/${shim}.cc)

@@ -3,7 +3,7 @@ target_link_libraries(empty_server PRIVATE banditd_malloc banditd_services)
 
 add_executable(speed_bench
   batches.cc busy.cc engine.cc features.cc figures.cc h2load.cc idle.cc library.cc main.cc
-  offline.cc reports.cc rewards.cc soak.cc server_under_test.cc unary.cc valkey.cc)
+  neighbours.cc offline.cc reports.cc rewards.cc soak.cc server_under_test.cc unary.cc valkey.cc)
 target_link_libraries(speed_bench PRIVATE banditd_test_server)
 target_compile_definitions(speed_bench
   PRIVATE EMPTY_SERVER="$<TARGET_FILE:empty_server>" SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -9,6 +9,7 @@ void EngineAlone();
 void Features();
 void Idle();
 void Library();
+void Neighbours();
 void Offline();
 void Reports();
 void Rewards();

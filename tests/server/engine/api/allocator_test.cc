@@ -201,5 +201,38 @@ TEST_P(AllocatorTest, AResponseStaysWithinItsLimit) {
             std::ranges::count(batch.responses(), false, &Response::has_error));
 }
 
+TEST(SlowCalls, AnswerEveryItemInOrderOrStopWhenTheCallerHasGone) {
+  const TestStore store(Database::kSqlite);
+  std::string arms;
+  for (int i = 0; i < 400; ++i) arms += "a" + std::to_string(i) + ",";
+  std::string id;
+  {
+    TestEngine engine(store);
+    engine.Create("{name: e, arms: [" + arms + "]}");
+    engine.Create("{name: small, arms: [A]}");
+    id = engine.Choose().decision_id();
+  }
+  // After a restart both are asleep, and the first is too large to be woken by its caller's thread.
+  EXPECT_EQ(Must(TestEngine(store).Reward(id)), v1::APPLIED);
+  TestEngine engine(store);
+  const auto slow = Yaml<v1::ChooseArmRequest>("{experiment: e, bids: [{key: a1, value: 2}]}");
+  const auto quick = Yaml<v1::ChooseArmRequest>("experiment: small");
+  std::vector<const v1::ChooseArmRequest*> requests(1000, &slow);
+  requests[0] = requests[500] = &quick;
+  const auto choose = [&](int patience) {
+    std::vector<v1::ChooseArmResponse> responses(requests.size());
+    std::vector<v1::ChooseArmResponse*> slots(requests.size());
+    for (size_t i = 0; i < slots.size(); ++i) slots[i] = &responses[i];
+    engine.ChooseInto(requests, slots, patience);
+    std::string initials;
+    for (const auto& response : responses)
+      initials += response.has_error() ? '!' : response.arm()[0];
+    return initials;
+  };
+  EXPECT_EQ(choose(0), "A" + std::string(999, '!'));
+  EXPECT_EQ(choose(INT_MAX), "A" + std::string(499, 'a') + "A" + std::string(499, 'a'));
+  EXPECT_EQ(engine.Report().decisions(), 1 + 998);
+}
+
 }  // namespace
 }  // namespace banditd
