@@ -1,7 +1,7 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t banditd .
-FROM mambaorg/micromamba:2-debian12-slim AS build
+FROM mambaorg/micromamba:2-debian13-slim AS build
 USER root
-RUN apt-get update && apt-get install -y --no-install-recommends make
+RUN apt-get update && apt-get install -y --no-install-recommends make binutils
 WORKDIR /src
 COPY . .
 RUN make package DEPS=conda \
@@ -9,7 +9,7 @@ RUN make package DEPS=conda \
  && tar -xzf build/banditd-*.tar.gz --strip-components=1 -C /image/opt/banditd
 
 # The package brings all that it needs but the C library.
-FROM gcr.io/distroless/base-nossl-debian12:nonroot
+FROM gcr.io/distroless/base-nossl-debian13:nonroot
 COPY --from=build /image/opt /opt
 COPY --from=build --chown=65532:65532 /image/var/lib/banditd /var/lib/banditd
 ENV PATH=/opt/banditd/bin

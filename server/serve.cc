@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <thread>
 
 #include "server/base/invalid.h"
@@ -56,6 +57,18 @@ void LogReload(const char* what, const absl::Status& result, absl::Status& last)
     spdlog::error("keeping the earlier {}: {}", what, std::string(result.message()));
 }
 
+// systemd gives a service copies of its LoadCredential= files, which never change.
+void WarnOfCopiedCredentials(const ServeOptions& options) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): No other thread has started.
+  const char* copies = std::getenv("CREDENTIALS_DIRECTORY");
+  for (const std::string& file : {options.tokens, options.tls.certificate, options.tls.client_ca}) {
+    if (copies == nullptr || !file.starts_with(std::string(copies) + "/")) continue;
+    spdlog::warn(
+        "{} is systemd's copy, so a revocation or a renewal needs a restart; name the original",
+        file);
+  }
+}
+
 // Refuses an address that would let other machines in unchecked.
 absl::StatusOr<Address> ResolveSafely(const std::string& text, const ServeOptions& options) {
   ASSIGN_OR_RETURN(Address address, Address::Resolve(text));
@@ -103,6 +116,7 @@ absl::StatusOr<std::vector<std::unique_ptr<GrpcServer>>> Listen(const ServeOptio
 absl::Status Serve(const ServeOptions& options) {
   const StopSignals signals;
   ASSIGN_OR_RETURN(const Address address, ResolveSafely(options.listen, options));
+  WarnOfCopiedCredentials(options);
   Access access(options.tokens);
   RETURN_IF_ERROR(access.Reload());
   TlsIdentity tls(options.tls);

@@ -15,4 +15,10 @@ if [[ -n $outside ]]; then
   printf 'The package takes these from outside itself:\n%s\n' "$outside" >&2
   exit 1
 fi
+# docs/deployment.md names this version.
+newest=$(find "$root/bin" "$root/lib/banditd" -type f -exec objdump -T {} + | grep -oE 'GLIBC_[0-9.]+' | sort -V | tail -n 1)
+if ! printf '%s\nGLIBC_2.34\n' "$newest" | sort -V -C; then
+  echo "The package needs $newest." >&2
+  exit 1
+fi
 env -i PATH=/usr/bin:/bin "$root/share/banditd/examples/demo.sh" | grep 'click-models: STOPPED, 100,000'
