@@ -80,7 +80,9 @@ if(BANDITD_FUZZ)
                  client/files/scalars.cc client/files/yaml_document.cc client/sim/arms_csv.cc
                  client/sim/labelled_rows.cc client/sim/scenario.cc server/engine/definition/validation.cc
                  server/net/tokens.cc)
-  foreach(name decision_id_fuzz files_fuzz)
+  set(store_fuzz server/engine/definition/decode_definition.cc server/engine/serving/counts.cc
+                 server/engine/serving/statistics_bounds.cc server/engine/serving/statistics_codec.cc)
+  foreach(name decision_id_fuzz files_fuzz store_fuzz)
     list(TRANSFORM ${name} PREPEND ${PROJECT_SOURCE_DIR}/)
     add_executable(${name} fuzz/${name}.cc ${${name}})
     target_compile_options(${name} PRIVATE -fsanitize=fuzzer)

@@ -1,6 +1,7 @@
 // A store that a release wrote opens whole, and its decision ids still count exactly once.
 #include <set>
 
+#include "server/store/check.h"
 #include "tests/formats/released_store.h"
 
 namespace banditd {
@@ -22,7 +23,18 @@ TEST_P(ReleasedStoreTest, HoldsEveryKindOfThing) {
 
 TEST_P(ReleasedStoreTest, OpensWholeAndCountsItsPendingIdsOnce) {
   const ReleasedStore released(GetParam());
+  const auto check = [&] {
+    return Must(CheckStore(*Must(released.store().Connect()),
+                           [](const std::string& fault) { ADD_FAILURE() << fault; }));
+  };
+  const CheckSummary before = check();
+  EXPECT_EQ(before.version, 1);
+  EXPECT_EQ(before.rows_without_checksum, before.rows);
   released.ExpectWhole(released.store());
+  const CheckSummary after = check();
+  EXPECT_LE(after.rows_without_checksum, released.store().CountRows("hours") +
+                                             released.store().CountRows("marks") +
+                                             released.store().CountRows("audit"));
 }
 
 }  // namespace
