@@ -41,7 +41,7 @@ absl::Status Call::Prolong() {
     return absl::CancelledError("the call was cancelled, or its deadline has passed");
   if (request_memory_ == 0) request_memory_ = request_arena_.SpaceUsed() + RequestBytes();
   Hold(request_memory_ + ResponseMemory());
-  return held_ == 0 ? absl::OkStatus() : CheckRoom(MemoryBudget::Need::kMoreWork);
+  return CheckRoom(held_ == 0 ? method_.need : MemoryBudget::Need::kMoreWork);
 }
 
 void Call::Finish(const absl::Status& status) {

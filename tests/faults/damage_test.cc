@@ -66,7 +66,8 @@ TEST_F(Damage, AfterARestoreNoArmIsCreditedForOneThatTheBackupLacks) {
       response = Must(selector.Call(&v1::Allocator::Stub::ChooseArm, request));
     return response.decision_id();
   };
-  ASSERT_EQ(server.Ctl({"arm", "add", "e", "lost", "lost-too"}).code, 0);
+  for (const char* arm : {"lost", "lost-too"})
+    ASSERT_EQ(server.Ctl({"arm", "add", "e", arm}).code, 0);
   const std::string of_lost = choose(client, "lost");
   const std::string of_kept = choose(client, "A");
 

@@ -132,7 +132,7 @@ TEST_P(FlippedBit, InAnHourOrAChangeSpoilsOnlyThat) {
   ExpectFault("its totals for the hour");
   Flip("audit", "change", "sequence = 1");
   const Server server(store.flags());
-  EXPECT_THAT(server.Ctl({"totals", "e"}).err, HasSubstr("are damaged"));
+  EXPECT_THAT(server.Ctl({"report", "e", "--from", "2020-01-01"}).err, HasSubstr("are damaged"));
   EXPECT_THAT(server.Ctl({"changes"}).out, AllOf(HasSubstr("is damaged"), HasSubstr("other")));
   EXPECT_EQ(TotalOf(Must(PlainClient({server.address()}).Report())).rewards, 1);
 }

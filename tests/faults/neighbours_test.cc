@@ -39,11 +39,11 @@ class Neighbours : public testing::Test {
 };
 
 TEST_F(Neighbours, RewardsAreCommittedWhileAnEditOfALargeModelIsPlanned) {
-  // Half of the features are left out, which makes the plan eight times as quick to test.
   client.Create(LargeModel());
   v1::BatchChooseArmRequest batch;
   for (int i = 0; i < 100; ++i) {
     auto& context = *(*batch.add_requests() = LargeModelRequest(random)).mutable_context();
+    // Half of the features are left out, which makes the plan eight times as quick.
     for (int feature = 55; feature < 110; ++feature) context.erase(absl::StrCat("f", feature));
   }
   Must(client.Call(&v1::Allocator::Stub::BatchChooseArm, batch));

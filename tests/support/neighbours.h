@@ -1,10 +1,12 @@
 #pragma once
 
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "grpcpp/generic/generic_stub.h"
 #include "server/base/random.h"
 #include "tests/support/server.h"
 

@@ -14,12 +14,11 @@ namespace {
 
 // Returns whether the task goes on. If not, the call is finished.
 bool Continues(ChooseTask& task, PendingCall& call) {
-  if (!task.done()) {
-    const absl::Status status = call.Prolong();
-    if (status.ok()) return true;
-    task.FailRest(status);
-  }
-  call.Finish(absl::OkStatus());
+  absl::Status status;
+  if (!task.done() && (status = call.Prolong()).ok()) return true;
+  // Once any item is answered, the call succeeds, so that the caller gets that answer.
+  if (!status.ok() && task.begun()) task.FailRest(std::exchange(status, absl::OkStatus()));
+  call.Finish(status);
   return false;
 }
 

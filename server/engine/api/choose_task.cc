@@ -24,6 +24,8 @@ constexpr size_t kReservedBytesPerItem = 384;
 constexpr size_t kMaxWorkAtOnce = 30'000;
 // A full batch of plain requests ends within one turn.
 constexpr auto kTurn = std::chrono::milliseconds(3);
+// Copying and serialising this much takes about a third of a turn.
+constexpr size_t kBulkyBytes = size_t{1} << 20;
 // The clock is read after about this much work, beside which it costs nothing.
 constexpr size_t kWorkPerClockReading = 2000;
 
@@ -51,6 +53,7 @@ std::optional<PlanSize> ChooseTask::TakeTurn() {
     parts_.commit_loop.YieldToCommitThread();
   };
   const auto deadline = requests_.size() > 1 ? Steady::now() + kTurn : Steady::time_point::max();
+  const bool is_first = !std::exchange(had_turn_, true);
   size_t work = 0;
   const auto must_yield = [&](size_t more_work) {
     if (done() || (work += more_work) < kWorkPerClockReading) return false;
@@ -65,6 +68,7 @@ std::optional<PlanSize> ChooseTask::TakeTurn() {
       if (must_yield(kWorkPerClockReading)) return std::nullopt;
     }
     for (const Group& group : groups) {
+      if (is_first && IsBulky(group)) return std::nullopt;
       while (next_ < group.end) {
         if (must_yield(DecideSome(group, now))) return std::nullopt;
       }
@@ -118,6 +122,12 @@ PlanSize ChooseTask::NextPlanSize() const {
   const PlanSize sleeping = parts_.registry.SleepingSize(name);
   const ExperimentPtr awake = parts_.registry.FindAwake(name);
   return awake == nullptr ? sleeping : awake->replanner().plan_size();
+}
+
+bool ChooseTask::IsBulky(const Group& group) const {
+  const size_t count = group.end - next_;
+  return count * kMaxPayloadBytes > kBulkyBytes &&
+         count * group.experiment->definition()->largest_arm_bytes() > kBulkyBytes;
 }
 
 size_t ChooseTask::DecideSome(const Group& group, Millis now) {

@@ -22,10 +22,12 @@ class ChooseTask {
              std::span<const v1::ChooseArmRequest* const> requests,
              std::span<v1::ChooseArmResponse* const> responses);
 
+  bool begun() const { return next_ > 0; }
   bool done() const { return next_ == requests_.size(); }
 
   // Answers requests in order, until all are answered, a turn's time has passed, or the next needs
-  // a plan that is slow to make. In that last case it returns the plan's size.
+  // a plan that is slow to make. In that last case it returns the plan's size. The first turn also
+  // ends before requests whose answers may be bulky.
   std::optional<PlanSize> TakeTurn();
 
   // Wakes the next request's experiment and makes its first plan, or else fails the request.
@@ -51,6 +53,7 @@ class ChooseTask {
   size_t EndOfGroup(size_t first) const;
   Groups FindPlannedGroups() const;
   PlanSize NextPlanSize() const;
+  bool IsBulky(const Group& group) const;
   // Returns the cost of the decisions that it made.
   size_t DecideSome(const Group& group, Millis now);
   void Respond(const Definition& definition, Answer& answer);
@@ -62,6 +65,7 @@ class ChooseTask {
   std::span<v1::ChooseArmResponse* const> responses_;
   std::vector<const v1::ChooseArmRequest*> copied_requests_;
   std::vector<v1::ChooseArmResponse*> copied_responses_;
+  bool had_turn_ = false;
   size_t next_ = 0;
   uint64_t counter_;
   size_t spare_bytes_;

@@ -92,7 +92,7 @@ class Checker {
   bool Check(const stored::LargeReward& in) const {
     const auto is_share = [&](uint32_t bits) { return IsArm(bits >> 16); };
     const auto& context = in.context();
-    return std::abs(in.value()) <= kMaxReward && IsTime(in.time()) && IsArm(in.arm()) &&
+    return IsSum(in.value()) && IsTime(in.time()) && IsArm(in.arm()) &&
            std::is_sorted(context.begin(), context.end()) &&
            All(context, [&](uint32_t d) { return std::cmp_less(d, bounds_.dimensions); }) &&
            All(in.rivals(), is_share) && All(in.peers(), is_share) &&

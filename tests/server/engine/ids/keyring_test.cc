@@ -15,6 +15,7 @@ Decision Sample(Millis time = 1'900'000'000'000) {
           30'000,
           v1::Experiment::STOPPED,
           true,
+          true,
           time,
           kMaxWindow,
           (uint64_t{1} << 56) - 1,
