@@ -5,9 +5,11 @@ namespace banditd {
 bool MemoryBudget::HasRoom(const std::string& connection, Need need) const {
   const Lock lock(mutex_);
   const int64_t free = limit_ - total_;
-  const auto held = held_.find(connection);
-  if (held == held_.end()) return free > 0 || need == Need::kSmallCall;
-  return held->second < (need == Need::kMoreWork ? free : free / 2);
+  const auto found = held_.find(connection);
+  const int64_t held = found == held_.end() ? 0 : found->second;
+  // Under a limit of 512 MiB, this allowance is enough for 60 waiting calls.
+  if (need == Need::kSmallCall && held <= limit_ / 2048) return true;
+  return (need == Need::kMoreWork ? held : 2 * held) < free;
 }
 
 void MemoryBudget::Charge(const std::string& connection, int64_t bytes) {

@@ -17,7 +17,7 @@ class MemoryBudget {
   enum class Need {
     // A new call that may take megabytes.
     kLargeCall,
-    // A new call that cannot. A connection that holds nothing may always make one.
+    // A call that cannot. A connection that holds next to nothing may always make one.
     kSmallCall,
     // More work on a call that was let in, for which the threshold is twice as high.
     kMoreWork,

@@ -7,8 +7,9 @@
 namespace banditd {
 namespace {
 
-// A call that holds less is not charged, since gRPC's own state for it is about as large.
-constexpr size_t kMinChargedBytes = 8192;
+// An answer that holds less is not charged, since gRPC's own state for its call is about as large.
+// A call that waits is charged at least this much, which bounds every queue of calls.
+constexpr size_t kMinChargedBytes = 4096;
 
 }  // namespace
 
@@ -39,9 +40,11 @@ absl::StatusOr<std::string> Call::Admit(const ServiceParts& parts,
 absl::Status Call::Prolong() {
   if (context_->IsCancelled())
     return absl::CancelledError("the call was cancelled, or its deadline has passed");
-  if (request_memory_ == 0) request_memory_ = request_arena_.SpaceUsed() + RequestBytes();
+  if (request_memory_ == 0)
+    request_memory_ = kMinChargedBytes + request_arena_.SpaceUsed() + RequestBytes();
   Hold(request_memory_ + ResponseMemory());
-  return CheckRoom(held_ == 0 ? method_.need : MemoryBudget::Need::kMoreWork);
+  using enum MemoryBudget::Need;
+  return CheckRoom(method_.need == kSmallCall ? kSmallCall : kMoreWork);
 }
 
 void Call::Finish(const absl::Status& status) {

@@ -98,19 +98,23 @@ class ExperimentsService final : public v1::Experiments::CallbackService {
       RETURN_IF_ERROR(call.Prolong());
       threads_.Post([=, this, &call, caller = name.empty() ? Identify(*context) : name] {
         const absl::Status wanted = call.Prolong();
-        call.Finish(wanted.ok() ? Invoke(method, *request, caller, *response) : wanted);
+        call.Finish(wanted.ok() ? Invoke(method, *request, caller, call, *response) : wanted);
       });
       return absl::OkStatus();
     });
   }
 
   template <typename Request, typename Response, typename Method>
-  absl::Status Invoke(Method method, const Request& request, Caller caller, Response& response) {
+  absl::Status Invoke(Method method, const Request& request, Caller caller, Call& call,
+                      Response& response) {
     Operations& operations = parts_.engine.operations();
     if constexpr (std::is_invocable_v<Method, Operations&, const Request&, Caller>) {
       ASSIGN_OR_RETURN(response, (operations.*method)(request, caller));
     } else {
-      ASSIGN_OR_RETURN(response, (operations.*method)(request));
+      ASSIGN_OR_RETURN(Response answer, (operations.*method)(request));
+      // Other threads' answers may have used up the room meanwhile, and a read can be dropped.
+      RETURN_IF_ERROR(call.Prolong());
+      response = std::move(answer);
     }
     return absl::OkStatus();
   }

@@ -1,7 +1,3 @@
-#include <grpcpp/generic/generic_stub.h>
-
-#include <future>
-
 #include "absl/strings/str_cat.h"
 #include "server/base/read_file.h"
 #include "server/net/access.h"
@@ -17,17 +13,8 @@ constexpr const char* kTokens =
 
 grpc::StatusCode CallWithNothing(const Endpoint& endpoint,
                                  const google::protobuf::MethodDescriptor& method) {
-  grpc::ClientContext context;
-  Prepare(endpoint, std::chrono::seconds(30), context);
-  const grpc::Slice empty;
-  const grpc::ByteBuffer request(&empty, 1);
-  grpc::ByteBuffer response;
-  const auto code = std::make_shared<std::promise<grpc::StatusCode>>();
-  const std::string path = absl::StrCat("/", method.service()->full_name(), "/", method.name());
-  grpc::GenericStub stub(Connect(endpoint));
-  stub.UnaryCall(&context, path, {}, &request, &response,
-                 [code](const grpc::Status& status) { code->set_value(status.error_code()); });
-  return code->get_future().get();
+  return CallWithBytes(endpoint,
+                       absl::StrCat("/", method.service()->full_name(), "/", method.name()), "");
 }
 
 // It walks the proto files, so it covers a call that is added later.

@@ -91,7 +91,7 @@ TEST_F(Neighbours, ABatchIsAbandonedAtItsDeadline) {
 TEST_F(Neighbours, AConnectionThatNeverReadsHoldsBoundedMemoryUntilItGoes) {
   client.Create(BulkyExperiment());
   auto unread = UnreadCalls::Batches(server.address(), 200);
-  // Each answer has 64 decisions, and is charged 7.7 MB of the connection's 179.
+  // Each answer has 64 decisions, and is charged 7.7 MB of the connection's 179 to 268.
   const int64_t answers = FinalDecisions("bulky") / 64;
   EXPECT_GE(answers, 20);
   EXPECT_LE(answers, 60);
@@ -102,9 +102,21 @@ TEST_F(Neighbours, AConnectionThatNeverReadsHoldsBoundedMemoryUntilItGoes) {
   EXPECT_GE(FinalDecisions("bulky") / 64, answers + 20);
 }
 
+TEST_F(Neighbours, AnOperatorsUnreadAnswersAreBoundedToo) {
+  client.Create(BulkyExperiment());
+  const auto unread = UnreadCalls::Gets(server.address(), 2500);
+  ExpectBystandersToBeServed();  // The operator's call queues behind them.
+  // Each answer is charged 240 KB, of at most 268 MB.
+  EXPECT_THAT(unread->CountAnswers(), testing::AllOf(testing::Gt(500), testing::Lt(1500)));
+}
+
 TEST_F(Neighbours, OpenReflectionStreamsLockNobodyOut) {
   const auto streams = UnreadCalls::Reflection(server.address(), 300);
   ExpectBystandersToBeServed();
+  // The request is `list_services: "*"`.
+  EXPECT_TRUE(Eventually([&] {
+    return CallWithBytes({server.address()}, kReflectionMethod, "\x3a\x01*") == grpc::OK;
+  }));
 }
 
 TEST(Descriptors, AServerThatRanOutOfThemAcceptsAgain) {

@@ -67,9 +67,15 @@ std::unique_ptr<UnreadCalls> UnreadCalls::Batches(const std::string& address, in
       new UnreadCalls(address, "/bandit.v1.Allocator/BatchChooseArm", &batch, count));
 }
 
+std::unique_ptr<UnreadCalls> UnreadCalls::Gets(const std::string& address, int count) {
+  v1::GetExperimentRequest request;
+  request.set_name("bulky");
+  return std::unique_ptr<UnreadCalls>(
+      new UnreadCalls(address, "/bandit.v1.Experiments/GetExperiment", &request, count));
+}
+
 std::unique_ptr<UnreadCalls> UnreadCalls::Reflection(const std::string& address, int count) {
-  return std::unique_ptr<UnreadCalls>(new UnreadCalls(
-      address, "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", nullptr, count));
+  return std::unique_ptr<UnreadCalls>(new UnreadCalls(address, kReflectionMethod, nullptr, count));
 }
 
 UnreadCalls::UnreadCalls(const std::string& address, const std::string& method,
@@ -86,6 +92,20 @@ UnreadCalls::UnreadCalls(const std::string& address, const std::string& method,
     call.stream->WriteLast(grpc::ByteBuffer(&bytes, 1), {}, &call);
     queue_.Next(&tag, &ok);
   }
+}
+
+int UnreadCalls::CountAnswers() {
+  std::vector<grpc::ByteBuffer> answers(calls_.size());
+  for (size_t i = 0; i < calls_.size(); ++i) calls_[i].stream->Read(&answers[i], &answers[i]);
+  int answered = 0;
+  for (size_t i = 0; i < calls_.size(); ++i) {
+    void* tag = nullptr;
+    bool ok = false;
+    queue_.Next(&tag, &ok);
+    static_cast<grpc::ByteBuffer*>(tag)->Clear();
+    answered += ok ? 1 : 0;
+  }
+  return answered;
 }
 
 UnreadCalls::~UnreadCalls() {

@@ -25,13 +25,21 @@ v1::BatchChooseArmRequest WideBatch(Random& random);
 // An experiment named "bulky", whose arms have payloads of 60 KB.
 std::string BulkyExperiment();
 
+inline constexpr const char* kReflectionMethod =
+    "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";
+
 // Streams on one connection, which are never read. They are cancelled when this is destroyed.
 class UnreadCalls {
  public:
   // Each batch asks for nearly 4 MiB from BulkyExperiment().
   static std::unique_ptr<UnreadCalls> Batches(const std::string& address, int count);
+  // Each asks for the definition of BulkyExperiment(), of 120 KB.
+  static std::unique_ptr<UnreadCalls> Gets(const std::string& address, int count);
   static std::unique_ptr<UnreadCalls> Reflection(const std::string& address, int count);
   ~UnreadCalls();
+
+  // Reads the answers at last, and returns how many calls had one.
+  int CountAnswers();
 
  private:
   struct Call {

@@ -1,8 +1,10 @@
 #include "tests/support/server.h"
 
 #include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
 
 #include <csignal>
+#include <future>
 
 #include "grpc/health/v1/health.grpc.pb.h"
 
@@ -35,6 +37,20 @@ absl::StatusOr<v1::Outcome> PlainClient::Reward(const std::string& id) const {
   const auto response = Call(&v1::Allocator::Stub::RecordReward, request);
   if (!response.ok()) return response.status();
   return response->outcome();
+}
+
+grpc::StatusCode CallWithBytes(const Endpoint& endpoint, const std::string& path,
+                               const std::string& request) {
+  grpc::ClientContext context;
+  Prepare(endpoint, std::chrono::seconds(30), context);
+  const grpc::Slice slice(request);
+  const grpc::ByteBuffer bytes(&slice, 1);
+  grpc::ByteBuffer response;
+  const auto code = std::make_shared<std::promise<grpc::StatusCode>>();
+  grpc::GenericStub stub(Connect(endpoint));
+  stub.UnaryCall(&context, path, {}, &bytes, &response,
+                 [code](const grpc::Status& status) { code->set_value(status.error_code()); });
+  return code->get_future().get();
 }
 
 absl::StatusOr<bool> IsServing(const std::string& address) {

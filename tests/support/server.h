@@ -44,6 +44,10 @@ class PlainClient {
   std::tuple<std::unique_ptr<v1::Allocator::Stub>, std::unique_ptr<v1::Experiments::Stub>> stubs_;
 };
 
+// Makes a call of any method, with a request that is serialized already.
+grpc::StatusCode CallWithBytes(const Endpoint& endpoint, const std::string& path,
+                               const std::string& request);
+
 // Asks a listener without TLS whether it is SERVING.
 absl::StatusOr<bool> IsServing(const std::string& address);
 
