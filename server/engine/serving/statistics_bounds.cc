@@ -99,8 +99,10 @@ class Checker {
            (in.peers().empty() || static_cast<uint16_t>(in.peers(0)) > 0);
   }
 
-  bool Check(const stored::Evidence::Bets& in) const {
-    return IsArm(in.arm()) && IsArm(in.rival()) && All(in.log_wealth(), IsSum) &&
+  // After a restore, 0.1.0 could store bets on arms that the experiment lacks. They are never read.
+  static bool Check(const stored::Evidence::Bets& in) {
+    return std::in_range<uint16_t>(in.arm()) && std::in_range<uint16_t>(in.rival()) &&
+           All(in.log_wealth(), IsSum) &&
            std::cmp_equal(in.log_wealth_size(), Bets().log_wealth.size());
   }
 

@@ -202,6 +202,11 @@ TEST(StatisticsCodec, AnArmOrDimensionThatTheExperimentLacksIsRefused) {
   EXPECT_TRUE(DecodeStatistics(bytes, {.arms = 3, .dimensions = 6}).ok());
   EXPECT_THAT(DecodeStatistics(bytes, {.arms = 2, .dimensions = 6}).status(), IsDamaged());
   EXPECT_THAT(DecodeStatistics(bytes, {.arms = 3, .dimensions = 5}).status(), IsDamaged());
+  // Format 1 can hold these after a restore.
+  EXPECT_TRUE(
+      DecodeStatistics(BytesOf("evidence { bets { rival: 2 log_wealth: [1, 2, 3, 4, 5, 6] } }"),
+                       {.arms = 2})
+          .ok());
 }
 
 struct Damage {
