@@ -86,6 +86,7 @@ void Replanner::ReplanIfOutdated() {
 void Replanner::ReplanIfDue() {
   const Lock planning(planning_);
   if (!IsDue()) return;
+  if (plan_size() != PlanSize::kSmall) return PlanFromCopy();
   statistics_.WithCommitted([&](const Statistics& committed)
                                 ABSL_NO_THREAD_SAFETY_ANALYSIS { Plan(ReadBasis(), committed); });
 }

@@ -44,7 +44,7 @@ class Replanner {
   void Replan();
   // Does the same, if the plan is outdated.
   void ReplanIfOutdated();
-  // Replans if that is due. It saves the copy, but holds up the experiment's commits.
+  // Replans if that is due. A small plan is made without the copy, and so holds up commits briefly.
   void ReplanIfDue();
 
  private:

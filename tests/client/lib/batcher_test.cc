@@ -152,23 +152,25 @@ TEST_F(BatcherTest, GivesACallTheDeadlineOfItsNewestRequest) {
 
 TEST_F(BatcherTest, ExpiresAMergedRequestAtItsOwnDeadline) {
   using Steady = std::chrono::steady_clock;
-  constexpr auto kShortTimeout = std::chrono::milliseconds(50);
+  constexpr auto kShortTimeout = std::chrono::milliseconds(1000);
   batcher = std::make_unique<DecisionBatcher>(transport, kShortTimeout);
   Submit(kSlots);
   std::array<std::promise<Steady::time_point>, 2> expired;
   std::array<Steady::time_point, 2> submitted;
   for (size_t i = 0; i < 2; ++i) {
+    if (i > 0) std::this_thread::sleep_for(kShortTimeout * 4 / 5);
     submitted[i] = Steady::now();
     batcher->Submit({}, [&, i](const grpc::Status& status, const v1::ChooseArmResponse&) {
       EXPECT_EQ(status.error_code(), grpc::DEADLINE_EXCEEDED);
       expired[i].set_value(Steady::now());  // A second callback would throw.
     });
-    std::this_thread::sleep_for(kShortTimeout / 5);
   }
   for (int i = 0; i < kSlots; ++i) transport.Answer(transport.Take(), Echo);
-  // Both have their callbacks while the call is still in flight, and neither early.
-  for (size_t i = 0; i < 2; ++i)
-    EXPECT_GE(expired[i].get_future().get(), submitted[i] + kShortTimeout);
+  // Both have their callbacks while the call is still in flight.
+  const Steady::time_point first = expired[0].get_future().get();
+  EXPECT_GE(first, submitted[0] + kShortTimeout);
+  EXPECT_LT(first, submitted[1] + kShortTimeout);
+  EXPECT_GE(expired[1].get_future().get(), submitted[1] + kShortTimeout);
   Drain();
 }
 
