@@ -57,12 +57,23 @@ void Reset(const BatchState& state, Answer& answer) {
   answer.decision.sections.clear();
 }
 
+// Returns how many of the requests to answer under one lock.
+size_t CountAffordable(const DecideInput& input, const Definition& definition) {
+  const size_t fitting =
+      std::min(input.requests.size(), input.max_arm_bytes / (definition.largest_arm_bytes() + 1));
+  if (fitting * definition.decision_cost() <= input.max_work) return fitting;
+  size_t count = 0;
+  // Without features, a bare request is drawn from a table however many arms there are.
+  for (size_t work = 0; count < fitting && work < input.max_work; ++count)
+    work +=
+        !definition.contextual() && IsBare(*input.requests[count]) ? 1 : definition.decision_cost();
+  return count;
+}
+
 // Returns the answers, which are good until this thread's next call.
 std::span<Answer> AnswerRequests(const DecideInput& input, BatchState state) {
   const Definition& definition = state.definition;
-  const auto requests = input.requests.first(
-      std::min({input.requests.size(), input.max_arm_bytes / (definition.largest_arm_bytes() + 1),
-                std::max<size_t>(input.max_work / definition.decision_cost(), 1)}));
+  const auto requests = input.requests.first(CountAffordable(input, definition));
   thread_local std::vector<Answer> buffer;
   if (buffer.size() < requests.size()) buffer.resize(requests.size());
   const std::span answers(buffer.data(), requests.size());
