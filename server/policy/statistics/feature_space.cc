@@ -120,6 +120,8 @@ std::string FeatureSpace::Describe(int feature, int dimension) const {
   const int index = dimension - blocks_[feature].first;
   if (!blocks_[feature].is_number) return experiment_.features(feature).categories(index);
   const std::vector<double>& edges = edges_[feature];
+  // After a restore, an id may name a range whose sample the backup lacks.
+  if (edges.empty()) return absl::StrCat("range ", index + 1);
   if (index == 0) return absl::StrCat("below ", edges.at(0));
   if (index == std::ssize(edges)) return absl::StrCat(edges.back(), " and above");
   return absl::StrCat(edges.at(index - 1), " to ", edges.at(index));
