@@ -23,12 +23,26 @@ absl::StatusOr<TlsFiles> ReadTlsFiles(const TlsFiles& files) {
   return pem;
 }
 
+std::string OpenSslReason() {
+  const char* reason = ERR_reason_error_string(ERR_peek_error());
+  return reason == nullptr ? "" : absl::StrCat(" (", reason, ")");
+}
+
+absl::Status CheckDates(const std::string& file, const SslContext& context) {
+  const X509* certificate = SSL_CTX_get0_certificate(context.get());
+  if (X509_cmp_current_time(X509_get0_notAfter(certificate)) < 0)
+    return Invalid(file, "has expired");
+  if (X509_cmp_current_time(X509_get0_notBefore(certificate)) > 0)
+    return Invalid(file, "is not valid yet");
+  return absl::OkStatus();
+}
+
 absl::StatusOr<SslContext> LoadTlsFiles(const TlsFiles& files) {
   ERR_clear_error();
   SslContext context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), files.certificate.c_str()) != 1) {
-    return Invalid(files.certificate, "is not a readable PEM certificate");
+    return Invalid(files.certificate, "is not a usable PEM certificate", OpenSslReason());
   }
   if (SSL_CTX_use_PrivateKey_file(context.get(), files.key.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context.get()) != 1) {
@@ -52,6 +66,11 @@ absl::Status TlsIdentity::Reload() {
   // What OpenSSL has just checked must be what was read.
   ASSIGN_OR_RETURN(const TlsFiles again, ReadTlsFiles(files_));
   if (again != pem) return Invalid(files_.certificate, "or its key changed while it was read");
+  // A certificate that is out of date is better than none, and worse than one that is not.
+  if (const absl::Status dates = CheckDates(files_.certificate, context); !dates.ok()) {
+    if (earlier != nullptr && CheckDates(files_.certificate, earlier->context).ok()) return dates;
+    spdlog::warn("{}", std::string(dates.message()));
+  }
   if (earlier != nullptr) spdlog::info("reloaded {}", files_.certificate);
   const Lock lock(mutex_);
   current_ = std::make_shared<const Loaded>(Loaded{std::move(pem), std::move(context)});

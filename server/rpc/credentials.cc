@@ -34,8 +34,9 @@ class ConfigFetcher {
       return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const TlsFiles& pem = current->pem;
     const grpc_ssl_pem_key_cert_pair pair{pem.key.c_str(), pem.certificate.c_str()};
-    *config = grpc_ssl_server_certificate_config_create(
-        pem.client_ca.empty() ? nullptr : pem.client_ca.c_str(), &pair, 1);
+    // Debian's gRPC aborts without an authority, even if it asks no client for a certificate.
+    const std::string& authority = pem.client_ca.empty() ? pem.certificate : pem.client_ca;
+    *config = grpc_ssl_server_certificate_config_create(authority.c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 

@@ -182,12 +182,17 @@ TEST_F(Tls, EveryPortKeepsTheOldPairWhileItsFilesAreBad) {
   folder.Write("old.pem", certificate);
   Server server(data + Shows("server") + Words{"--http", "127.0.0.1:0"});
 
-  // Each fault is in another file than the one before, so each is logged.
+  const std::string expired = MustRun({"openssl", "x509", "-in", folder / "server.pem", "-key",
+                                       folder / "server.key", "-days", "0"});
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+
+  // Each fault differs from the one before, so each is logged.
   const std::pair<std::string, std::string> pairs[] = {
       {"", key},
       {read("next.pem"), key},
       {certificate + read("next.pem").substr(0, 300), key},
-      {certificate, ""}};
+      {certificate, ""},
+      {expired, key}};
   for (const auto& [bad_certificate, bad_key] : pairs) {
     const size_t logged = server.process().err().size();
     folder.Write("server.pem", bad_certificate);
