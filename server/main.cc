@@ -138,8 +138,9 @@ int Main(int argc, char** argv) {
   CLI::App* move =
       app.add_subcommand("move", "Copy a stopped server's embedded store to PostgreSQL");
   move->add_option("--to", to, "An empty database")->type_name("URI")->required();
-  CLI::App* check = app.add_subcommand(
-      "check", "Read a whole store, live or not, and say what is wrong; --store names PostgreSQL");
+  CLI::App* check = app.add_subcommand("check",
+                                       "Read a whole store, in --data or --store, and say what is "
+                                       "wrong; exits with 1 if anything is");
   // The server's --data would clash with BANDITD_STORE.
   for (CLI::App* command : {backup, move, check})
     command->add_option("--data", options.data, "The folder of the embedded store")

@@ -95,6 +95,14 @@ absl::StatusOr<std::string> ListForDashboard(Engine& engine, const std::string& 
   JsonWriter json;
   json.StartObject();
   json.Field("next", page.next_page_token()).Key("experiments").StartArray();
+  for (const std::string& name : page.damaged()) {
+    json.StartObject();
+    json.Field("name", name)
+        .Field("state", "DAMAGED")
+        .Field("arms", int64_t{0})
+        .Field("policy", "")
+        .EndObject();
+  }
   for (const v1::Experiment& experiment : page.experiments()) {
     json.StartObject();
     json.Field("name", experiment.name())

@@ -53,6 +53,9 @@ class Checker {
     RETURN_IF_ERROR(CheckTable(kLogTable, &Checker::CheckLogEntry));
     if (!last_position_) Fault("the commit log is empty");
     RETURN_IF_ERROR(CheckTable(kCheckpointsTable, &Checker::CheckCheckpoint));
+    for (const auto& [uid, known] : known_) {
+      if (summary_.version >= 2 && !known.has_checkpoint) SetAside(known, "statistics are missing");
+    }
     RETURN_IF_ERROR(CheckTable(kHoursTable, &Checker::CheckHour));
     RETURN_IF_ERROR(CheckTable(kMarksTable, &Checker::CheckBitmap));
     RETURN_IF_ERROR(CheckTable(kAuditTable, &Checker::CheckChange));
@@ -63,6 +66,7 @@ class Checker {
   struct Known {
     std::string name;
     StatisticsBounds bounds;
+    bool has_checkpoint = false;
   };
 
   template <typename... Parts>
@@ -71,12 +75,19 @@ class Checker {
     report_(absl::StrCat(parts...));
   }
 
+  void SetAside(const Known& experiment, const char* why) {
+    Fault("experiment ", Quote(experiment.name), ": its ", why,
+          ", so a server that starts sets it aside");
+  }
+
   absl::Status CheckTable(const Table& table, void (Checker::*check)(const CheckedRow&)) {
     return ForEachRow(connection_, table, summary_.version, [&](Connection::Values values) {
       const int64_t checksum = table.ChecksumOf(values);
       ++summary_.rows;
-      if (checksum == 0) ++summary_.rows_without_checksum;
-      (this->*check)({values, Matches(checksum, table.Covered(values))});
+      if (checksum == 0 && (summary_.version < 2 || !table.all_checked))
+        ++summary_.rows_without_checksum;
+      (this->*check)(
+          {values, summary_.version < 2 || table.Matches(checksum, table.Covered(values))});
       return absl::OkStatus();
     });
   }
@@ -97,7 +108,7 @@ class Checker {
     }
     if (summary_.version >= 2) known.name = std::string(row.Bytes(3));
     if (!IsName(known.name)) known.name = NameOfUnnamed(uid);
-    Fault("experiment ", Quote(known.name), ": its definition is damaged, so it is set aside");
+    SetAside(known, "definition is damaged");
   }
 
   bool IsSound(const stored::Record& record) const {
@@ -129,17 +140,20 @@ class Checker {
   }
 
   // Returns null, after reporting it, if the row's experiment has no definition.
-  const Known* OwnerOf(const CheckedRow& row, const Table& table) {
+  Known* OwnerOf(const CheckedRow& row, const Table& table) {
     const auto found = known_.find(static_cast<uint64_t>(row.Integer(0)));
     if (found != known_.end()) return &found->second;
-    Fault("a row of ", table.name, " has the uid ", row.Integer(0), ", which no experiment has");
+    Fault("a row of ", table.name, " has the uid ", row.Integer(0),
+          ", which no experiment has; servers ignore it, and you may delete it");
     return nullptr;
   }
 
   void CheckCheckpoint(const CheckedRow& row) {
-    const Known* owner = OwnerOf(row, kCheckpointsTable);
-    if (owner != nullptr && (!row.intact || !DecodeStatistics(row.Bytes(2), owner->bounds).ok()))
-      Fault("experiment ", Quote(owner->name), ": its statistics are damaged, so it is set aside");
+    Known* owner = OwnerOf(row, kCheckpointsTable);
+    if (owner == nullptr) return;
+    owner->has_checkpoint = true;
+    if (!row.intact || !DecodeStatistics(row.Bytes(2), owner->bounds).ok())
+      SetAside(*owner, "statistics are damaged");
   }
 
   void CheckHour(const CheckedRow& row) {
@@ -154,6 +168,17 @@ class Checker {
     stored::DedupBitmap bitmap;
     DedupBitmap words;
     if (row.Parse(3, bitmap) && DecodeBitmap(bitmap, words)) return;
+    // A bitmap repeats its key, so the checksum can show that only the row's copy is wrong.
+    if (bitmap.ParseFromString(std::string(row.Bytes(3))) &&
+        kMarksTable.ChecksumOf(row.values) ==
+            Checksum({bitmap.closes(), bitmap.process(), bitmap.number(), row.Bytes(3)}) &&
+        !row.intact) {
+      return Fault(
+          "a dedup bitmap is under the wrong key, so a retried reward may count twice; in "
+          "banditd_marks, set closes = ",
+          bitmap.closes(), ", process = ", bitmap.process(), ", run = ", bitmap.number(),
+          " where checksum = ", kMarksTable.ChecksumOf(row.values));
+    }
     Fault("a dedup bitmap is damaged, so the rewards of up to ", FormatCount(kDecisionsPerBitmap),
           " decisions are refused; their windows close by ",
           FormatHour(row.Integer(0) / kHour + 1));

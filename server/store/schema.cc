@@ -36,8 +36,9 @@ constexpr absl::string_view kCreateFormat1 = R"sql(
   CREATE INDEX banditd_audit_by_experiment ON banditd_audit (experiment, sequence)
 )sql";
 
-// Format 2 gives each row a checksum, which tables.h describes. Its servers also issue decision ids
-// of version 2, which a server of 0.1.0 would refuse for good.
+// Format 2 gives each row a checksum, which tables.h describes, and each experiment a checkpoint,
+// so that the loss of one shows. Its servers also issue decision ids of version 2, which a server
+// of 0.1.0 would refuse for good.
 constexpr absl::string_view kUpgradeToFormat2 = R"sql(
   ALTER TABLE banditd_head ADD COLUMN checksum BIGINT;
   ALTER TABLE banditd_log ADD COLUMN checksum BIGINT;
@@ -46,21 +47,24 @@ constexpr absl::string_view kUpgradeToFormat2 = R"sql(
   ALTER TABLE banditd_checkpoints ADD COLUMN checksum BIGINT;
   ALTER TABLE banditd_hours ADD COLUMN checksum BIGINT;
   ALTER TABLE banditd_marks ADD COLUMN checksum BIGINT;
-  ALTER TABLE banditd_audit ADD COLUMN checksum BIGINT
+  ALTER TABLE banditd_audit ADD COLUMN checksum BIGINT;
+  INSERT INTO banditd_checkpoints (uid, position, statistics)
+    SELECT uid, 0, '' FROM banditd_definitions LEFT JOIN banditd_checkpoints USING (uid)
+    WHERE position IS NULL
 )sql";
 
 // Script i takes a store from version i to i + 1. A released script never changes.
 constexpr std::array kMigrations{kCreateFormat1, kUpgradeToFormat2};
 
-// Fills in the new columns of the tables that a starting server reads whole. The other tables may
-// be huge, so their rows get a checksum only when they are next written.
+// Fills in the new columns of the tables that a starting server reads whole.
 absl::Status FillInFormat2(Connection& connection) {
   struct NewValues {
     int64_t key;
     int64_t checksum;
     std::string name;
   };
-  for (const Table& table : {kHeadTable, kLogTable, kDefinitionsTable, kCheckpointsTable}) {
+  for (const Table& table : kTables) {
+    if (!table.all_checked) continue;
     const bool has_names = table.name == kDefinitionsTable.name;
     std::vector<NewValues> rows;
     RETURN_IF_ERROR(ForEachRow(connection, table, 1, [&](Connection::Values row) {
@@ -116,7 +120,7 @@ absl::Status CheckHeadRows(int64_t rows) {
   if (rows == 1) return absl::OkStatus();
   return absl::DataLossError(absl::StrCat(
       "banditd_head has ", rows,
-      " rows in place of one; restore a backup into an empty database, or with --clean"));
+      " rows in place of one; restore a backup, in place of all that the store holds"));
 }
 
 absl::StatusOr<int64_t> ReadVersion(Connection& connection) {

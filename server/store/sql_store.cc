@@ -56,7 +56,7 @@ class SqlStore final : public Store {
       head = {row.Integer(2), std::string(row.Bytes(3))};
       if (row.Integer(0) != 0) head.database_time = row.Integer(0);
       if (version == SchemaVersion())
-        intact = Matches(row.Integer(4), {head.closed_before, head.keys});
+        intact = kHeadTable.Matches(row.Integer(4), {head.closed_before, head.keys});
       return CheckVersion(version);
     }));
     RETURN_IF_ERROR(CheckHeadRows(rows));
@@ -85,7 +85,7 @@ class SqlStore final : public Store {
         {from}, [&](const Row& row) {
           const LogEntry entry{row.Integer(0), row.Integer(1), row.Bytes(2)};
           if (entry.position == from ||
-              Matches(row.Integer(3), {entry.position, entry.stamp, entry.record}))
+              kLogTable.Matches(row.Integer(3), {entry.position, entry.stamp, entry.record}))
             return visit(entry);
           return absl::DataLossError(
               absl::StrCat("the store holds a damaged log record, at position ", entry.position,
@@ -110,9 +110,10 @@ class SqlStore final : public Store {
         "FROM banditd_definitions LEFT JOIN banditd_checkpoints USING (uid)",
         {}, [&](const Row& row) {
           const int64_t uid = row.Integer(0);
-          return visit({static_cast<uint64_t>(uid), row.Bytes(1), row.Integer(2), row.Bytes(3),
-                        row.Bytes(4), !Matches(row.Integer(5), {uid, row.Bytes(1)}),
-                        !Matches(row.Integer(6), {uid, row.Integer(2), row.Bytes(3)})});
+          return visit(
+              {static_cast<uint64_t>(uid), row.Bytes(1), row.Integer(2), row.Bytes(3), row.Bytes(4),
+               !kDefinitionsTable.Matches(row.Integer(5), {uid, row.Bytes(1)}),
+               !kCheckpointsTable.Matches(row.Integer(6), {uid, row.Integer(2), row.Bytes(3)})});
         });
   }
 
@@ -148,8 +149,9 @@ class SqlStore final : public Store {
         "SELECT hour, totals, checksum FROM banditd_hours "
         "WHERE uid = $1 AND hour >= $2 AND hour < $3 ORDER BY hour LIMIT $4",
         {Signed(uid), first, end, int64_t{limit}}, [&](const Row& row) {
-          return visit({row.Integer(0), row.Bytes(1),
-                        !Matches(row.Integer(2), {Signed(uid), row.Integer(0), row.Bytes(1)})});
+          return visit(
+              {row.Integer(0), row.Bytes(1),
+               !kHoursTable.Matches(row.Integer(2), {Signed(uid), row.Integer(0), row.Bytes(1)})});
         });
   }
 
@@ -183,7 +185,8 @@ class SqlStore final : public Store {
       if (row.Bytes(3).empty() && row.Integer(4) == 0) return absl::OkStatus();
       const BitmapKey key{row.Integer(0), row.Integer(1), row.Integer(2)};
       return visit({key, row.Bytes(3),
-                    !Matches(row.Integer(4), {key.closes, key.process, key.number, row.Bytes(3)})});
+                    !kMarksTable.Matches(row.Integer(4),
+                                         {key.closes, key.process, key.number, row.Bytes(3)})});
     });
   }
 
@@ -224,8 +227,9 @@ class SqlStore final : public Store {
   absl::Status ReadAudit(absl::string_view experiment, int64_t before, int limit,
                          absl::FunctionRef<absl::Status(const AuditEntry&)> visit) override {
     const auto visit_row = [&](const Row& row) {
-      return visit({row.Integer(0), row.Bytes(1), row.Bytes(2),
-                    !Matches(row.Integer(3), {row.Integer(0), row.Bytes(1), row.Bytes(2)})});
+      return visit(
+          {row.Integer(0), row.Bytes(1), row.Bytes(2),
+           !kAuditTable.Matches(row.Integer(3), {row.Integer(0), row.Bytes(1), row.Bytes(2)})});
     };
     if (experiment.empty()) {
       return db_->Query(

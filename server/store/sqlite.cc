@@ -56,7 +56,14 @@ class SqliteConnection final : public Connection {
     if (!options.create && !fs::exists(path_, error)) {
       return absl::NotFoundError(absl::StrCat(folder.string(), " holds no banditd store"));
     }
+    // SQLite would take an empty file for a new database.
+    const bool is_cut_short = fs::file_size(path_, error) == 0;
     if (options.own) RETURN_IF_ERROR(Own(folder));
+    if (is_cut_short) {
+      return absl::DataLossError(absl::StrCat(
+          path_.string(),
+          " is empty; restore a backup, or delete the folder's files to start afresh"));
+    }
 
     constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(fs::absolute(path_).c_str(), &db_, kFlags, nullptr) != SQLITE_OK)

@@ -35,6 +35,10 @@ int64_t Table::ChecksumOf(Connection::Values row) const {
   return row.size() > first_columns.size() ? std::get<int64_t>(row[first_columns.size()]) : 0;
 }
 
+bool Table::Matches(int64_t checksum, Connection::Values covered) const {
+  return (checksum == 0 && !all_checked) || checksum == Checksum(covered);
+}
+
 int64_t Checksum(Connection::Values values) {
   uLong crc = 0;
   for (const Connection::Value& value : values) {

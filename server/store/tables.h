@@ -16,17 +16,23 @@ struct Table {
   // Returns the checksum that a row holds, or 0 if it has none.
   int64_t ChecksumOf(Connection::Values row) const;
 
+  // Whether a row of format 2 with this checksum, and these covered values, is intact.
+  bool Matches(int64_t checksum, Connection::Values covered) const;
+
   absl::string_view name;
   // The columns of format 1. Format 2 adds `checksum` after them.
   absl::string_view first_columns;
   // The names of the leading columns by which rows are ordered.
   absl::string_view key;
+  // Whether the upgrade to format 2 gave every row a checksum. Other tables may be huge, so their
+  // rows get one only when they are next written.
+  bool all_checked = false;
 };
 
-inline constexpr Table kHeadTable{"banditd_head", "iib", "version"};
-inline constexpr Table kLogTable{"banditd_log", "iib", "position"};
-inline constexpr Table kDefinitionsTable{"banditd_definitions", "ib", "uid"};
-inline constexpr Table kCheckpointsTable{"banditd_checkpoints", "iib", "uid"};
+inline constexpr Table kHeadTable{"banditd_head", "iib", "version", true};
+inline constexpr Table kLogTable{"banditd_log", "iib", "position", true};
+inline constexpr Table kDefinitionsTable{"banditd_definitions", "ib", "uid", true};
+inline constexpr Table kCheckpointsTable{"banditd_checkpoints", "iib", "uid", true};
 inline constexpr Table kHoursTable{"banditd_hours", "iib", "uid, hour"};
 inline constexpr Table kMarksTable{"banditd_marks", "iiib", "closes, process, run"};
 inline constexpr Table kAuditTable{"banditd_audit", "ibb", "sequence"};
@@ -36,9 +42,6 @@ inline constexpr std::array kTables{kHeadTable,  kLogTable,   kDefinitionsTable,
 // Returns the CRC-32 of the values, with each integer as eight little-endian bytes, plus 2^32. So
 // it is never 0, which marks a row that was written in format 1.
 int64_t Checksum(Connection::Values values);
-inline bool Matches(int64_t checksum, Connection::Values values) {
-  return checksum == 0 || checksum == Checksum(values);
-}
 
 // Visits every row in the order of the key, reading a bounded number at a time. `visit` must not
 // use the connection.

@@ -77,7 +77,7 @@ TEST_P(BadClock, CountsAreCommittedDuringAStep) {
   Step(step);
   ASSERT_TRUE(Logs("the time is in doubt"));
   Choose();
-  EXPECT_TRUE(Eventually([&] { return store.CountRows("checkpoints") == 1; }));
+  EXPECT_TRUE(Eventually([&] { return store.CountRows("checkpoints WHERE position > 0") == 1; }));
 }
 
 TEST_P(BadClock, AServerThatStartsWithOnePurgesNothingThatIsPending) {

@@ -39,6 +39,13 @@ TEST_P(LostFile, NoRewardIsAcknowledged) {
   EXPECT_THAT(server.Ctl({"pause", "e"}).err, HasSubstr("was deleted, replaced or cut short"));
 }
 
+TEST_F(Damage, AnEmptyFileIsNotServedAsANewStore) {
+  ASSERT_EQ(server.Stop(), 0);
+  fs::resize_file(folder / "data/banditd.db", 0);
+  EXPECT_THAT(RunCommand({BANDITD, "--listen", "127.0.0.1:0", "--data", folder / "data"}).err,
+              HasSubstr("is empty"));
+}
+
 TEST_F(Damage, ABackupAppearsWholeOrNotAtAll) {
   const auto backup_to = [&](const std::string& name) {
     return Words{BANDITD, "backup", "--data", folder / "data", "--to", folder / name};

@@ -55,6 +55,13 @@ class FlippedBit : public testing::TestWithParam<Database> {
     Must(db->Commit());
   }
 
+  void Execute(const std::string& sql) const {
+    const auto db = Must(store.Connect());
+    Must(db->Begin(Store::Access::kWrite));
+    Must(db->Execute(sql));
+    Must(db->Commit());
+  }
+
   Finished Check() const { return RunCommand(Words{BANDITD, "check"} + store.flags()); }
 
   void ExpectFault(const std::string& words) const {
@@ -147,6 +154,28 @@ TEST_P(FlippedBit, InTheKeysStopsTheStart) {
   Flip("head", "keys", "version > 0");
   ExpectFault("keys of decision ids");
   ExpectNoStart("keys are damaged");
+}
+
+TEST_P(FlippedBit, OrALostRowNeverResetsAnExperiment) {
+  Execute(absl::StrCat("DELETE FROM banditd_checkpoints WHERE ", kOfE));
+  ExpectToBeSetAside("statistics are missing");
+}
+
+TEST_P(FlippedBit, InABitmapsKeyIsFoundByCheckWhichGivesTheCure) {
+  Execute(
+      "UPDATE banditd_marks SET run = run + 1 WHERE closes = (SELECT MIN(closes) FROM "
+      "banditd_marks)");
+  ExpectFault("under the wrong key");
+  const std::string out = Check().out;
+  const size_t cure = out.find("set closes");
+  Execute("UPDATE banditd_marks " + out.substr(cure, out.find('\n') - cure));
+  EXPECT_EQ(Check().code, 0);
+}
+
+TEST_P(FlippedBit, OrALostLogStopsTheStart) {
+  Execute("DELETE FROM banditd_log");
+  ExpectFault("the commit log is empty");
+  ExpectNoStart("lacks some records");
 }
 
 }  // namespace

@@ -15,6 +15,10 @@ constexpr size_t kLargeCheckpointBytes = size_t{256} << 10;
 // server replays.
 constexpr Millis kMaxCheckpointDelay = 300 * kSecond;
 
+absl::Status LogHasGap() {
+  return absl::DataLossError("the store's commit log lacks some records; restore a backup");
+}
+
 // A record may have a mutation for each of thousands of experiments, so it is put on an arena.
 absl::Status WithRecord(const Store::LogEntry& entry,
                         absl::FunctionRef<absl::Status(stored::Record&)> use) {
@@ -88,12 +92,15 @@ absl::Status LogFollower::Reload(Store& store, Millis steady) {
     const auto copy = replayed.find(uid);
     return copy == replayed.end() ? absl::OkStatus() : AddTraffic(counts, delta, copy->second);
   };
+  bool has_entries = false;
   RETURN_IF_ERROR(store.ReadLog(-1, [&](const Store::LogEntry& entry) {
+    if (std::exchange(has_entries, true) && entry.position != position_ + 1) return LogHasGap();
     return WithRecord(entry, [&](stored::Record& record) {
       DropWhatTablesHold(checkpointed_at, entry.position, record);
       return Replay(entry, record, steady, add_to_copy);
     });
   }));
+  if (!has_entries) return LogHasGap();
   for (const auto& [uid, statistics] : replayed) {
     experiments[uid].statistics = EncodeStatistics(statistics);
   }
@@ -114,8 +121,7 @@ absl::Status LogFollower::Apply(const Store::LogEntry& entry, const stored::Reco
     return experiment->statistics().Apply(counts, delta, own);
   };
   loaded_ = false;  // After a failure part-way through a record, everything must be read again.
-  if (entry.position != position_ + 1)
-    return absl::DataLossError("the store's commit log has a gap");
+  if (entry.position != position_ + 1) return LogHasGap();
   RETURN_IF_ERROR(Replay(entry, record, steady, add_to_experiment));
   loaded_ = true;
   return absl::OkStatus();

@@ -55,6 +55,7 @@ class Store {
     absl::string_view statistics;
     absl::string_view name;
     bool definition_damaged = false;
+    // Every experiment has a checkpoint, so a missing one is damaged too.
     bool checkpoint_damaged = false;
   };
 

@@ -70,6 +70,10 @@ absl::StatusOr<const DedupCache*> Transaction::LoadBitmaps(std::span<const Store
 absl::Status Transaction::WriteDefinition(const Definition& definition) {
   stored::Record::Mutation& mutation = *MutationOf(definition.uid()).mutation;
   mutation.set_definition(definition.record().SerializeAsString());
+  if (!registry().ContainsUid(definition.uid())) {
+    const Store::StoredExperiment empty{definition.uid()};
+    RETURN_IF_ERROR(store_.WriteCheckpoints({&empty, 1}));
+  }
   return store_.WriteDefinition(definition.uid(), definition.experiment().name(),
                                 mutation.definition());
 }

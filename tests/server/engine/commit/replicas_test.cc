@@ -188,7 +188,7 @@ TEST_F(Replicas, OneThatFellBehindTheLogReloadsAndKeepsItsOwnDecisions) {
   (*this)[0].ChooseMany(7);
   ASSERT_TRUE(Eventually([&] {
     (*this)[0].now += kSecond;
-    return store.CountRows("checkpoints") == 1 && store.CountRows("log") == 1;
+    return store.CountRows("checkpoints WHERE position > 0") == 1 && store.CountRows("log") == 1;
   }));
   EXPECT_EQ(Must(slow.Reward(decisions[0].decision_id())), v1::APPLIED);
   EXPECT_EQ(TotalOf(slow.Report()), (Sums{12, 1, 1}));
