@@ -20,12 +20,12 @@ namespace banditd {
 namespace {
 
 // yaml-cpp takes about 500 bytes for each value, and holds about 200 for each of the marks below
-// while it reads ahead through a JSON document. So these keep a file within about 300 MB. The
-// largest experiment has about 200,000 values.
+// while it reads ahead through a JSON document. So these keep a file within about 300 MB,
+// or twice that if it is malformed. The largest experiment has about 200,000 values.
 constexpr int64_t kMaxValues = 400'000;
 constexpr int64_t kMaxMarks = 1'000'000;
 
-bool IsMark(char byte) { return byte == ',' || byte == ':' || byte == '[' || byte == '{'; }
+bool IsMark(char byte) { return absl::StrContains(",:?[{", byte); }
 
 // Counts a document's keys and values, without keeping them.
 struct ValueCounter final : YAML::EventHandler {
@@ -62,7 +62,7 @@ absl::Status CheckSizeAndDocuments(const std::string& text) {
   if (std::ranges::count_if(text, IsMark) > kMaxMarks) {
     return absl::InvalidArgumentError(
         absl::StrCat("has more than ", FormatCount(kMaxMarks),
-                     " commas, colons and opening brackets, the limit"));
+                     " commas, colons, question marks and opening brackets, the limit"));
   }
   std::istringstream input(text);
   YAML::Parser parser(input);
