@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -40,6 +41,26 @@ class SqliteRow final : public Connection::Row {
   sqlite3_stmt* statement_;
 };
 
+// A new database gets its first page before it gets its name. So an empty file is always damage,
+// and never what a kill left behind.
+absl::Status CreateDatabase(const fs::path& path) {
+  const std::string partial = path.string() + "-new";
+  const int file = open(partial.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (file < 0) return SystemFailure("create", partial);
+  close(file);
+  sqlite3* db = nullptr;
+  int result = sqlite3_open_v2(fs::absolute(partial).c_str(), &db, SQLITE_OPEN_READWRITE, nullptr);
+  if (result == SQLITE_OK)
+    result = sqlite3_exec(db, "PRAGMA journal_mode = OFF; PRAGMA user_version = 0", nullptr,
+                          nullptr, nullptr);
+  sqlite3_close(db);
+  if (result != SQLITE_OK)
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot create ", partial, ": ", sqlite3_errstr(result)));
+  return std::rename(partial.c_str(), path.c_str()) == 0 ? absl::OkStatus()
+                                                         : SystemFailure("create", path);
+}
+
 class SqliteConnection final : public Connection {
  public:
   SqliteConnection() = default;
@@ -56,10 +77,9 @@ class SqliteConnection final : public Connection {
     if (!options.create && !fs::exists(path_, error)) {
       return absl::NotFoundError(absl::StrCat(folder.string(), " holds no banditd store"));
     }
-    // SQLite would take an empty file for a new database.
-    const bool is_cut_short = fs::file_size(path_, error) == 0;
     if (options.own) RETURN_IF_ERROR(Own(folder));
-    if (is_cut_short) {
+    // SQLite would take an empty file for a new database.
+    if (fs::file_size(path_, error) == 0) {
       return absl::DataLossError(absl::StrCat(
           path_.string(),
           " is empty; restore a backup, or delete the folder's files to start afresh"));
@@ -132,10 +152,8 @@ class SqliteConnection final : public Connection {
   absl::Status Own(const fs::path& folder) {
     ASSIGN_OR_RETURN(OwnedFolder lock, OwnedFolder::Take(folder, "--data"));
     folder_lock_.emplace(std::move(lock));
+    if (std::error_code error; !fs::exists(path_, error)) RETURN_IF_ERROR(CreateDatabase(path_));
     // SQLite gives the files that it makes beside the database the same mode.
-    const int file = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (file < 0) return SystemFailure("open", path_);
-    close(file);
     for (const char* suffix : {"", "-wal", "-shm"}) {
       const std::string name = path_.string() + suffix;
       if (chmod(name.c_str(), S_IRUSR | S_IWUSR) != 0 && errno != ENOENT) {
