@@ -15,7 +15,8 @@ bool MemoryBudget::HasRoom(const std::string& connection, Need need) const {
 void MemoryBudget::Charge(const std::string& connection, int64_t bytes) {
   const Lock lock(mutex_);
   total_ += bytes;
-  if ((held_[connection] += bytes) == 0) held_.erase(connection);
+  const int64_t held = held_[connection] += bytes;
+  if (held == 0) held_.erase(connection);
 }
 
 }  // namespace banditd

@@ -14,8 +14,8 @@ namespace {
 
 // Returns whether the task goes on. If not, the call is finished.
 bool Continues(ChooseTask& task, PendingCall& call) {
-  absl::Status status;
-  if (!task.done() && (status = call.Prolong()).ok()) return true;
+  absl::Status status = task.done() ? absl::OkStatus() : call.Prolong();
+  if (status.ok() && !task.done()) return true;
   // Once any item is answered, the call succeeds, so that the caller gets that answer.
   if (!status.ok() && task.begun()) task.FailRest(std::exchange(status, absl::OkStatus()));
   call.Finish(status);

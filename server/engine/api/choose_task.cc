@@ -56,7 +56,8 @@ std::optional<PlanSize> ChooseTask::TakeTurn() {
   const bool is_first = !std::exchange(had_turn_, true);
   size_t work = 0;
   const auto must_yield = [&](size_t more_work) {
-    if (done() || (work += more_work) < kWorkPerClockReading) return false;
+    work += more_work;
+    if (done() || work < kWorkPerClockReading) return false;
     work = 0;
     return Steady::now() > deadline;
   };

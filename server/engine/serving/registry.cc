@@ -39,8 +39,9 @@ bool Restore(Experiment& experiment, const SerializedExperiment& stored, bool fo
   if (definition == nullptr || definition->arm_count() < experiment.definition()->arm_count())
     return false;
   auto statistics = DecodeStatistics(stored.statistics, StatisticsBounds::Of(*definition));
-  if (statistics.ok()) experiment.Restore(definition, *std::move(statistics), forget_collected);
-  return statistics.ok();
+  if (!statistics.ok()) return false;
+  experiment.Restore(definition, *std::move(statistics), forget_collected);
+  return true;
 }
 
 }  // namespace
