@@ -26,7 +26,10 @@ class PurgeHorizon {
   // Takes the horizon that a record carried.
   void AddRecorded(Millis time) {
     recorded_ = std::max(recorded_, time);
-    time_ = std::max(time_, time);
+    if (time <= time_) return;
+    time_ = time;
+    // Another replica has accounted for the time that has passed, and it must not count twice.
+    last_steady_.reset();
   }
 
   // It is 0 until there has been one.

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
+
 #include "server/engine/commit/purge_horizon.h"
 
 namespace banditd {
@@ -75,6 +77,20 @@ TEST_F(GuardedClockTest, ThePurgeHorizonGainsAQuarterAndWaitsWhileInDoubt) {
   EXPECT_EQ(horizon.Advance(clock), kStart + 125 * kSecond);
   steady += 5 * kHour;
   EXPECT_EQ(horizon.Advance(clock), TrueTime() + kHour);
+}
+
+TEST_F(GuardedClockTest, ThePurgeHorizonGainsNoFasterOnSeveralReplicas) {
+  std::array<PurgeHorizon, 3> replicas;
+  for (PurgeHorizon& replica : replicas) replica.AddRecorded(kStart - kDay);
+  for (int second = 0; second < 100; ++second) {
+    Pass(1);
+    for (PurgeHorizon& writer : replicas) {
+      writer.Advance(clock);
+      for (PurgeHorizon& reader : replicas) reader.AddRecorded(writer.time());
+    }
+  }
+  // The first second only starts the count.
+  EXPECT_EQ(replicas[0].time(), kStart - kDay + 99 * kSecond * 5 / 4);
 }
 
 }  // namespace
