@@ -96,6 +96,8 @@ class FeedbackCounter {
     if (is_reward) {
       ASSIGN_OR_RETURN(value, RewardValue(target.definition->experiment().reward(), event.reward));
     }
+    // The clock may have been put right since the event was queued.
+    event.received = std::min(event.received, transaction_.clock().Now());
     const Store::BitmapKey key = KeyOf(decision);
     if (event.received > decision.deadline() || key.closes < transaction_.head().closed_before) {
       if (transaction_.clock().InDoubt())
