@@ -57,6 +57,16 @@ class Client::Parts {
   explicit Parts(Options given)
       : options(std::move(given)), stub(v1::Allocator::NewStub(ConnectAndWait(options.endpoint))) {}
 
+  // The request must have passed CheckText().
+  void Submit(v1::ChooseArmRequest request, std::string fallback_arm,
+              std::function<void(Choice)> done) {
+    decisions.Submit(std::move(request),
+                     [fallback_arm = std::move(fallback_arm), done = std::move(done)](
+                         const grpc::Status& status, v1::ChooseArmResponse& response) {
+                       done(MakeChoice(status, response, fallback_arm));
+                     });
+  }
+
   const Options options;
   const std::unique_ptr<v1::Allocator::StubInterface> stub;
   GrpcTransport<v1::BatchChooseArmRequest, v1::BatchChooseArmResponse> decision_transport{
@@ -90,7 +100,7 @@ Client::Choice Client::Choose(const v1::ChooseArmRequest& request,
     status = parts_->stub->ChooseArm(&context, request, &response);
   });
   if (was_alone) return MakeChoice(status, response, fallback_arm);
-  return Await<Choice>([&](const auto& done) { Choose(request, fallback_arm, done); });
+  return Await<Choice>([&](const auto& done) { parts_->Submit(request, fallback_arm, done); });
 }
 
 void Client::Choose(v1::ChooseArmRequest request, std::string fallback_arm,
@@ -99,11 +109,7 @@ void Client::Choose(v1::ChooseArmRequest request, std::string fallback_arm,
     v1::ChooseArmResponse response;
     return done(MakeChoice(status, response, fallback_arm));
   }
-  parts_->decisions.Submit(std::move(request),
-                           [fallback_arm = std::move(fallback_arm), done = std::move(done)](
-                               const grpc::Status& status, v1::ChooseArmResponse& response) {
-                             done(MakeChoice(status, response, fallback_arm));
-                           });
+  parts_->Submit(std::move(request), std::move(fallback_arm), std::move(done));
 }
 
 Client::Receipt Client::Reward(std::string decision_id, std::optional<double> reward) {

@@ -84,7 +84,7 @@ void ChooseTask::PrepareNext() {
       name.empty() ? Invalid("experiment", "is empty; give its name") : parts_.registry.Find(name);
   if (!experiment.ok()) return FailUpTo(EndOfGroup(next_), experiment.status());
   prepared_ = *std::move(experiment);
-  if (!prepared_->shards().has_snapshot()) prepared_->replanner().ReplanIfOutdated();
+  prepared_->EnsurePlan();
 }
 
 void ChooseTask::CopyLists() {

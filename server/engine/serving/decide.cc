@@ -92,7 +92,7 @@ std::span<Answer> AnswerRequests(const DecideInput& input, BatchState state) {
 }  // namespace
 
 size_t Decide(Experiment& experiment, const DecideInput& input, AnswerSink sink) {
-  if (!experiment.shards().has_snapshot()) experiment.replanner().ReplanIfOutdated();
+  experiment.EnsurePlan();
   DefinitionPtr definition;  // This keeps it alive once the shard is unlocked.
   const std::span<Answer> answers =
       experiment.shards().WithOwnShard([&](const Snapshot& snapshot, DecisionCounter& counter) {

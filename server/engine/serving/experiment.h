@@ -14,8 +14,8 @@ namespace banditd {
 // One experiment in memory, which holds its parts together. The server and the simulator both drive
 // it. Decisions are made by Decide(), in decide.h.
 //
-// Thread-safe, but only the commit thread may redefine or restore it. Only PlanTransition() and the
-// replanner make plans.
+// Thread-safe, but only the commit thread may redefine or restore it. Only EnsurePlan(),
+// PlanTransition() and the replanner make plans.
 class Experiment {
  public:
   // The experiment at one moment, with this server's uncommitted decisions.
@@ -38,6 +38,11 @@ class Experiment {
   const LiveStatistics& statistics() const { return statistics_; }
   Replanner& replanner() { return replanner_; }
   const Replanner& replanner() const { return replanner_; }
+
+  // Makes the first plan, if there is none yet.
+  void EnsurePlan() {
+    if (!shards_.has_snapshot()) replanner_.ReplanIfOutdated();
+  }
 
   View Observe(Millis now);
 

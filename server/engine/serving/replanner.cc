@@ -47,10 +47,10 @@ SnapshotPtr Replanner::CurrentSnapshot() const {
 
 SnapshotPtr Replanner::SnapshotAfter(Millis due, Millis now) {
   const Lock lock(mutex_);
-  if (IsOutdated() && not_before_ > due) return nullptr;
-  if (!IsOutdated() && planned_not_before_ > due &&
-      planned_version_ >= statistics_.rewarded_version())
-    return snapshot_;
+  if (not_before_ > due) {
+    if (IsOutdated()) return nullptr;
+    if (planned_version_ >= statistics_.rewarded_version()) return snapshot_;
+  }
   not_before_ = now;
   ++requests_;
   return nullptr;
@@ -113,7 +113,6 @@ void Replanner::Plan(const Basis& basis, const Statistics& committed) {
   const Lock lock(mutex_);
   snapshot_ = std::move(next);
   n_at_plan_ = committed.running_decisions;
-  planned_not_before_ = basis.not_before;
   planned_version_ = basis.version;
   planned_requests_ = basis.requests;
 }

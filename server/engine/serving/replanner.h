@@ -77,7 +77,6 @@ class Replanner {
   DefinitionPtr definition_ ABSL_GUARDED_BY(mutex_);
   SnapshotPtr snapshot_ ABSL_GUARDED_BY(mutex_);
   Millis not_before_ ABSL_GUARDED_BY(mutex_) = 0;
-  Millis planned_not_before_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t n_at_plan_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t n_at_definition_ ABSL_GUARDED_BY(mutex_) = 0;
 };
