@@ -46,8 +46,8 @@ MetricFamily FeedbackFamily(const char* name, const char* help,
                                   {{"outcome", std::string(v1::Outcome_Name(outcome))}}));
   }
   using enum absl::StatusCode;
-  for (const absl::StatusCode failure :
-       {kInvalidArgument, kNotFound, kResourceExhausted, kUnavailable, kDataLoss}) {
+  for (const absl::StatusCode failure : {kInvalidArgument, kNotFound, kResourceExhausted,
+                                         kFailedPrecondition, kUnavailable, kDataLoss}) {
     const auto code = static_cast<size_t>(failure);
     family.metric.push_back(Count(counters.Get(code), {{"outcome", CodeName(code)}}));
   }
@@ -83,6 +83,8 @@ std::string RenderMetrics(Engine& engine) {
                      telemetry.rewards),
       FeedbackFamily("banditd_impressions_total", "Impressions received by this server.",
                      telemetry.impressions),
+      FeedbackFamily("banditd_retractions_total", "Retractions received by this server.",
+                     telemetry.retractions),
       {"banditd_decision_log_dropped_total",
        "Lines that the decision log dropped.",
        MetricType::Counter,

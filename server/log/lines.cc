@@ -42,6 +42,7 @@ void WriteRequest(const v1::ChooseArmRequest& request, JsonWriter& json) {
     if (value.has_number_value()) json.Field(name, value.number_value());
   }
   json.EndObject();
+  if (!request.baseline().empty()) json.Field("baseline", request.baseline());
   if (request.bids().empty()) return;
   json.Key("bids").StartObject();
   for (const auto& [arm, bid] : request.bids()) json.Field(arm, bid);
@@ -80,15 +81,22 @@ absl::string_view DecisionLine(const Definition& definition, const Answer& answe
       .Field("arm", response.arm())
       .Field("probability", answer.probability)
       .Field("reason", v1::ChooseArmResponse::Reason_Name(answer.reason));
+  if (const double share = answer.decision.holdout_share(); share > 0)
+    json.Field("holdout_share", share);
   WriteRequest(request, json);
   return End(json, prefix);
 }
 
 absl::string_view FeedbackLine(const FeedbackEvent& event, absl::string_view decision_id) {
-  const bool is_reward = event.kind == FeedbackEvent::Kind::kReward;
-  JsonWriter& json = Begin(is_reward ? "reward" : "impression", event.received);
+  using enum FeedbackEvent::Kind;
+  const char* type = event.kind == kReward       ? "reward"
+                     : event.kind == kImpression ? "impression"
+                                                 : "retraction";
+  JsonWriter& json = Begin(type, event.received);
   json.Field("decision_id", decision_id).Field("outcome", v1::Outcome_Name(*event.result));
-  if (is_reward) json.Field("reward", event.reward.value_or(1));
+  if (event.kind == kReward) json.Field("reward", event.reward.value_or(1));
+  if (!event.metric.empty()) json.Field("metric", event.metric);
+  if (!event.event_id.empty()) json.Field("event_id", event.event_id);
   return End(json);
 }
 

@@ -17,6 +17,8 @@ std::optional<Role> RoleFor(const google::protobuf::Descriptor* request) {
       {"BatchRecordRewardRequest", Role::kSelector},
       {"RecordImpressionRequest", Role::kSelector},
       {"BatchRecordImpressionRequest", Role::kSelector},
+      {"RetractRewardRequest", Role::kSelector},
+      {"BatchRetractRewardRequest", Role::kSelector},
       {"GetExperimentRequest", Role::kViewer},
       {"ListExperimentsRequest", Role::kViewer},
       {"GetReportRequest", Role::kViewer},
@@ -28,6 +30,7 @@ std::optional<Role> RoleFor(const google::protobuf::Descriptor* request) {
       {"PauseExperimentRequest", Role::kOperator},
       {"ResumeExperimentRequest", Role::kOperator},
       {"StopExperimentRequest", Role::kOperator},
+      {"ResetExperimentRequest", Role::kOperator},
       {"RotateKeysRequest", Role::kOperator},
   };
   const auto found = roles.find(request->name());

@@ -21,6 +21,13 @@ struct Absence {
   Millis until;
 };
 
+// What another system saw of an arm.
+struct ArmPrior {
+  int arm;
+  double selections;
+  double mean;
+};
+
 // A policy is a pure function from this input to a Plan.
 struct PolicyInput {
   const v1::Experiment& experiment;
@@ -35,9 +42,11 @@ struct PolicyInput {
   // Whether the set of active arms has ever changed.
   bool arms_changed = false;
   std::span<const Absence> absences;
+  // In order of arm number.
+  std::span<const ArmPrior> priors;
 
   PolicyInput With(const Statistics& other) const {
-    return {experiment, other, active, arms, now, evidence_round, arms_changed, absences};
+    return {experiment, other, active, arms, now, evidence_round, arms_changed, absences, priors};
   }
 };
 

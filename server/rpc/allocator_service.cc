@@ -23,6 +23,8 @@ class AllocatorService final : public v1::Allocator::CallbackService {
     SetMessageAllocatorFor_BatchChooseArm(kCallAllocator);
     SetMessageAllocatorFor_RecordReward(kCallAllocator);
     SetMessageAllocatorFor_BatchRecordReward(kCallAllocator);
+    SetMessageAllocatorFor_RetractReward(kCallAllocator);
+    SetMessageAllocatorFor_BatchRetractReward(kCallAllocator);
     SetMessageAllocatorFor_RecordImpression(kCallAllocator);
     SetMessageAllocatorFor_BatchRecordImpression(kCallAllocator);
   }
@@ -55,6 +57,16 @@ class AllocatorService final : public v1::Allocator::CallbackService {
 
   Reactor* BatchRecordReward(CallContext* context, const v1::BatchRecordRewardRequest* request,
                              v1::BatchRecordRewardResponse* response) override {
+    return RecordBatch(context, request, response);
+  }
+
+  Reactor* RetractReward(CallContext* context, const v1::RetractRewardRequest* request,
+                         v1::RetractRewardResponse* response) override {
+    return RecordOne(context, request, response);
+  }
+
+  Reactor* BatchRetractReward(CallContext* context, const v1::BatchRetractRewardRequest* request,
+                              v1::BatchRetractRewardResponse* response) override {
     return RecordBatch(context, request, response);
   }
 

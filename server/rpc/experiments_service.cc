@@ -38,6 +38,7 @@ class ExperimentsService final : public v1::Experiments::CallbackService {
     SetMessageAllocatorFor_PauseExperiment(kCallAllocator);
     SetMessageAllocatorFor_ResumeExperiment(kCallAllocator);
     SetMessageAllocatorFor_StopExperiment(kCallAllocator);
+    SetMessageAllocatorFor_ResetExperiment(kCallAllocator);
     SetMessageAllocatorFor_DeleteExperiment(kCallAllocator);
     SetMessageAllocatorFor_RotateKeys(kCallAllocator);
   }
@@ -82,6 +83,11 @@ class ExperimentsService final : public v1::Experiments::CallbackService {
                           v1::Experiment* response) override {
     return Post(context, request, response, &Operations::Stop);
   }
+  Reactor* ResetExperiment(CallContext* context, const v1::ResetExperimentRequest* request,
+                           v1::Experiment* response) override {
+    return Post(context, request, response, &Operations::Reset);
+  }
+
   Reactor* DeleteExperiment(CallContext* context, const v1::DeleteExperimentRequest* request,
                             Empty* response) override {
     return Post(context, request, response, &Operations::Delete);

@@ -114,8 +114,8 @@ class Checker {
   bool IsSound(const stored::Record& record) const {
     for (const stored::Record::Mutation& mutation : record.mutations()) {
       const auto known = known_.find(mutation.uid());
-      const StatisticsBounds bounds =
-          known == known_.end() ? StatisticsBounds() : known->second.bounds;
+      StatisticsBounds bounds = known == known_.end() ? StatisticsBounds() : known->second.bounds;
+      bounds.is_delta = true;
       Statistics counted;
       if (!AddTraffic({mutation.counts().data(), static_cast<size_t>(mutation.counts_size())},
                       nullptr, counted)
@@ -126,7 +126,7 @@ class Checker {
     }
     return std::ranges::all_of(record.new_bits(), [](const stored::DedupBitmap& bitmap) {
       DedupBitmap words;
-      return DecodeBitmap(bitmap, words);
+      return DecodeBitmap(bitmap, /*is_older=*/false, words);
     });
   }
 
@@ -167,7 +167,7 @@ class Checker {
   void CheckBitmap(const CheckedRow& row) {
     stored::DedupBitmap bitmap;
     DedupBitmap words;
-    if (row.Parse(3, bitmap) && DecodeBitmap(bitmap, words)) return;
+    if (row.Parse(3, bitmap) && DecodeBitmap(bitmap, /*is_older=*/false, words)) return;
     // A bitmap repeats its key, so the checksum can show that only the row's copy is wrong.
     if (bitmap.ParseFromString(std::string(row.Bytes(3))) &&
         kMarksTable.ChecksumOf(row.values) ==
@@ -180,8 +180,8 @@ class Checker {
           " where checksum = ", kMarksTable.ChecksumOf(row.values));
     }
     Fault("a dedup bitmap is damaged, so the rewards of up to ", FormatCount(kDecisionsPerBitmap),
-          " decisions are refused; their windows close by ",
-          FormatHour(row.Integer(0) / kHour + 1));
+          " decisions are refused; it is erased by ",
+          FormatHour((row.Integer(0) + kDefaultRetractFor) / kHour + 1));
   }
 
   void CheckChange(const CheckedRow& row) {

@@ -22,10 +22,43 @@ bool Continues(ChooseTask& task, PendingCall& call) {
   return false;
 }
 
+// These copy a request's own fields into its event.
+absl::Status ReadRequest(const v1::RecordImpressionRequest& /*request*/, FeedbackEvent& event) {
+  event.kind = FeedbackEvent::Kind::kImpression;
+  return absl::OkStatus();
+}
+
+template <typename Request>
+absl::Status ReadNames(const Request& request, FeedbackEvent& event) {
+  if (request.metric().empty() && request.event_id().empty()) return absl::OkStatus();
+  for (const auto& [field, text] :
+       {std::pair("metric", &request.metric()), std::pair("event_id", &request.event_id())}) {
+    if (text->size() > kMaxNameBytes)
+      return Invalid(field, "has ", text->size(), " bytes; the limit is ", kMaxNameBytes);
+  }
+  event.metric = request.metric();
+  event.event_id = request.event_id();
+  return absl::OkStatus();
+}
+
+absl::Status ReadRequest(const v1::RetractRewardRequest& request, FeedbackEvent& event) {
+  event.kind = FeedbackEvent::Kind::kRetraction;
+  return ReadNames(request, event);
+}
+
+absl::Status ReadRequest(const v1::RecordRewardRequest& request, FeedbackEvent& event) {
+  if (!std::isfinite(request.reward()))
+    return Invalid("reward", "is ", request.reward(), "; give a finite number");
+  if (request.has_reward()) event.reward = request.reward();
+  return ReadNames(request, event);
+}
+
 void CountResults(std::span<const FeedbackEvent> events, Telemetry& telemetry) {
   for (const FeedbackEvent& event : events) {
-    auto& results =
-        event.kind == FeedbackEvent::Kind::kReward ? telemetry.rewards : telemetry.impressions;
+    using enum FeedbackEvent::Kind;
+    auto& results = event.kind == kReward       ? telemetry.rewards
+                    : event.kind == kImpression ? telemetry.impressions
+                                                : telemetry.retractions;
     results.Add(event.result.ok() ? Telemetry::kStatusCodes + *event.result
                                   : event.result.status().raw_code());
   }
@@ -94,18 +127,14 @@ absl::Status Allocator::Submit(std::span<const Request* const> requests, Feedbac
     event.received = now;
     // No real id is this long, but a garbled one stays in memory while the rest of its batch waits.
     event.queue_cost += requests[i]->decision_id().size() / 1024;
-    if constexpr (std::is_same_v<Request, v1::RecordRewardRequest>) {
-      if (requests[i]->has_reward()) event.reward = requests[i]->reward();
-    } else {
-      event.kind = FeedbackEvent::Kind::kImpression;
-    }
+    const absl::Status fields = ReadRequest(*requests[i], event);
     absl::StatusOr<Decision> decision = keyring->Open(requests[i]->decision_id());
     if (!decision.ok()) {
       // Cut off from the store, this server may have missed the key that sealed a good id.
       const absl::Status reachable = parts_.health.CheckReachable();
       event.result = reachable.ok() ? decision.status() : reachable;
-    } else if (const double reward = event.reward.value_or(0); !std::isfinite(reward)) {
-      event.result = Invalid("reward", "is ", reward, "; give a finite number");
+    } else if (!fields.ok()) {
+      event.result = fields;
     } else {
       event.decision = *std::move(decision);
     }
@@ -126,6 +155,11 @@ absl::Status Allocator::Submit(std::span<const Request* const> requests, Feedbac
 }
 
 absl::Status Allocator::Record(std::span<const v1::RecordRewardRequest* const> requests,
+                               FeedbackCallback done) {
+  return Submit(requests, std::move(done));
+}
+
+absl::Status Allocator::Record(std::span<const v1::RetractRewardRequest* const> requests,
                                FeedbackCallback done) {
   return Submit(requests, std::move(done));
 }

@@ -39,6 +39,8 @@ class Allocator {
   // are not needed after the return. If this returns an error, `done` is not called.
   absl::Status Record(std::span<const v1::RecordRewardRequest* const> requests,
                       FeedbackCallback done);
+  absl::Status Record(std::span<const v1::RetractRewardRequest* const> requests,
+                      FeedbackCallback done);
   absl::Status Record(std::span<const v1::RecordImpressionRequest* const> requests,
                       FeedbackCallback done);
 

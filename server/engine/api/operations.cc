@@ -10,6 +10,7 @@
 #include "server/engine/commit/totals.h"
 #include "server/engine/definition/describe.h"
 #include "server/engine/definition/limits.h"
+#include "server/engine/definition/metric_edits.h"
 #include "server/engine/report/report.h"
 #include "server/policy/plans/policy.h"
 
@@ -23,6 +24,13 @@ constexpr int kMaxPageSize = 1000;
 absl::StatusOr<int> PageSize(int wanted) {
   if (wanted < 0) return Invalid("page_size", "is negative");
   return wanted == 0 ? kDefaultPageSize : std::min(wanted, kMaxPageSize);
+}
+
+absl::StatusOr<int> FindArm(const Definition& definition, const std::string& name) {
+  for (int number = 0; number < definition.arm_count(); ++number) {
+    if (definition.arm(number).name() == name) return number;
+  }
+  return Invalid("arm", Quote(name), " is not an arm of ", definition.experiment().name());
 }
 
 bool CanBeProven(const Definition& next, const Progress& progress) {
@@ -162,6 +170,8 @@ absl::StatusOr<v1::Experiment> Operations::ApplyEdit(const AuditedAction& action
     needs_check = etag != checked_etag && CanBeProven(*next, progress);
     if (needs_check || action.validate_only) return std::nullopt;
     transaction.Collect(experiment);
+    if (std::vector<int> removed = RemovedMetrics(*current, *next); !removed.empty())
+      transaction.Delta(experiment).removed_metrics = std::move(removed);
     RETURN_IF_ERROR(transaction.WriteDefinition(*next));
     return absl::StrJoin(Differences(current->experiment(), next->experiment()), "; ");
   };
@@ -210,6 +220,30 @@ absl::StatusOr<v1::Experiment> Operations::Stop(const v1::StopExperimentRequest&
     return banditd::Stop(*current, request.winner(), progress.now);
   };
   return ApplyEdit({caller, "stop", request.name()}, stop);
+}
+
+absl::StatusOr<v1::Experiment> Operations::Reset(const v1::ResetExperimentRequest& request,
+                                                 Caller caller) {
+  ExperimentPtr experiment = Find(request.name()).value_or(nullptr);
+  DefinitionPtr next;
+  const auto write = [&](Transaction& transaction) -> Detail {
+    ASSIGN_OR_RETURN(experiment, transaction.registry().Find(request.name()));
+    // Nothing up to the time of a reset is learned from, so that time must be right.
+    if (transaction.clock().InDoubt())
+      return absl::FailedPreconditionError("this server's clock is in doubt; mend it first");
+    const DefinitionPtr current = experiment->EffectiveDefinition(transaction.now());
+    ASSIGN_OR_RETURN(const int arm,
+                     request.arm().empty() ? kNoArm : FindArm(*current, request.arm()));
+    Statistics& delta = transaction.Delta(experiment);
+    delta.reset_arms.push_back(arm);
+    // The time is read after the counts are collected, so that it follows them all.
+    next = banditd::Reset(*current, arm, transaction.clock().Now());
+    RETURN_IF_ERROR(transaction.WriteDefinition(*next));
+    return arm == kNoArm ? "every arm" : "arm " + request.arm();
+  };
+  RETURN_IF_ERROR(TransactAudited(parts_.commit_loop, {caller, "reset", request.name()}, write));
+  experiment->replanner().ReplanIfOutdated();
+  return next->experiment();
 }
 
 absl::StatusOr<Operations::Empty> Operations::Delete(const v1::DeleteExperimentRequest& request,

@@ -31,6 +31,7 @@ class Operations {
   absl::StatusOr<v1::Experiment> Pause(const v1::PauseExperimentRequest& request, Caller caller);
   absl::StatusOr<v1::Experiment> Resume(const v1::ResumeExperimentRequest& request, Caller caller);
   absl::StatusOr<v1::Experiment> Stop(const v1::StopExperimentRequest& request, Caller caller);
+  absl::StatusOr<v1::Experiment> Reset(const v1::ResetExperimentRequest& request, Caller caller);
   absl::StatusOr<Empty> Delete(const v1::DeleteExperimentRequest& request, Caller caller);
   absl::StatusOr<Empty> RotateKeys(const v1::RotateKeysRequest& request, Caller caller);
 

@@ -28,6 +28,7 @@ struct Telemetry {
   StripedCounters<1> decisions;
   StripedCounters<kFeedbackResults> rewards;
   StripedCounters<kFeedbackResults> impressions;
+  StripedCounters<kFeedbackResults> retractions;
   LatencyHistogram commits;
 };
 

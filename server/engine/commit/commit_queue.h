@@ -35,7 +35,7 @@ class CommitQueue {
     std::optional<Operation> operation;
   };
 
-  // Rewards are refused beyond `max_events`, and impressions beyond half of it.
+  // Rewards are refused beyond `max_events`, and impressions and retractions beyond half of it.
   explicit CommitQueue(size_t max_events) : max_events_(max_events) {}
 
   // These return RESOURCE_EXHAUSTED if the queue is full, and UNAVAILABLE once it is closed. The

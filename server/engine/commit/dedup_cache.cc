@@ -19,27 +19,29 @@ Store::BitmapKey KeyOf(const stored::DedupBitmap& bitmap) {
 
 }  // namespace
 
-void EncodeBitmap(const Store::BitmapKey& key, const DedupBitmap& words, stored::DedupBitmap& out) {
+void EncodeBitmap(const Store::BitmapKey& key, const DedupBitmap& bitmap,
+                  stored::DedupBitmap& out) {
   out.set_closes(key.closes);
   out.set_process(key.process);
   out.set_number(key.number);
-  out.mutable_words()->Reserve(2 * static_cast<int>(words.size()));
+  out.mutable_words()->Reserve(2 * static_cast<int>(bitmap.words.size()));
   int last = 0;
-  for (const auto& [index, word] : words) {
+  for (const auto& [index, word] : bitmap.words) {
     out.add_words(index - std::exchange(last, index));
     out.add_words(word.bits);
   }
+  if (!bitmap.ledgers.empty()) out.set_ledgers(bitmap.ledgers.Encode());
 }
 
-bool DecodeBitmap(const stored::DedupBitmap& bitmap, DedupBitmap& words) {
-  if (bitmap.words_size() % 2 != 0) return false;
+bool DecodeBitmap(const stored::DedupBitmap& in, bool is_older, DedupBitmap& bitmap) {
+  if (in.words_size() % 2 != 0) return false;
   int64_t index = 0;
-  for (int i = 0; i < bitmap.words_size(); i += 2) {
-    index += bitmap.words(i);
+  for (int i = 0; i < in.words_size(); i += 2) {
+    index += in.words(i);
     if (index >= kDecisionsPerBitmap / DedupWord::kDecisions) return false;
-    words[static_cast<int>(index)] += {bitmap.words(i + 1)};
+    bitmap.words[static_cast<int>(index)] += {in.words(i + 1)};
   }
-  return true;
+  return is_older ? bitmap.ledgers.AddOlder(in.ledgers()) : bitmap.ledgers.AddNewer(in.ledgers());
 }
 
 DedupCache::Entry& DedupCache::Touch(const Store::BitmapKey& key, int64_t position, Millis steady) {
@@ -51,9 +53,9 @@ DedupCache::Entry& DedupCache::Touch(const Store::BitmapKey& key, int64_t positi
   return entry->second;
 }
 
-bool DedupCache::Add(const stored::DedupBitmap& bitmap, Entry& entry) {
+bool DedupCache::Add(const stored::DedupBitmap& bitmap, bool is_row, Entry& entry) {
   const size_t before = entry.bytes();
-  const bool sound = DecodeBitmap(bitmap, entry.words);
+  const bool sound = DecodeBitmap(bitmap, /*is_older=*/is_row, entry.bitmap);
   bytes_ += entry.bytes() - before;
   return sound;
 }
@@ -70,7 +72,7 @@ absl::Status DedupCache::MergeStoredRows(Store& store, std::span<const Store::Bi
     entry.damaged =
         row.damaged ||
         !bitmap.ParseFromArray(row.bitmap.data(), static_cast<int>(row.bitmap.size())) ||
-        KeyOf(bitmap) != row.key || !Add(bitmap, entry);
+        KeyOf(bitmap) != row.key || !Add(bitmap, /*is_row=*/true, entry);
     if (entry.damaged)
       spdlog::error("a row of banditd_marks is damaged, so its decisions' rewards are refused");
     return absl::OkStatus();
@@ -117,7 +119,7 @@ absl::Status DedupCache::Apply(const stored::Record& record, int64_t position, M
     dirty_rows_.Remove(KeyOf(flushed));
   }
   for (const stored::DedupBitmap& bitmap : record.new_bits()) {
-    if (!Add(bitmap, Touch(KeyOf(bitmap), position, steady)))
+    if (!Add(bitmap, /*is_row=*/false, Touch(KeyOf(bitmap), position, steady)))
       return absl::DataLossError("the store holds a damaged log record");
   }
   return absl::OkStatus();

@@ -4,6 +4,7 @@
 
 #include "absl/container/node_hash_map.h"
 #include "server/engine/commit/dirty_rows.h"
+#include "server/engine/commit/ledger_page.h"
 #include "server/engine/commit/store.h"
 #include "server/engine/definition/records.pb.h"
 #include "server/policy/statistics/sums.h"
@@ -22,16 +23,21 @@ struct DedupWord {
   }
 };
 
-// The dedup bits of consecutive decisions, by word index. Words that are all zero are left out.
-using DedupBitmap = SumMap<int, DedupWord>;
+// What has been counted for some consecutive decisions.
+struct DedupBitmap {
+  // By index. Words that are all zero are left out.
+  SumMap<int, DedupWord> words;
+  LedgerPage ledgers;
+};
 // A full bitmap then has 4 KiB of bits, about one page of a database. This is part of the store
 // format.
 inline constexpr int kDecisionsPerBitmap = 16'384;
 
-void EncodeBitmap(const Store::BitmapKey& key, const DedupBitmap& words, stored::DedupBitmap& out);
+void EncodeBitmap(const Store::BitmapKey& key, const DedupBitmap& bitmap, stored::DedupBitmap& out);
 
-// Adds the bits of a stored bitmap to `words`. Returns false if it is damaged.
-bool DecodeBitmap(const stored::DedupBitmap& bitmap, DedupBitmap& words);
+// Adds a stored bitmap to `bitmap`, whose own ledgers are kept only if the stored ones are older.
+// Returns false if it is damaged.
+bool DecodeBitmap(const stored::DedupBitmap& in, bool is_older, DedupBitmap& bitmap);
 
 // The dedup bitmaps that have been used lately, as a write-back cache. A commit only appends its
 // new bits to the commit log, and a bitmap's row is rewritten some seconds later with all that has
@@ -51,7 +57,7 @@ class DedupCache {
   // Returns all the bits of a bitmap that has just been loaded, or null if its row is damaged.
   const DedupBitmap* Get(const Store::BitmapKey& key) const {
     const Entry& entry = entries_.at(key);
-    return entry.damaged ? nullptr : &entry.words;
+    return entry.damaged ? nullptr : &entry.bitmap;
   }
 
   // Writes back the oldest bitmaps, and lists them in `record`: as many as keep memory within its
@@ -68,18 +74,20 @@ class DedupCache {
 
  private:
   struct Entry {
-    DedupBitmap words;
-    // Whether `words` has the bits of the stored row as well as those of the log.
+    DedupBitmap bitmap;
+    // Whether `bitmap` has the bits of the stored row as well as those of the log.
     bool has_stored_row = false;
     // A damaged row is never written over, since then its decisions could count again.
     bool damaged = false;
 
     // The fixed part is a rough allowance for the hash and list nodes.
-    size_t bytes() const { return 256 + words.size() * sizeof(DedupBitmap::Entry); }
+    size_t bytes() const {
+      return 320 + bitmap.words.size() * sizeof(bitmap.words.back()) + bitmap.ledgers.memory();
+    }
   };
 
   Entry& Touch(const Store::BitmapKey& key, int64_t position, Millis steady);
-  bool Add(const stored::DedupBitmap& bitmap, Entry& entry);
+  bool Add(const stored::DedupBitmap& bitmap, bool is_row, Entry& entry);
   absl::Status MergeStoredRows(Store& store, std::span<const Store::BitmapKey> keys);
 
   size_t max_bytes_;

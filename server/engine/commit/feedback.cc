@@ -5,7 +5,10 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
+#include "server/base/invalid.h"
 #include "server/base/status_macros.h"
+#include "server/base/text.h"
+#include "server/engine/ids/counting.h"
 
 namespace banditd {
 namespace {
@@ -20,11 +23,17 @@ constexpr Millis kMaxClockSkew = 15 * kSecond;
 
 // Deadlines are rounded up to about a second, or a 64th of the window, so that many decisions share
 // a bitmap even where traffic is light. This is part of the store format.
-Store::BitmapKey KeyOf(const Decision& decision) {
+Store::BitmapKey KeyOf(const Decision& decision, Millis window) {
   const auto width =
-      static_cast<Millis>(std::bit_floor<uint64_t>(std::max<Millis>(1024, decision.window / 64)));
-  return {(decision.deadline() | (width - 1)) + 1, static_cast<int64_t>(decision.process),
-          static_cast<int64_t>(decision.counter / kDecisionsPerBitmap)};
+      static_cast<Millis>(std::bit_floor<uint64_t>(std::max<Millis>(1024, window / 64)));
+  return {
+      ((decision.time + window) | (width - 1)) + 1 + decision.retract_for() - kDefaultRetractFor,
+      static_cast<int64_t>(decision.process),
+      static_cast<int64_t>(decision.counter / kDecisionsPerBitmap)};
+}
+
+absl::Status DamagedBitmap() {
+  return absl::DataLossError("the store's record of whether this decision has counted is damaged");
 }
 
 // An experiment that has events in this transaction.
@@ -33,41 +42,72 @@ struct Target {
   DefinitionPtr definition;
 };
 
-// An event that is valid and within its window.
+constexpr size_t kNoBitmap = SIZE_MAX;
+
+// An event that is valid and in time.
 struct AdmittedEvent {
-  // The index of its bitmap's key among the transaction's.
-  size_t key_index;
   FeedbackEvent* event;
   const Target* target;
-  double value;
+  int metric = kReward;
+  double value = 0;
+  // The indexes, among the transaction's bitmaps, of those that have its ledger and its shown bit.
+  size_t ledger_bitmap = kNoBitmap;
+  size_t shown_bitmap = kNoBitmap;
+};
+
+// One bitmap during a transaction.
+struct OpenBitmap {
+  static int OffsetOf(const Decision& decision) {
+    return static_cast<int>(decision.counter % kDecisionsPerBitmap);
+  }
+
+  bool Has(const Decision& decision, uint32_t bit) const {
+    const int word = OffsetOf(decision) / DedupWord::kDecisions;
+    return ((committed->words.Get(word).bits | added.words.Get(word).bits) & Mask(decision, bit)) !=
+           0;
+  }
+
+  void Set(const Decision& decision, uint32_t bit) {
+    added.words[OffsetOf(decision) / DedupWord::kDecisions] += {Mask(decision, bit)};
+  }
+
+  static uint32_t Mask(const Decision& decision, uint32_t bit) {
+    return bit << (OffsetOf(decision) % DedupWord::kDecisions * 2);
+  }
+
+  absl::string_view FindLedger(uint32_t key) const {
+    const absl::string_view bytes = added.ledgers.Find(key);
+    return bytes.empty() ? committed->ledgers.Find(key) : bytes;
+  }
+
+  // It is null if the row is damaged.
+  const DedupBitmap* committed;
+  // What this transaction has set.
+  DedupBitmap added;
 };
 
 class FeedbackCounter {
  public:
-  explicit FeedbackCounter(Transaction& transaction) : transaction_(transaction) {}
+  explicit FeedbackCounter(Transaction& transaction)
+      : transaction_(transaction), now_(transaction.clock().Now()) {}
 
   absl::Status CountAll(std::span<FeedbackEvent* const> events) {
+    admitted_.reserve(events.size());
     for (FeedbackEvent* event : events) {
       if (!event->is_valid()) continue;
       if (absl::Status status = Admit(*event); !status.ok()) event->result = std::move(status);
     }
+
     // With a time of 0, this flushes only what the memory limit requires.
     RETURN_IF_ERROR(transaction_.FlushBitmaps(0));
     ASSIGN_OR_RETURN(const DedupCache* dedup, transaction_.LoadBitmaps(keys_));
-    std::vector<const DedupBitmap*> known;
-    known.reserve(keys_.size());
-    for (const Store::BitmapKey& key : keys_) known.push_back(dedup->Get(key));
-    std::vector<DedupBitmap> added(keys_.size());
-    for (const AdmittedEvent& entry : admitted_) {
-      if (const DedupBitmap* bits = known[entry.key_index]) {
-        entry.event->result = Count(entry, *bits, added[entry.key_index]);
-      } else {
-        entry.event->result = absl::DataLossError(
-            "the store's record of whether this decision has counted is damaged");
-      }
-    }
+    bitmaps_.reserve(keys_.size());
+    for (const Store::BitmapKey& key : keys_) bitmaps_.push_back({dedup->Get(key)});
+
+    for (const AdmittedEvent& entry : admitted_) entry.event->result = Count(entry);
     for (size_t i = 0; i < keys_.size(); ++i) {
-      if (!added[i].empty()) transaction_.SetBits(keys_[i], added[i]);
+      const DedupBitmap& added = bitmaps_[i].added;
+      if (!added.words.empty() || !added.ledgers.empty()) transaction_.SetBits(keys_[i], added);
     }
     return absl::OkStatus();
   }
@@ -81,6 +121,8 @@ class FeedbackCounter {
   }
 
  private:
+  using Kind = FeedbackEvent::Kind;
+
   // Checks an event against its experiment. One that passes goes into `admitted_`, unless it has
   // expired.
   absl::Status Admit(FeedbackEvent& event) {
@@ -91,53 +133,141 @@ class FeedbackCounter {
       target.definition = target.experiment->definition();
     }
     RETURN_IF_ERROR(FitToDefinition(*target.definition, event.decision));
-    const bool is_reward = event.kind == FeedbackEvent::Kind::kReward;
-    double value = 0;
-    if (is_reward) {
-      ASSIGN_OR_RETURN(value, RewardValue(target.definition->experiment().reward(), event.reward));
-    }
+    AdmittedEvent entry{&event, &target};
+    RETURN_IF_ERROR(ReadOutcome(entry));
+
     // The clock may have been put right since the event was queued.
-    event.received = std::min(event.received, transaction_.clock().Now());
-    const Store::BitmapKey key = KeyOf(decision);
-    if (event.received > decision.deadline() || key.closes < transaction_.head().closed_before) {
+    event.received = std::min(event.received, now_);
+    const Millis window = entry.metric == kReward
+                              ? decision.window
+                              : ToMillis(target.definition->rule(entry.metric).window());
+    const size_t bitmap = FindBitmap(event, window);
+    if (bitmap == kNoBitmap) {
       if (transaction_.clock().InDoubt())
         return absl::UnavailableError("this server's clock is in doubt; try again later");
       event.result = v1::EXPIRED;
-      if (is_reward) ++transaction_.Delta(target.experiment).expired_rewards;
-    } else {
-      const auto [indexed, inserted] = key_indexes_.try_emplace(key, keys_.size());
-      if (inserted) keys_.push_back(key);
-      admitted_.push_back({indexed->second, &event, &target, value});
+      if (event.kind == Kind::kReward)
+        ++transaction_.Delta(target.experiment).Of(entry.metric).expired_rewards;
+      return absl::OkStatus();
     }
+    if (event.kind != Kind::kImpression) entry.ledger_bitmap = bitmap;
+    // A reward or a metric also says that the decision was shown, while an impression still could.
+    if (event.kind != Kind::kRetraction && entry.metric == kReward) entry.shown_bitmap = bitmap;
+    if (event.kind == Kind::kReward && entry.metric != kReward && decision.awaits_impression)
+      entry.shown_bitmap = FindBitmap(event, decision.window);
+    admitted_.push_back(entry);
     return absl::OkStatus();
   }
 
-  // `known` has its bitmap's committed bits, and `added` those that this transaction has set.
-  v1::Outcome Count(const AdmittedEvent& entry, const DedupBitmap& known, DedupBitmap& added) {
+  // Sets the entry's metric and value.
+  static absl::Status ReadOutcome(AdmittedEvent& entry) {
     const FeedbackEvent& event = *entry.event;
-    const auto offset = static_cast<int>(event.decision.counter % kDecisionsPerBitmap);
-    const int word = offset / DedupWord::kDecisions;
-    const int shift = offset % DedupWord::kDecisions * 2;
-    // A reward also says that the decision was shown.
-    const uint32_t wanted =
-        event.kind == FeedbackEvent::Kind::kReward ? kShown | kRewarded : kShown;
-    const uint32_t new_bits = wanted & ~((known.Get(word).bits | added.Get(word).bits) >> shift);
-    if (new_bits == 0) return v1::DUPLICATE;
-    added[word] += {new_bits << shift};
-
-    Statistics& delta = transaction_.Delta(entry.target->experiment);
-    entry.target->experiment->statistics().AlignToCommittedPeriod(event.decision.time, delta);
-    if ((new_bits & kShown) != 0) CountImpression(*entry.target->definition, event.decision, delta);
-    if ((new_bits & kRewarded) != 0) {
-      CountReward(*entry.target->definition, event.decision, entry.value, event.received, delta);
+    const Definition& definition = *entry.target->definition;
+    ASSIGN_OR_RETURN(entry.metric, definition.FindMetric(event.metric));
+    const v1::Reward& rule = definition.rule(entry.metric);
+    if (!event.event_id.empty() && rule.kind() != v1::Reward::REVENUE) {
+      return Invalid("event_id", "is only for REVENUE, and a decision has one ",
+                     v1::Reward::Kind_Name(rule.kind()), "; leave it out");
     }
-    return v1::APPLIED;
+    if (event.kind == Kind::kReward) {
+      ASSIGN_OR_RETURN(entry.value, RewardValue(rule, event.reward));
+    }
+    if (entry.metric <= event.decision.terms().metrics) return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        "metric: ", Quote(event.metric), " was added after this decision, and does not cover it"));
+  }
+
+  // Returns the index of the event's bitmap for a window, or kNoBitmap if it is too late.
+  size_t FindBitmap(const FeedbackEvent& event, Millis window) {
+    const Decision& decision = event.decision;
+    const Store::BitmapKey key = KeyOf(decision, window);
+    const bool is_retraction = event.kind == Kind::kRetraction;
+    if (event.received > decision.time + window + (is_retraction ? decision.retract_for() : 0) ||
+        key.closes + kDefaultRetractFor < transaction_.head().closed_before ||
+        (!is_retraction && MayHaveLostBitmap(decision)))
+      return kNoBitmap;
+    const auto [indexed, inserted] = key_indexes_.try_emplace(key, keys_.size());
+    if (inserted) keys_.push_back(key);
+    return indexed->second;
+  }
+
+  // 0.1.0 purged a bitmap as soon as its windows had closed.
+  bool MayHaveLostBitmap(const Decision& decision) const {
+    return decision.from_version_1 &&
+           KeyOf(decision, decision.window).closes < transaction_.head().closed_before;
+  }
+
+  absl::StatusOr<v1::Outcome> Count(const AdmittedEvent& entry) {
+    for (const size_t bitmap : {entry.ledger_bitmap, entry.shown_bitmap}) {
+      if (bitmap != kNoBitmap && bitmaps_[bitmap].committed == nullptr) return DamagedBitmap();
+    }
+    if (entry.event->kind == Kind::kImpression)
+      return CountShown(entry) ? v1::APPLIED : v1::DUPLICATE;
+    ASSIGN_OR_RETURN(const bool changed, UpdateLedger(entry));
+    // Even a reward that a retraction has blocked was shown, so their order does not matter.
+    if (entry.shown_bitmap != kNoBitmap) CountShown(entry);
+    return changed ? v1::APPLIED : v1::DUPLICATE;
+  }
+
+  // Returns whether the decision was not known to have been shown.
+  bool CountShown(const AdmittedEvent& entry) {
+    const Decision& decision = entry.event->decision;
+    OpenBitmap& bitmap = bitmaps_[entry.shown_bitmap];
+    if (bitmap.Has(decision, kShown)) return false;
+    bitmap.Set(decision, kShown);
+    if (decision.awaits_impression)
+      CountImpression(*entry.target->definition, decision, DeltaFor(entry));
+    return true;
+  }
+
+  // Returns whether the event changed its ledger.
+  absl::StatusOr<bool> UpdateLedger(const AdmittedEvent& entry) {
+    const FeedbackEvent& event = *entry.event;
+    const Decision& decision = event.decision;
+    const Definition& definition = *entry.target->definition;
+    OpenBitmap& bitmap = bitmaps_[entry.ledger_bitmap];
+    const uint32_t key = LedgerPage::KeyOf(OpenBitmap::OffsetOf(decision), entry.metric);
+
+    // The reward's bit is set with its ledger, so a first reward needs no search.
+    std::optional<Ledger> ledger(std::in_place);
+    if (entry.metric != kReward || bitmap.Has(decision, kRewarded) || MayHaveLostBitmap(decision)) {
+      if (const absl::string_view bytes = bitmap.FindLedger(key); !bytes.empty()) {
+        ledger = Ledger::Decode(bytes);
+      } else if (entry.metric == kReward) {
+        ledger = Ledger::AfterUnknownReward();
+      }
+    }
+    if (!ledger) return DamagedBitmap();
+
+    const Tally before = ledger->Sum();
+    const uint64_t hash = HashEventId(event.event_id);
+    ASSIGN_OR_RETURN(
+        const bool changed,
+        event.kind == Kind::kRetraction
+            ? ledger->Retract(hash)
+            : ledger->Record(hash, entry.value, DelayBucket(event.received - decision.time),
+                             definition.rule(entry.metric)));
+    if (!changed) return false;
+    bitmap.added.ledgers.Put(key, *ledger);
+    if (entry.metric == kReward) bitmap.Set(decision, kRewarded);
+    CountChange(definition, decision, entry.metric, before, ledger->Sum(), event.received,
+                DeltaFor(entry));
+    return true;
+  }
+
+  Statistics& DeltaFor(const AdmittedEvent& entry) {
+    Statistics& delta = transaction_.Delta(entry.target->experiment);
+    entry.target->experiment->statistics().AlignToCommittedPeriod(entry.event->decision.time,
+                                                                  delta);
+    return delta;
   }
 
   Transaction& transaction_;
+  const Millis now_;
   absl::node_hash_map<uint64_t, Target> targets_;
   std::vector<AdmittedEvent> admitted_;
   std::vector<Store::BitmapKey> keys_;
+  std::vector<OpenBitmap> bitmaps_;
   absl::flat_hash_map<Store::BitmapKey, size_t> key_indexes_;
 };
 
@@ -165,10 +295,11 @@ absl::StatusOr<std::vector<ExperimentPtr>> CountFeedback(Transaction& transactio
 }
 
 absl::StatusOr<bool> PurgeBitmaps(Transaction& transaction, Millis horizon) {
-  ASSIGN_OR_RETURN(const Millis closed, transaction.store().PurgeBitmaps(horizon - kMaxClockSkew));
+  ASSIGN_OR_RETURN(const Millis closed,
+                   transaction.store().PurgeBitmaps(horizon - kMaxClockSkew - kDefaultRetractFor));
   if (closed == 0) return false;
   Store::Head head = transaction.head();
-  head.closed_before = std::max(head.closed_before, closed + 1);
+  head.closed_before = std::max(head.closed_before, closed + kDefaultRetractFor + 1);
   RETURN_IF_ERROR(transaction.SetHead(std::move(head)));
   return true;
 }

@@ -12,9 +12,10 @@
 
 namespace banditd {
 
-// A caller's report that a decision was shown, or that it earned a reward.
+// A caller's report that a decision was shown, that it earned a reward, or that it did not after
+// all.
 struct FeedbackEvent {
-  enum class Kind { kImpression, kReward };
+  enum class Kind { kImpression, kReward, kRetraction };
 
   // Whether no fault has been found in it so far.
   bool is_valid() const { return result.ok(); }
@@ -22,6 +23,9 @@ struct FeedbackEvent {
   Kind kind = Kind::kReward;
   Decision decision;
   std::optional<double> reward;
+  // These are as in the request.
+  std::string metric;
+  std::string event_id;
   Millis received = 0;
   // How many ordinary events it counts as in the queue, since a long request takes more memory.
   size_t queue_cost = 1;
@@ -38,16 +42,15 @@ absl::flat_hash_set<uint64_t> ExperimentsOf(std::span<const FeedbackEvent> event
 // Wakes the events' experiments. That can be slow, so it is done before the store is locked.
 void WakeExperiments(Registry& registry, std::span<const FeedbackEvent> events);
 
-// Counts each valid event exactly once. An event sets a dedup bit for its decision in the same
-// commit that adds its sums, and counts only if that bit was clear. Of two for one decision, the
-// earlier counts.
+// Counts each valid event exactly once. An event sets a dedup bit for its decision, or changes its
+// ledger, in the same commit that adds its sums. Of two that are the same, the earlier counts.
 //
 // It sets each event's result, which holds if the transaction commits, and returns their
 // experiments.
 absl::StatusOr<std::vector<ExperimentPtr>> CountFeedback(Transaction& transaction,
                                                          std::span<FeedbackEvent* const> events);
 
-// Erases some of the bitmaps whose decisions' windows had all closed by `horizon`. Returns whether
+// Erases some of the bitmaps for whose decisions nothing can come after `horizon`. Returns whether
 // there were any.
 absl::StatusOr<bool> PurgeBitmaps(Transaction& transaction, Millis horizon);
 

@@ -158,7 +158,7 @@ absl::Status LogFollower::ReplayTraffic(const stored::Record::Mutation& mutation
                                         TrafficSink add_traffic) {
   const Counts counts(mutation.counts().data(), mutation.counts_size());
   if (mutation.delta().empty()) return add_traffic(mutation.uid(), counts, nullptr);
-  ASSIGN_OR_RETURN(const Statistics delta, DecodeStatistics(mutation.delta()));
+  ASSIGN_OR_RETURN(const Statistics delta, DecodeStatistics(mutation.delta(), {.is_delta = true}));
   return add_traffic(mutation.uid(), counts, &delta);
 }
 

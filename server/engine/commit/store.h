@@ -29,8 +29,8 @@ class Store {
   };
 
   struct Head {
-    // Bitmaps that close before this time may have been purged, so their decisions are expired. It
-    // only rises.
+    // Bitmaps that were needed only until before this time may have been purged, so their decisions
+    // are expired. It only rises.
     Millis closed_before = 0;
     // A stored::Keys.
     std::string keys;
@@ -61,7 +61,8 @@ class Store {
 
   // Identifies the dedup bitmap of some consecutive decisions by one process.
   struct BitmapKey {
-    // A time later than the deadline of each of the decisions.
+    // The default `retract_for` after this time, nothing more can come for any of the decisions.
+    // With that default it is the end of their windows, as in format 1.
     Millis closes = 0;
     int64_t process = 0;
     // The decisions' counters, divided by the size of a bitmap.

@@ -1,6 +1,7 @@
 #include "server/engine/commit/totals.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
@@ -31,17 +32,34 @@ absl::Status AddHourRow(const Store::HourRow& row, const StatisticsBounds& bound
   return absl::OkStatus();
 }
 
-void AddHour(const Definition& definition, int64_t hour, const ArmSums& arms, Millis now,
+void AddHour(const Definition& definition, int64_t hour, const ArmSums& sums, Millis now,
              v1::ListTotalsResponse& response) {
-  const Millis closes = definition.WindowsClose(hour * kHour, (hour + 1) * kHour - 1);
-  for (const auto& [arm, sums] : arms) {
-    v1::HourlyTotal& total = *response.add_totals();
+  const Millis first = hour * kHour;
+  const bool open = now <= definition.WindowsClose(first, first + kHour - 1);
+  const bool final = now > definition.FinalTime(first, first + kHour - 1);
+  std::map<int, v1::HourlyTotal> arms;
+  for (const auto& [key, cell] : sums) {
+    const auto [metric, arm] = HourlyKey::From(key);
+    const auto set_rewards = [&cell = cell](auto& total) {
+      total.set_rewards(cell.rewards);
+      // Rounding may leave a trace of rewards that were all retracted.
+      total.set_reward_sum(cell.rewards == 0 ? 0 : cell.sum);
+    };
+    if (metric == kReward) {
+      arms[arm].set_selections(cell.selections);
+      set_rewards(arms[arm]);
+    } else if (metric <= definition.record().known_metrics_size()) {
+      v1::MetricTotal& total = *arms[arm].add_metrics();
+      total.set_name(definition.record().known_metrics(metric - 1).name());
+      set_rewards(total);
+    }
+  }
+  for (auto& [arm, total] : arms) {
     total.mutable_hour()->set_seconds(hour * kHourSeconds);
     total.set_arm(definition.arm(arm).name());
-    total.set_selections(sums.selections);
-    total.set_rewards(sums.rewards);
-    total.set_reward_sum(sums.sum);
-    total.set_open(now <= closes);
+    total.set_open(open);
+    total.set_final(final);
+    *response.add_totals() = std::move(total);
   }
 }
 
@@ -89,7 +107,9 @@ absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment
 
   v1::ListTotalsResponse response;
   HourlySums hours;
-  const int limit = std::clamp(kMaxSumsPerPage / definition.arm_count(), 1, 1000);
+  const int limit = std::clamp(
+      kMaxSumsPerPage / definition.arm_count() / (1 + definition.record().known_metrics_size()), 1,
+      1000);
   RETURN_IF_ERROR(
       store.ReadHours(definition.uid(), first, end, limit,
                       [&, bounds = StatisticsBounds::Of(definition)](const Store::HourRow& row) {
@@ -98,9 +118,10 @@ absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment
   if (std::cmp_equal(hours.size(), limit))
     response.set_next_page_token(absl::StrCat(end = hours.back().first + 1));
   hours += experiment.statistics().AllHours();
-  for (const auto& [hour, arms] : hours) {
+  for (int64_t listed = 0; const auto& [hour, arms] : hours) {
     if (hour < first || hour >= end) continue;
-    if (!response.totals().empty() && response.totals_size() + std::ssize(arms) > kMaxSumsPerPage) {
+    listed += std::ssize(arms);
+    if (!response.totals().empty() && listed > kMaxSumsPerPage) {
       response.set_next_page_token(absl::StrCat(hour));
       break;
     }

@@ -25,11 +25,23 @@ bool NumbersEachArmOnce(const stored::Definition& record) {
   return numbers == expected;
 }
 
+bool KnowsEachMetric(const stored::Definition& record) {
+  using KnownMetric = stored::Definition::KnownMetric;
+  const auto& known = record.known_metrics();
+  return known.size() <= kMaxMetricNumber &&
+         std::ranges::all_of(known,
+                             [](const KnownMetric& metric) { return IsTime(metric.window()); }) &&
+         std::ranges::all_of(record.experiment().metrics(), [&](const v1::Metric& metric) {
+           return std::ranges::count(known, metric.name(), &KnownMetric::name) == 1;
+         });
+}
+
 // Checks the fields that the server sets, which validation leaves alone.
 bool HasSoundState(const stored::Definition& record) {
   const v1::Experiment& experiment = record.experiment();
   const auto is_window = [](const stored::Definition::PastWindow& past) {
-    return IsTime(past.until()) && past.window() >= 0 && past.window() <= kMaxWindow;
+    return IsTime(past.until()) && past.window() >= 0 && past.window() <= kMaxWindow &&
+           IsTime(past.retract_for());
   };
   const auto is_absence = [&](const stored::Definition::Absence& absence) {
     return absence.arm() >= 0 && absence.arm() < experiment.arms_size() && IsTime(absence.from()) &&
@@ -39,7 +51,7 @@ bool HasSoundState(const stored::Definition& record) {
          v1::Experiment::State_IsValid(experiment.state()) &&
          experiment.stop_after_decisions() >= 0 && IsTimestamp(experiment.create_time()) &&
          IsTimestamp(experiment.update_time()) && IsTimestamp(experiment.stop_time()) &&
-         IsTime(record.evidence_round()) && NumbersEachArmOnce(record) &&
+         IsTime(record.evidence_round()) && KnowsEachMetric(record) && NumbersEachArmOnce(record) &&
          std::ranges::all_of(record.past_windows(), is_window) &&
          std::ranges::all_of(record.absences(), is_absence);
 }

@@ -15,6 +15,11 @@ namespace banditd {
 Millis ToMillis(const google::protobuf::Duration& duration);
 Millis ToMillis(const google::protobuf::Timestamp& time);
 
+Millis RetractForOf(const stored::Definition::PastWindow& past);
+
+// Returns a metric's settings as those of a reward, whose remaining fields are from `reward`.
+v1::Reward RuleOf(const v1::Metric& metric, const v1::Reward& reward);
+
 // How long an experiment's plan takes to make: up to some milliseconds, up to some tenths of a
 // second, or longer.
 enum class PlanSize : uint8_t { kSmall, kMedium, kLarge };
@@ -28,6 +33,13 @@ class Definition {
   struct Label {
     std::string name;
     absl::string_view payload;
+  };
+
+  struct Metric {
+    int number;
+    const v1::Metric& settings;
+    // The experiment as the models are to see it for this metric, whose rule is its reward.
+    v1::Experiment view;
   };
 
   explicit Definition(stored::Definition record);
@@ -49,6 +61,28 @@ class Definition {
 
   // Returns the time at which the last window closes, of the decisions made from `first` to `last`.
   Millis WindowsClose(Millis first, Millis last) const;
+
+  // The same for the time after which no reward, metric or retraction of theirs can count.
+  Millis FinalTime(Millis first, Millis last) const;
+
+  // Whether its decision ids need the section of Terms.
+  bool has_terms() const { return has_terms_; }
+  Millis retract_for() const { return ToMillis(experiment().reward().retract_for()); }
+  double holdout_share() const { return holdout_share_; }
+  // The holdout's arm if it is active, and otherwise kNoArm.
+  int holdout_arm() const { return holdout_arm_; }
+
+  // The metrics that have not been removed, in the order listed.
+  const std::vector<Metric>& metrics() const { return metrics_; }
+  const std::vector<int>& metric_numbers() const { return metric_numbers_; }
+  // Returns the rule of kReward, or of one of those metrics.
+  const v1::Reward& rule(int metric) const;
+  // Returns kReward for an empty name, and INVALID_ARGUMENT for one that is not among them.
+  absl::StatusOr<int> FindMetric(absl::string_view name) const;
+
+  // Whether a reset has forgotten the arm's decisions of that time. kNoArm asks of all arms at
+  // once.
+  bool IsReset(int arm, Millis time) const;
 
   // Arm numbers are below this.
   int arm_count() const { return static_cast<int>(labels_.size()); }
@@ -83,10 +117,12 @@ class Definition {
 
   PolicyInput MakePolicyInput(const Statistics& statistics, Millis now) const {
     return {experiment(),           statistics, active_, arm_count(), now, record_.evidence_round(),
-            record_.arms_changed(), absences_};
+            record_.arms_changed(), absences_,  priors_};
   }
 
  private:
+  void IndexMetrics();
+
   // What a decision reads is copied out of the record, so that it lies together. With thousands of
   // busy experiments, each pointer that a decision follows misses the cache.
   uint64_t uid_;
@@ -98,15 +134,23 @@ class Definition {
   v1::Experiment::State state_;
   bool confirms_impressions_;
   bool contextual_;
+  bool has_terms_;
   bool replans_on_each_reward_;
   PlanSize plan_size_;
   std::vector<Label> labels_;
   std::vector<int> active_;
+  std::vector<int> metric_numbers_;
 
   const stored::Definition record_;
   std::vector<const v1::Arm*> arms_;
   absl::flat_hash_map<absl::string_view, int> active_by_name_;
   std::vector<Absence> absences_;
+  std::vector<ArmPrior> priors_;
+  std::vector<Metric> metrics_;
+  double holdout_share_ = 0;
+  int holdout_arm_ = kNoArm;
+  // The time of the latest reset of any kind, or -1.
+  Millis last_reset_ = -1;
   int fallback_ = kNoArm;
 };
 

@@ -1,10 +1,13 @@
 #include "server/engine/definition/describe.h"
 
+#include <map>
+
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/base/text.h"
 #include "server/engine/definition/definition.h"
+#include "server/engine/definition/limits.h"
 
 namespace banditd {
 namespace {
@@ -50,8 +53,27 @@ std::string DescribeReward(const v1::Reward& reward) {
     absl::StrAppend(&text, " from ", reward.min(), " to ", reward.max());
     if (reward.has_cap()) absl::StrAppend(&text, ", capped at ", reward.cap());
   }
-  return absl::StrCat(text, ", window ", FormatMillis(ToMillis(reward.window())),
-                      reward.confirm_impressions() ? ", impressions confirmed" : "");
+  return absl::StrCat(
+      text, ", window ", FormatMillis(ToMillis(reward.window())),
+      reward.confirm_impressions() ? ", impressions confirmed" : "",
+      reward.has_retract_for() && ToMillis(reward.retract_for()) != kDefaultRetractFor
+          ? ", retractions for " + FormatMillis(ToMillis(reward.retract_for()))
+          : "");
+}
+
+std::string DescribeMetric(const v1::Metric& metric) {
+  return DescribeReward(RuleOf(metric, {})) + (metric.lower_is_better() ? ", lower is better" : "");
+}
+
+std::string DescribeHoldout(const v1::Holdout& holdout) {
+  if (holdout.share() == 0) return "";
+  return absl::StrCat(100 * holdout.share(), "% of requests get their baseline, or else ",
+                      holdout.arm().empty() ? "an equal split" : holdout.arm());
+}
+
+std::string DescribePrior(const v1::Arm& arm) {
+  if (!arm.has_prior()) return "";
+  return absl::StrCat(arm.prior().reward_sum(), " in ", FormatCount(arm.prior().selections()));
 }
 
 std::string DescribeStopping(const v1::Experiment& experiment) {
@@ -85,6 +107,13 @@ std::vector<std::string> Differences(const v1::Experiment& before, const v1::Exp
   compare("policy", DescribePolicy(before.policy()), DescribePolicy(after.policy()));
   compare("reward", DescribeReward(before.reward()), DescribeReward(after.reward()));
   compare("stops", DescribeStopping(before), DescribeStopping(after));
+  compare("holdout", DescribeHoldout(before.holdout()), DescribeHoldout(after.holdout()));
+  std::map<std::string, std::pair<std::string, std::string>> metrics;
+  for (const v1::Metric& metric : before.metrics())
+    metrics[metric.name()].first = DescribeMetric(metric);
+  for (const v1::Metric& metric : after.metrics())
+    metrics[metric.name()].second = DescribeMetric(metric);
+  for (const auto& [name, texts] : metrics) compare("metric " + name, texts.first, texts.second);
   compare("first arm", before.arms(0).name(), after.arms(0).name());
 
   absl::flat_hash_map<absl::string_view, const v1::Arm*> known;
@@ -97,6 +126,7 @@ std::vector<std::string> Differences(const v1::Experiment& before, const v1::Exp
       continue;
     }
     compare(what, v1::Arm::State_Name(old->second->state()), v1::Arm::State_Name(arm.state()));
+    compare(what + "'s prior", DescribePrior(*old->second), DescribePrior(arm));
     if (old->second->payload() != arm.payload()) lines.push_back(what + ": new payload");
   }
   return lines;

@@ -11,6 +11,10 @@ namespace banditd {
 
 std::string DescribePolicy(const v1::Policy& policy);
 std::string DescribeReward(const v1::Reward& reward);
+std::string DescribeMetric(const v1::Metric& metric);
+// These two are empty if there is none.
+std::string DescribeHoldout(const v1::Holdout& holdout);
+std::string DescribePrior(const v1::Arm& arm);
 std::string DescribeStopping(const v1::Experiment& experiment);
 
 // Returns one line for each setting that differs. Payloads are not spelt out.

@@ -11,6 +11,7 @@
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/engine/definition/metric_edits.h"
 #include "server/engine/definition/validation.h"
 #include "server/policy/plans/schedule.h"
 
@@ -22,7 +23,8 @@ using google::protobuf::util::FieldMaskUtil;
 using google::protobuf::util::MessageDifferencer;
 using google::protobuf::util::TimeUtil;
 
-constexpr std::array<absl::string_view, 4> kEditable{"arms", "reward", "policy", "stopping"};
+constexpr std::array<absl::string_view, 6> kEditable{"arms",     "reward",  "policy",
+                                                     "stopping", "metrics", "holdout"};
 
 DefinitionPtr NewRevision(stored::Definition record, Millis now) {
   v1::Experiment& experiment = *record.mutable_experiment();
@@ -75,8 +77,8 @@ absl::Status ComputeStop(v1::Experiment& experiment, const Progress& progress) {
 
 absl::StatusOr<FieldMask> ResolveMask(const FieldMask& mask, const v1::Experiment& wanted) {
   FieldMask resolved;
-  const std::array is_set{!wanted.arms().empty(), wanted.has_reward(), wanted.has_policy(),
-                          wanted.has_stopping()};
+  const std::array is_set{!wanted.arms().empty(), wanted.has_reward(),       wanted.has_policy(),
+                          wanted.has_stopping(),  !wanted.metrics().empty(), wanted.has_holdout()};
   const bool everything = mask.paths_size() == 1 && mask.paths(0) == "*";
   if (everything || mask.paths().empty()) {
     for (size_t i = 0; i < kEditable.size(); ++i) {
@@ -89,21 +91,24 @@ absl::StatusOr<FieldMask> ResolveMask(const FieldMask& mask, const v1::Experimen
     if (std::ranges::count(kEditable, root) == 0 ||
         !FieldMaskUtil::IsValidPath<v1::Experiment>(path)) {
       return Invalid("update_mask", Quote(path), " is not a field that can be edited; use arms, ",
-                     "reward, policy, stopping or a path below them");
+                     "reward, policy, stopping, metrics, holdout or a path below them");
     }
   }
   return mask;
 }
 
-void RecordPastWindow(Millis window, Millis now, stored::Definition& record) {
+void RecordPastWindow(const Definition& current, Millis now, stored::Definition& record) {
   auto& past_windows = *record.mutable_past_windows();
   past_windows.Add()->set_until(now);
-  past_windows.rbegin()->set_window(window);
+  past_windows.rbegin()->set_window(current.window());
+  past_windows.rbegin()->set_retract_for(current.retract_for());
   // This bounds a definition that is edited again and again. Beyond it the oldest two merge, and
   // keep the longer window.
   constexpr int kMaxPastWindows = 32;
   if (past_windows.size() <= kMaxPastWindows) return;
   past_windows[1].set_window(std::max(past_windows[0].window(), past_windows[1].window()));
+  past_windows[1].set_retract_for(
+      std::max(RetractForOf(past_windows[0]), RetractForOf(past_windows[1])));
   past_windows.erase(past_windows.begin());
 }
 
@@ -171,6 +176,7 @@ absl::StatusOr<DefinitionPtr> Create(const v1::Experiment& wanted, uint64_t uid,
     return Invalid("arms", "none is active; at least one must be");
   RETURN_IF_ERROR(ComputeStop(experiment, {.now = now}));
   for (int i = 0; i < experiment.arms_size(); ++i) record.add_numbers(i);
+  RETURN_IF_ERROR(RegisterMetrics({}, now, record));
   return NewRevision(std::move(record), now);
 }
 
@@ -186,6 +192,7 @@ absl::StatusOr<DefinitionPtr> Update(const Definition& current, const v1::Experi
   FieldMaskUtil::MergeMessageTo(wanted, fields, replace, &experiment);
   if (experiment.arms().empty()) return Invalid("arms", "is empty; list at least one arm");
   CarryOverArms(current, record);
+  CarryOverMetrics(current.experiment(), experiment);
 
   const v1::Experiment& before = current.experiment();
   if (experiment.reward().kind() == v1::Reward::KIND_UNSPECIFIED) {
@@ -209,8 +216,10 @@ absl::StatusOr<DefinitionPtr> Update(const Definition& current, const v1::Experi
   }
   RETURN_IF_ERROR(ComputeStop(experiment, progress));
 
-  if (ToMillis(experiment.reward().window()) != current.window())
-    RecordPastWindow(current.window(), progress.now, record);
+  RETURN_IF_ERROR(RegisterMetrics(before, progress.now, record));
+  if (ToMillis(experiment.reward().window()) != current.window() ||
+      ToMillis(experiment.reward().retract_for()) != current.retract_for())
+    RecordPastWindow(current, progress.now, record);
   if (experiment.arms_size() > current.arm_count()) {
     stored::Definition::Addition& addition = *record.add_additions();
     addition.set_first_arm(current.arm_count());
@@ -256,6 +265,20 @@ absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view 
   if (!winner.empty() && winner != before.winner()) {
     experiment.set_winner(std::string(winner));
     record.set_winner_proven(proven);
+  }
+  return NewRevision(std::move(record), now);
+}
+
+DefinitionPtr Reset(const Definition& current, int arm, Millis now) {
+  stored::Definition record = current.record();
+  record.clear_winner_proven();
+  if (arm == kNoArm) {
+    record.set_reset_time(now);
+    record.clear_arm_reset_times();
+  } else {
+    (*record.mutable_arm_reset_times())[arm] = now;
+    // Its traffic now covers another stretch of time than the others'.
+    record.set_arms_changed(true);
   }
   return NewRevision(std::move(record), now);
 }

@@ -36,6 +36,10 @@ absl::StatusOr<DefinitionPtr> Resume(const Definition& current, const Progress& 
 absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view winner, Millis now,
                                    bool proven = false);
 
+// Marks the decisions up to `now` as forgotten: those of one arm, or of all for kNoArm. The
+// same commit must reset the statistics.
+DefinitionPtr Reset(const Definition& current, int arm, Millis now);
+
 // Returns ABORTED unless `etag` is empty or the experiment's.
 absl::Status CheckEtag(const Definition& current, absl::string_view etag);
 

@@ -25,6 +25,13 @@ inline constexpr size_t kMaxMessageBytes = size_t{4} << 20;
 inline constexpr Millis kMaxTime = (Millis{1} << 48) - 1;
 inline constexpr bool IsTime(Millis time) { return time >= 0 && time <= kMaxTime; }
 inline constexpr Millis kMaxWindow = 30 * kDay;
+inline constexpr Millis kDefaultRetractFor = 7 * kDay;
+inline constexpr Millis kMaxRetractFor = 60 * kDay;
+inline constexpr int kMaxLiveMetrics = 16;
+// A metric's number takes one byte.
+inline constexpr int kMaxMetricNumber = 255;
+// For one decision and metric.
+inline constexpr size_t kMaxEvents = 100;
 // Enough to compare a month with the same month of the year before.
 inline constexpr Millis kTotalsRetention = 400 * kDay;
 // These keep sums, squares and products far from overflow.

@@ -21,6 +21,7 @@ namespace {
 constexpr size_t kEnvelopeBytes = 1024;
 // The most bytes that an arm's figures, and a segment with its three names, take in a report.
 constexpr size_t kArmReportBytes = 110;
+constexpr size_t kMetricReportBytes = 80;
 constexpr size_t kSegmentReportBytes = 3 * kMaxNameBytes + 50;
 
 absl::Status CheckPositive(absl::string_view field, double value) {
@@ -56,6 +57,10 @@ absl::Status ValidateArms(v1::Experiment& experiment, size_t max_bytes) {
   absl::flat_hash_map<absl::string_view, int> indexes;
   int live = 0;
   size_t report_bytes = 4 * kEnvelopeBytes + CountDimensions(experiment) * kSegmentReportBytes;
+  size_t bytes_per_arm = kArmReportBytes;
+  for (const v1::Metric& metric : experiment.metrics())
+    bytes_per_arm += metric.name().size() + kMetricReportBytes;
+  report_bytes += experiment.metrics_size() * kEnvelopeBytes;
   for (int i = 0; i < experiment.arms_size(); ++i) {
     v1::Arm& arm = *experiment.mutable_arms(i);
     const auto field = [i](const char* name) { return absl::StrCat("arms[", i, "].", name); };
@@ -74,7 +79,7 @@ absl::Status ValidateArms(v1::Experiment& experiment, size_t max_bytes) {
     if (!v1::Arm::State_IsValid(arm.state())) return Invalid(field("state"), "is unknown");
     if (arm.state() == v1::Arm::STATE_UNSPECIFIED) arm.set_state(v1::Arm::ACTIVE);
     if (arm.state() != v1::Arm::RETIRED) ++live;
-    report_bytes += arm.name().size() + kArmReportBytes;
+    report_bytes += arm.name().size() + bytes_per_arm;
   }
   if (live > kMaxLiveArms) {
     return Invalid("arms", FormatCount(live), " are not retired; the limit is ",
@@ -117,9 +122,10 @@ absl::Status ValidateFeatures(const v1::Experiment& experiment) {
                  "lower the exploration instead");
 }
 
-absl::Status ValidateReward(v1::Reward& reward) {
+// `field` is the path of the reward, or of a metric.
+absl::Status ValidateRule(const std::string& field, v1::Reward& reward) {
   if (!v1::Reward::Kind_IsValid(reward.kind())) {
-    return Invalid("reward.kind", "is unknown; use CLICK, REVENUE or SCORE");
+    return Invalid(field + ".kind", "is unknown; use CLICK, REVENUE or SCORE");
   }
   if (reward.kind() == v1::Reward::KIND_UNSPECIFIED) reward.set_kind(v1::Reward::CLICK);
   const bool is_click = reward.kind() == v1::Reward::CLICK;
@@ -127,18 +133,90 @@ absl::Status ValidateReward(v1::Reward& reward) {
   if (!reward.has_min()) reward.set_min(0);
   if (!reward.has_max()) reward.set_max(is_click ? 1 : kMaxReward);
 
-  RETURN_IF_ERROR(CheckDuration("reward.window", reward.window(), 1, kMaxWindow));
+  RETURN_IF_ERROR(CheckDuration(field + ".window", reward.window(), 1, kMaxWindow));
   if (is_click && (reward.min() != 0 || reward.max() != 1)) {
-    return Invalid("reward", "a CLICK is 0 or 1; for another min or max use REVENUE or SCORE");
+    return Invalid(field, "a CLICK is 0 or 1; for another min or max use REVENUE or SCORE");
   }
-  RETURN_IF_ERROR(CheckRange("reward.min", reward.min(), -kMaxReward, kMaxReward));
-  RETURN_IF_ERROR(CheckRange("reward.max", reward.max(), -kMaxReward, kMaxReward));
+  RETURN_IF_ERROR(CheckRange(field + ".min", reward.min(), -kMaxReward, kMaxReward));
+  RETURN_IF_ERROR(CheckRange(field + ".max", reward.max(), -kMaxReward, kMaxReward));
   if (reward.has_cap()) {
-    if (is_click) return Invalid("reward.cap", "a CLICK is 0 or 1; a cap is for REVENUE or SCORE");
-    RETURN_IF_ERROR(CheckRange("reward.cap", reward.cap(), 1 / kMaxReward, kMaxReward));
+    if (is_click)
+      return Invalid(field + ".cap", "a CLICK is 0 or 1; a cap is for REVENUE or SCORE");
+    RETURN_IF_ERROR(CheckRange(field + ".cap", reward.cap(), 1 / kMaxReward, kMaxReward));
   }
   if (reward.max() > reward.min()) return absl::OkStatus();
-  return Invalid("reward.max", "is ", reward.max(), "; it must be above min, ", reward.min());
+  return Invalid(field + ".max", "is ", reward.max(), "; it must be above min, ", reward.min());
+}
+
+absl::Status ValidateReward(v1::Reward& reward) {
+  RETURN_IF_ERROR(ValidateRule("reward", reward));
+  if (!reward.has_retract_for())
+    reward.mutable_retract_for()->set_seconds(kDefaultRetractFor / kSecond);
+  google::protobuf::Duration& retract_for = *reward.mutable_retract_for();
+  RETURN_IF_ERROR(CheckDuration("reward.retract_for", retract_for, 0, kMaxRetractFor));
+  retract_for.set_seconds(retract_for.seconds() + (retract_for.nanos() > 0 ? 1 : 0));
+  retract_for.clear_nanos();
+  return absl::OkStatus();
+}
+
+absl::Status ValidateMetrics(v1::Experiment& experiment) {
+  if (experiment.metrics_size() > kMaxLiveMetrics)
+    return Invalid("metrics", "has ", experiment.metrics_size(), "; the limit is ",
+                   kMaxLiveMetrics);
+  absl::flat_hash_set<absl::string_view> names;
+  for (int i = 0; i < experiment.metrics_size(); ++i) {
+    v1::Metric& metric = *experiment.mutable_metrics(i);
+    const std::string field = absl::StrCat("metrics[", i, "]");
+    RETURN_IF_ERROR(CheckName(field + ".name", metric.name()));
+    if (!names.insert(metric.name()).second)
+      return Invalid(field + ".name", Quote(metric.name()), " is used twice");
+    v1::Reward rule = RuleOf(metric, experiment.reward());
+    RETURN_IF_ERROR(ValidateRule(field, rule));
+    metric.set_kind(rule.kind());
+    *metric.mutable_window() = rule.window();
+    metric.set_min(rule.min());
+    metric.set_max(rule.max());
+  }
+  if (experiment.features().empty() ||
+      ModelSize(experiment, experiment.arms_size()) * (1 + experiment.metrics_size()) <=
+          kMaxModelSize)
+    return absl::OkStatus();
+  return Invalid("metrics",
+                 "each has a model as large as the reward's, and together they pass the limit ",
+                 "of 4 million; use fewer metrics, arms or categories");
+}
+
+absl::Status ValidateHoldout(const v1::Experiment& experiment) {
+  const v1::Holdout& holdout = experiment.holdout();
+  RETURN_IF_ERROR(CheckRange("holdout.share", holdout.share(), 0, 1));
+  // A reward is weighted by 1 over its group's share, which must stay far from overflow.
+  constexpr double kMinShare = 1e-6;
+  if (const double smaller = std::min(holdout.share(), 1 - holdout.share());
+      smaller > 0 && smaller < kMinShare / 2)
+    return Invalid("holdout.share",
+                   "leaves one group under a millionth; give 0, 1 or a share further from them");
+  if (holdout.arm().empty() ||
+      std::ranges::count(experiment.arms(), holdout.arm(), &v1::Arm::name) > 0)
+    return absl::OkStatus();
+  return Invalid("holdout.arm", Quote(holdout.arm()),
+                 " is not an arm; name one, or leave it out for an equal split");
+}
+
+// An arm's total may pass `reward.max` through several events, so only a CLICK's mean is bounded by
+// it.
+absl::Status ValidatePriors(const v1::Experiment& experiment) {
+  const bool is_click = experiment.reward().kind() == v1::Reward::CLICK;
+  for (int i = 0; i < experiment.arms_size(); ++i) {
+    if (!experiment.arms(i).has_prior()) continue;
+    const v1::Prior& prior = experiment.arms(i).prior();
+    const std::string field = absl::StrCat("arms[", i, "].prior.");
+    const auto selections = static_cast<double>(prior.selections());
+    RETURN_IF_ERROR(CheckPositive(field + "selections", selections));
+    const double most = selections * (is_click ? 1 : kMaxReward);
+    RETURN_IF_ERROR(CheckRange(field + "reward_sum", prior.reward_sum(),
+                               experiment.reward().min() < 0 ? -most : 0, most));
+  }
+  return absl::OkStatus();
 }
 
 template <typename Curve>
@@ -247,6 +325,9 @@ absl::Status Validate(v1::Experiment& experiment, size_t max_bytes) {
   RETURN_IF_ERROR(ValidateFeatures(experiment));
   RETURN_IF_ERROR(ValidateArms(experiment, max_bytes));
   RETURN_IF_ERROR(ValidateReward(*experiment.mutable_reward()));
+  RETURN_IF_ERROR(ValidateMetrics(experiment));
+  RETURN_IF_ERROR(ValidateHoldout(experiment));
+  RETURN_IF_ERROR(ValidatePriors(experiment));
   RETURN_IF_ERROR(ValidatePolicy(*experiment.mutable_policy(), CountActiveArms(experiment)));
   return ValidateStopping(experiment);
 }

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "server/engine/definition/definition.h"
+#include "server/engine/definition/limits.h"
 #include "server/engine/ids/sections.h"
 #include "server/policy/statistics/statistics.h"
 
@@ -30,30 +32,23 @@ struct Decision {
   uint64_t process = 0;
   uint64_t counter = 0;
   IdSections sections;
+  // Whether 0.1.0 issued it. That release kept no record of what a reward added.
+  bool from_version_1 = false;
 
   bool running() const { return phase == v1::Experiment::RUNNING; }
   Trial trial() const { return {time, arm, sections.context, sections.rivals, sections.peers}; }
   Millis deadline() const { return time + window; }
+  Terms terms() const {
+    return sections.terms.empty() ? Terms{0, kDefaultRetractFor / kSecond} : sections.terms.front();
+  }
+  double holdout_share() const { return std::bit_cast<double>(uint64_t{terms().holdout_share}); }
+  Millis retract_for() const { return Millis{terms().retract_for_seconds} * kSecond; }
   bool operator==(const Decision&) const = default;
 };
 
 // Makes an opened decision fit its experiment as that is now. After a restore, it returns NOT_FOUND
-// if the store never had the decision's arm, and forgets any such arms among its rivals.
+// if the store never had the decision's arm. It forgets any rival that the store never had, or that
+// has been reset since.
 absl::Status FitToDefinition(const Definition& definition, Decision& decision);
-
-// Returns a reward's value, or an error if the experiment does not accept it. A caller may leave
-// out the value of a click.
-absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double> reward);
-
-// Adds a selection to the denominators of a contextual or targeted decision. A SCORE is not added
-// until its reward comes, since until then its value is unknown.
-void CountExposure(const Definition& definition, const Decision& decision, Statistics& delta);
-
-// Adds to `delta` the first report that a decision was shown.
-void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta);
-
-// Adds to `delta` a decision's first reward, which came at `now`.
-void CountReward(const Definition& definition, const Decision& decision, double value, Millis now,
-                 Statistics& delta);
 
 }  // namespace banditd

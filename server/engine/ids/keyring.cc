@@ -62,6 +62,16 @@ void ApplyCipher(const uint8_t* header, const uint8_t* key, uint8_t* bytes, size
 
 }  // namespace
 
+std::pair<uint64_t, uint64_t> IssueOrder(absl::string_view id) {
+  std::string header;
+  if (!absl::WebSafeBase64Unescape(id.substr(0, kHeaderBytes / 3 * 4), &header) ||
+      header.size() < kHeaderBytes)
+    return {};
+  const auto* cursor = reinterpret_cast<const uint8_t*>(&header[kHeaderBytes - kNonceBytes]);
+  const uint64_t process = Take<7>(cursor);
+  return {process, Take<6>(cursor)};
+}
+
 absl::StatusOr<stored::Keys> DecodeKeys(const std::string& bytes) {
   stored::Keys keys;
   if (keys.ParseFromString(bytes) && keys.keys().empty() == bytes.empty()) return keys;
@@ -71,11 +81,11 @@ absl::StatusOr<stored::Keys> DecodeKeys(const std::string& bytes) {
 absl::StatusOr<stored::Keys> Keyring::Rotate(stored::Keys keys, Millis now) {
   InitSodium();
   auto& list = *keys.mutable_keys();
-  while (list.size() > 1 && list[1].signs_from() + kMaxWindow + kDay < now) {
+  while (list.size() > 1 && list[1].signs_from() + kMaxWindow + kMaxRetractFor + kDay < now) {
     list.erase(list.begin());
   }
   if (list.size() == kKeyIds) {
-    return absl::ResourceExhaustedError("256 keys are in use; each is kept for 31 days");
+    return absl::ResourceExhaustedError("256 keys are in use; each is kept for 91 days");
   }
   stored::Keys::Key key;
   if (!list.empty()) {
@@ -165,6 +175,7 @@ absl::StatusOr<Decision> Keyring::Open(absl::string_view id) const {
   const std::span body(bytes + kHeaderBytes, sealed - kHeaderBytes);
   ApplyCipher(bytes, key->encryption.data(), body.data(), body.size());
   if (version == 1) {
+    decision.from_version_1 = true;
     decision.sections.untyped.assign(body.begin(), body.end());
   } else if (!decision.sections.Decode(body)) {
     return IssuedByNewerServer();

@@ -16,6 +16,7 @@
 
 #include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -50,6 +51,10 @@ class Keyring {
   // The newest is first.
   std::vector<Key> keys_;
 };
+
+// Returns an id's process and counter, unchecked. Ids that are close in this order share rows of
+// the store.
+std::pair<uint64_t, uint64_t> IssueOrder(absl::string_view id);
 
 // Parses the keys of a Store::Head. A new store has none.
 absl::StatusOr<stored::Keys> DecodeKeys(const std::string& bytes);

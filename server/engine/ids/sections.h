@@ -10,6 +10,28 @@
 
 namespace banditd {
 
+// Who chose a decision's arm.
+enum class Group : uint8_t {
+  kPolicy,
+  // The holdout did, by its own arm or an equal split.
+  kHoldout,
+  // The request was held out, and named the arm.
+  kBaseline,
+};
+
+// What was in force at a decision, where that is not as in an experiment with no holdout, no
+// metrics and the default `retract_for`.
+struct [[gnu::packed]] Terms {
+  // The bits of a double: the chance that the request was held out.
+  uint64_t holdout_share;
+  uint32_t retract_for_seconds;
+  // It is covered by the metrics with numbers up to this.
+  uint8_t metrics;
+  Group group;
+
+  bool operator==(const Terms&) const = default;
+};
+
 // The optional parts of a decision id. Any of them can be present together, and an empty one takes
 // no room. Each is encoded as one byte of type, two of length, and its values in little-endian
 // order.
@@ -24,6 +46,8 @@ struct IdSections {
   std::vector<uint16_t> shown_ratios;
   ArmShares rivals;
   ArmShares peers;
+  // It has one element at most.
+  std::vector<Terms> terms;
 
   // The body of a version 1 id, which is `context` or `weights` but does not say which.
   std::string untyped;
@@ -62,6 +86,7 @@ struct IdSections {
     visit(3, sections.shown_ratios);
     visit(4, sections.rivals);
     visit(5, sections.peers);
+    visit(6, sections.terms);
   }
 };
 

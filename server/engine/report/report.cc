@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
+#include "server/base/text.h"
+#include "server/engine/report/analysis.h"
+#include "server/engine/report/lift_sentence.h"
+#include "server/engine/report/metrics.h"
 #include "server/engine/report/race.h"
 #include "server/engine/report/segments.h"
 #include "server/engine/report/verdict.h"
 #include "server/engine/report/warnings.h"
-#include "server/policy/models/assessment.h"
-#include "server/policy/models/reward_scale.h"
-#include "server/policy/plans/epsilon_greedy.h"
 #include "server/policy/plans/policy.h"
 #include "server/policy/plans/schedule.h"
 
@@ -19,10 +21,17 @@ void CopyAssessment(const Assessment::Arm& assessed, v1::ArmReport& arm) {
   arm.set_probability_best(assessed.probability_best);
   arm.set_pending_selections(assessed.pending_selections);
   arm.set_comparison_group(assessed.comparison_group);
-  if (!assessed.estimate) return;
-  arm.mutable_estimate()->set_mean(assessed.estimate->mean);
-  arm.mutable_estimate()->set_low(assessed.estimate->low);
-  arm.mutable_estimate()->set_high(assessed.estimate->high);
+  if (assessed.estimate) *arm.mutable_estimate() = ToMessage(*assessed.estimate);
+}
+
+// Returns whether rewards have been retracted, and the rest no longer make the final winner.
+bool IsWinnerUndone(const Definition& definition, const Statistics& statistics) {
+  const int winner = definition.FindActive(definition.experiment().winner());
+  if (winner == kNoArm || statistics.retracted.empty()) return false;
+  const auto plan = MakePlan(definition.MakePolicyInput(statistics, statistics.as_of));
+  return winner != (definition.record().winner_proven()
+                        ? plan->ProvenWinner()
+                        : plan->Leader({.arms = definition.active()}));
 }
 
 }  // namespace
@@ -30,23 +39,16 @@ void CopyAssessment(const Assessment::Arm& assessed, v1::ArmReport& arm) {
 v1::Report MakeReport(const Definition& definition, const Statistics& statistics, Millis now) {
   const v1::Experiment& experiment = definition.experiment();
   const v1::Reward::Kind kind = experiment.reward().kind();
-  const std::optional<Statistics> winsorized = Winsorize(statistics);
-  const PolicyInput input = definition.MakePolicyInput(winsorized ? *winsorized : statistics,
-                                                       std::max(now, statistics.as_of));
-  const DelayModel delays(input);
-  std::optional<ContextModel> contexts;
-  if (definition.contextual() && statistics.learned.Total().squares > 0)
-    contexts.emplace(input, delays, BaseRatePrior::kWeak);
-  const Assessment assessment = Assessment::Of(
-      input, delays, contexts ? SelectionBias::Of(input, contexts->linear()) : SelectionBias());
-  ArmSums raw = statistics.learned;
-  raw += statistics.raw_only;
+  const Analysis analysis(definition, experiment, statistics, now);
+  const Assessment& assessment = analysis.assessment();
+  const ArmSums raw = statistics.Raw();
   const Sums total = raw.Total();
 
   v1::Report report;
-  const std::optional<Crossover> crossover = contexts && !input.active.empty()
-                                                 ? AddSegments(definition, input, *contexts, report)
-                                                 : std::nullopt;
+  const std::optional<Crossover> crossover =
+      analysis.contexts() != nullptr && !definition.active().empty()
+          ? AddSegments(definition, analysis.input(), *analysis.contexts(), report)
+          : std::nullopt;
   report.set_name(experiment.name());
   report.set_state(experiment.state());
   if (experiment.policy().has_epsilon_greedy()) {
@@ -64,8 +66,7 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
   report.set_decisions(statistics.running_decisions + statistics.other_decisions);
   report.set_running_decisions(statistics.running_decisions);
   report.set_stop_after_decisions(experiment.stop_after_decisions());
-  report.set_reward_sum(total.sum);
-  report.set_mean_reward(MeanReward(kind, total).value_or(0));
+  SetRawFigures(kind, total, {}, statistics.retracted.Total(), report);
   if (assessment.gain) {
     report.set_gain_over_equal_split(assessment.gain->mean);
     report.set_gain_low(assessment.gain->low);
@@ -80,9 +81,8 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
     arm.set_name(definition.arm(number).name());
     arm.set_state(definition.arm(number).state());
     arm.set_selections(sums.selections);
-    arm.set_rewards(sums.rewards);
-    arm.set_reward_sum(sums.sum);
-    arm.set_mean_reward(MeanReward(kind, sums).value_or(0));
+    SetRawFigures(kind, sums, statistics.repeats.Get(number), statistics.retracted.Get(number),
+                  arm);
     arm.set_observations(static_cast<int64_t>(CountValues(kind, sums)));
     arm.set_share(static_cast<double>(sums.selections) /
                   static_cast<double>(std::max<int64_t>(total.selections, 1)));
@@ -92,8 +92,23 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
       assessment.arms[assessment.race->leader].probability_best < kClearProbability)
     *report.mutable_race() =
         DescribeRace(definition, *assessment.race, statistics.running_decisions);
-  report.set_verdict(Verdict(definition, report, crossover));
+
+  const bool undone = IsWinnerUndone(definition, statistics);
+  report.set_verdict(
+      Verdict(definition, report, crossover, definition.record().winner_proven() && !undone));
+  const Lift lift = Lift::Of(kind, statistics.lift);
+  if (lift.estimate) *report.mutable_lift() = ToMessage(*lift.estimate);
+  if (const std::string sentence = DescribeLift(definition, lift); !sentence.empty())
+    absl::StrAppend(report.mutable_verdict(), " ", sentence);
+
+  if (undone) {
+    report.add_warnings(
+        absl::StrCat("The winner, ", Quote(experiment.winner()),
+                     ", no longer holds now that rewards have been retracted. It is still served; "
+                     "resume the experiment, or stop it with another winner."));
+  }
   AddWarnings(definition, statistics, assessment, report);
+  AddMetrics(definition, statistics, now, report);
   return report;
 }
 

@@ -56,7 +56,7 @@ std::string DescribeIncomparable(const v1::Report& report) {
                       " are not comparable, as they have not yet competed for a rewarded request");
 }
 
-std::string StoppedVerdict(const Definition& definition, const v1::Report& report) {
+std::string StoppedVerdict(const Definition& definition, const v1::Report& report, bool proven) {
   const auto winner = std::ranges::find(report.arms(), report.winner(), &v1::ArmReport::name);
   if (winner == report.arms().end() || winner->state() != v1::Arm::ACTIVE) {
     return "Stopped, and the winner is not active, so the best active arm, if any, is served.";
@@ -64,7 +64,7 @@ std::string StoppedVerdict(const Definition& definition, const v1::Report& repor
   const double probability = winner->probability_best();
   const v1::Stopping::Evidence& rule = definition.experiment().stopping().evidence();
   std::string backing = "the evidence is against it";
-  if (definition.record().winner_proven()) {
+  if (proven) {
     backing = absl::StrCat("it is within ", 100 * rule.tolerance(), "% of the best, with ",
                            100 * rule.confidence(), "% confidence");
   } else if (const std::string apart = DescribeIncomparable(report); !apart.empty()) {
@@ -86,8 +86,8 @@ std::string StoppedVerdict(const Definition& definition, const v1::Report& repor
 }  // namespace
 
 std::string Verdict(const Definition& definition, const v1::Report& report,
-                    const std::optional<Crossover>& crossover) {
-  if (report.state() == v1::Experiment::STOPPED) return StoppedVerdict(definition, report);
+                    const std::optional<Crossover>& crossover, bool proven) {
+  if (report.state() == v1::Experiment::STOPPED) return StoppedVerdict(definition, report, proven);
   const char* opening = report.state() == v1::Experiment::PAUSED ? "Paused" : "Running";
   const auto active = std::ranges::count(report.arms(), v1::Arm::ACTIVE, &v1::ArmReport::state);
   if (active < 2) {

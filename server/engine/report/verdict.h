@@ -13,7 +13,8 @@ namespace banditd {
 inline constexpr double kClearProbability = 0.975;
 
 // Returns one sentence on where the experiment stands.
+// `proven` says that the evidence rule named the winner, and still would.
 std::string Verdict(const Definition& definition, const v1::Report& report,
-                    const std::optional<Crossover>& crossover);
+                    const std::optional<Crossover>& crossover, bool proven);
 
 }  // namespace banditd

@@ -28,7 +28,8 @@ constexpr double kDominantMultiple = 10;
 
 void WarnOfSilence(const Definition& definition, const Statistics& statistics,
                    const Assessment& assessment, const Sums& total, v1::Report& report) {
-  if (total.rewards == 0 && report.decisions() >= kMinDecisionsToWarn) {
+  if (total.rewards == 0 && report.retracted_rewards() == 0 &&
+      report.decisions() >= kMinDecisionsToWarn) {
     return report.add_warnings(absl::StrCat("No reward has arrived in ",
                                             FormatCount(report.decisions()),
                                             " decisions; check that RecordReward is called."));
@@ -102,8 +103,7 @@ void WarnOfLargeRewards(const Definition& definition, const Statistics& statisti
 void AddWarnings(const Definition& definition, const Statistics& statistics,
                  const Assessment& assessment, v1::Report& report) {
   const v1::Experiment& experiment = definition.experiment();
-  Sums total = statistics.learned.Total();
-  total += statistics.raw_only.Total();
+  const Sums total = statistics.Raw().Total();
   WarnOfSilence(definition, statistics, assessment, total, report);
   WarnOfUnrewardedArms(definition, statistics, assessment, report);
   WarnOfLargeRewards(definition, statistics, report);

@@ -5,6 +5,7 @@
 
 #include "server/base/status_macros.h"
 #include "server/engine/definition/limits.h"
+#include "server/policy/statistics/add_delta.h"
 
 namespace banditd {
 namespace {
@@ -61,9 +62,16 @@ void AppendPeriod(Millis first, Millis last, CountKind kind, int64_t decisions,
 
 absl::Status AddTraffic(Counts counts, const Statistics* delta, Statistics& statistics) {
   RETURN_IF_ERROR(AddCounts(counts, statistics));
-  if (delta != nullptr) statistics += *delta;
+  if (delta != nullptr) AddDelta(*delta, statistics);
   statistics.Coarsen();
   return absl::OkStatus();
+}
+
+void AddToMetrics(Counts counts, std::span<const int> metrics, Statistics& statistics) {
+  for (const int metric : metrics) {
+    AddCounts(counts, statistics.Of(metric)).IgnoreError();
+    statistics.Of(metric).hours.clear();
+  }
 }
 
 Statistics& UncommittedCounts::MutableSums() {

@@ -31,6 +31,9 @@ void AppendPeriod(Millis first, Millis last, CountKind kind, int64_t decisions,
 // damaged.
 absl::Status AddTraffic(Counts counts, const Statistics* delta, Statistics& statistics);
 
+// Adds the selections among `counts`, which never left memory, to the statistics of each metric.
+void AddToMetrics(Counts counts, std::span<const int> metrics, Statistics& statistics);
+
 // What decisions have added to an experiment and is not committed yet.
 struct UncommittedCounts {
   std::vector<int64_t> counts;

@@ -12,9 +12,11 @@
 #include "server/engine/serving/stages/draw.h"
 #include "server/engine/serving/stages/fallback_or_winner.h"
 #include "server/engine/serving/stages/first_try.h"
+#include "server/engine/serving/stages/holdout.h"
 #include "server/engine/serving/stages/listed_arms.h"
 #include "server/engine/serving/stages/progress.h"
 #include "server/engine/serving/stages/query.h"
+#include "server/engine/serving/stages/terms.h"
 
 namespace banditd {
 namespace {
@@ -29,11 +31,11 @@ constexpr auto kApplyStages = ApplyInOrder<
     // Eligibility. Every active arm is eligible until a rule here removes it.
     KeepListedArms,
     // The rest of the request.
-    ReadBids, ReadContext, CompleteQuery, AdvanceProgress,
+    ReadBids, ReadContext, CompleteQuery, TossHoldoutCoin, AdvanceProgress,
     // The arm. The first of these that chooses one decides.
-    ServeFallbackOrWinner, TakeFirstTry, DrawFromPlan,
-    // Counting.
-    CountDecision>;
+    ServeFallbackOrWinner, ServeHoldout, TakeFirstTry, DrawFromPlan,
+    // What the answer and the id say of it, and counting.
+    MixInHoldout, RecordTerms, CountDecision>;
 
 // The widest period in which to count new decisions. It is a 2,048th of the experiment's age, so
 // that short delays can be measured. While traffic is light it may be up to 256 ms, so as to hold
@@ -63,10 +65,12 @@ size_t CountAffordable(const DecideInput& input, const Definition& definition) {
       std::min(input.requests.size(), input.max_arm_bytes / (definition.largest_arm_bytes() + 1));
   if (fitting * definition.decision_cost() <= input.max_work) return fitting;
   size_t count = 0;
-  // Without features, a bare request is drawn from a table however many arms there are.
+  // Without features or a holdout, a bare request is drawn from a table however many arms there
+  // are.
   for (size_t work = 0; count < fitting && work < input.max_work; ++count)
-    work +=
-        !definition.contextual() && IsBare(*input.requests[count]) ? 1 : definition.decision_cost();
+    work += !definition.contextual() && !HasHoldout(definition) && IsBare(*input.requests[count])
+                ? 1
+                : definition.decision_cost();
   return count;
 }
 
@@ -78,6 +82,7 @@ std::span<Answer> AnswerRequests(const DecideInput& input, BatchState state) {
   if (buffer.size() < requests.size()) buffer.resize(requests.size());
   const std::span answers(buffer.data(), requests.size());
 
+  state.counter.SetMetrics(definition.metric_numbers());
   state.counter.SetTime(state.now, PeriodWidth(state.progress.At(state.now)),
                         definition.arm_count());
   for (size_t i = 0; i < requests.size(); ++i) {

@@ -12,7 +12,7 @@ void DecisionCounter::SetTime(Millis now, Millis max_width, int arms) {
   const uint64_t width = std::bit_floor<uint64_t>(std::max(max_width, (now - waiting_since_) / 4));
   if (static_cast<uint64_t>(first_ ^ now) >= width || first_ / kHour != now / kHour) {
     ClosePeriod(closed_.counts);
-    if (closed_.sums != nullptr) closed_.sums->context.history.Coarsen();
+    if (closed_.sums != nullptr) closed_.sums->Coarsen();
   }
   first_ = open_ ? std::min(first_, now) : now;
   last_ = open_ ? std::max(last_, now) : now;
@@ -34,7 +34,9 @@ void DecisionCounter::AppendPeriod(std::vector<int64_t>& counts) const {
 }
 
 void DecisionCounter::ClosePeriod(std::vector<int64_t>& counts) {
+  const size_t earlier = counts.size();
   AppendPeriod(counts);
+  if (open_ && !metrics_.empty()) AddToMetrics(Counts(counts).subspan(earlier), metrics_, sums());
   std::ranges::fill(selections_, 0);
   targeted_.clear();
   decisions_ = 0;
@@ -46,6 +48,7 @@ void DecisionCounter::AddTo(Statistics& statistics) const {
   UncommittedCounts current;
   AppendPeriod(current.counts);
   current.AddTo(statistics);
+  AddToMetrics(current.counts, metrics_, statistics);
 }
 
 void DecisionCounter::MoveTo(UncommittedCounts& uncommitted) {

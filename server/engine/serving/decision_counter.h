@@ -19,6 +19,13 @@ class alignas(64) DecisionCounter {
   // stay small.
   void SetTime(Millis now, Millis max_width, int arms);
 
+  // Sets the numbers of the metrics that cover the next decisions. Call it before SetTime().
+  void SetMetrics(const std::vector<int>& metrics) {
+    if (metrics == metrics_) return;
+    ClosePeriod(closed_.counts);
+    metrics_ = metrics;
+  }
+
   // `selected` is false for a decision that awaits its impression.
   void Count(int arm, bool running, bool selected) {
     assert(open_ && arm >= 0 && std::cmp_less(arm, selections_.size()));
@@ -56,6 +63,7 @@ class alignas(64) DecisionCounter {
   // This is empty until the period has a targeted selection.
   std::vector<int64_t> targeted_;
 
+  std::vector<int> metrics_;
   UncommittedCounts closed_;
 };
 

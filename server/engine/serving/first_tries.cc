@@ -23,13 +23,24 @@ FirstTries::FirstTries(const Definition& definition, const Statistics& statistic
 }
 
 int FirstTries::Take(std::span<const int> eligible) const {
-  for (const auto& [arm, taken] : entries_) {
-    if (!taken->load(std::memory_order_relaxed) && std::ranges::binary_search(eligible, arm) &&
-        !taken->exchange(true)) {
-      return arm;
-    }
+  while (const Entry* entry = FindUntried(eligible)) {
+    if (!entry->taken->exchange(true)) return entry->arm;
   }
   return kNoArm;
+}
+
+int FirstTries::Peek(std::span<const int> eligible) const {
+  const Entry* entry = FindUntried(eligible);
+  return entry == nullptr ? kNoArm : entry->arm;
+}
+
+const FirstTries::Entry* FirstTries::FindUntried(std::span<const int> eligible) const {
+  for (const Entry& entry : entries_) {
+    if (!entry.taken->load(std::memory_order_relaxed) &&
+        std::ranges::binary_search(eligible, entry.arm))
+      return &entry;
+  }
+  return nullptr;
 }
 
 }  // namespace banditd

@@ -22,6 +22,8 @@ class FirstTries {
 
   // Returns an untried arm among `eligible`, which no other call will get, or else kNoArm.
   int Take(std::span<const int> eligible) const;
+  // Returns the arm that Take() would.
+  int Peek(std::span<const int> eligible) const;
 
  private:
   struct Entry {
@@ -29,6 +31,8 @@ class FirstTries {
     // Successive snapshots share the flag.
     std::shared_ptr<std::atomic<bool>> taken;
   };
+
+  const Entry* FindUntried(std::span<const int> eligible) const;
 
   bool any_ = false;
   // In order of arm number.

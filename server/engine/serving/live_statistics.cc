@@ -36,8 +36,11 @@ bool LiveStatistics::IsIdleSince(Millis time) const {
 void LiveStatistics::AlignToCommittedPeriod(Millis time, Statistics& delta) const {
   if (delta.history.Find(time) != nullptr) return;
   const Lock lock(mutex_);
-  delta.history.AlignTo(committed_.history, time);
-  delta.context.history.AlignTo(committed_.context.history, time);
+  for (int metric = kReward; metric <= std::ssize(committed_.metrics); ++metric) {
+    const Statistics& committed = committed_.Of(metric);
+    delta.Of(metric).history.AlignTo(committed.history, time);
+    delta.Of(metric).context.history.AlignTo(committed.context.history, time);
+  }
 }
 
 void LiveStatistics::Collect(absl::FunctionRef<void(const UncommittedCounts&)> take) {
@@ -90,7 +93,7 @@ void LiveStatistics::Restore(Statistics statistics, bool forget_collected,
 absl::Status LiveStatistics::Add(Counts counts, const Statistics* delta) {
   RETURN_IF_ERROR(AddTraffic(counts, delta, committed_));
   StartVersion();
-  if (delta != nullptr && delta->learned.Total().rewards > 0)
+  if (delta != nullptr && (delta->learned.Total().rewards > 0 || delta->takes_back))
     rewarded_version_.store(version(), std::memory_order_relaxed);
   return absl::OkStatus();
 }
@@ -107,6 +110,7 @@ void LiveStatistics::ForgetCollected() {
 
 void LiveStatistics::StartVersion() {
   version_.store(version() + 1, std::memory_order_relaxed);
+  if (committed_.started > 0) progress_.StartBy(committed_.started);
   if (!committed_.history.periods().empty())
     progress_.StartBy(committed_.history.periods().front().first);
 }

@@ -22,6 +22,7 @@ bool All(const Values& values, Test test) {
   return std::all_of(values.begin(), values.end(), test);
 }
 
+bool IsSignedCount(int64_t count) { return count != INT64_MIN && IsCount(std::abs(count)); }
 bool IsSum(double sum) { return std::abs(sum) <= kMaxSum; }
 bool IsWeight(double weight) { return weight >= 0 && weight <= kMaxSum; }
 bool IsPeriod(Millis first, Millis length) {
@@ -40,16 +41,10 @@ class Checker {
   explicit Checker(const StatisticsBounds& bounds) : bounds_(bounds) {}
 
   bool Check(const stored::Statistics& in) {
-    const auto is_hour = [&](const auto& entry) {
-      return entry.first >= 0 && entry.first <= kMaxTime / kHour && Check(entry.second);
-    };
-    return IsCount(in.running_decisions()) && IsCount(in.other_decisions()) &&
-           IsCount(in.expired_rewards()) && IsCount(in.skipped_names()) && IsTime(in.as_of()) &&
-           IsWeight(in.losses()) && Check(in.learned()) && Check(in.raw_only()) &&
-           Check(in.delays()) && CheckAll(in.arm_delays()) && CheckAll(in.periods()) &&
-           All(in.hours(), is_hour) && Check(in.evidence()) && Check(in.context()) &&
-           CheckVector(in.shared_requests(), bounds_.arms, IsWeight) &&
-           std::cmp_less_equal(in.largest_size(), LargestRewards::kCount) && CheckAll(in.largest());
+    const auto is_flat = [](const stored::Statistics& metric) { return metric.metrics().empty(); };
+    return CheckSums(in) && CheckRawTotals(in) && CheckOperations(in) &&
+           in.metrics_size() <= kMaxMetricNumber && All(in.metrics(), is_flat) &&
+           CheckAll(in.metrics());
   }
 
  private:
@@ -58,18 +53,73 @@ class Checker {
     return All(messages, [&](const auto& message) { return Check(message); });
   }
 
-  bool IsArm(int64_t arm) const { return arm >= 0 && arm < bounds_.arms; }
-
-  bool Check(const stored::ArmSums& in) const {
-    const int size = in.arm_steps_size();
-    return IsArm(LastIndex(in.arm_steps())) && in.selections_size() == size &&
-           in.rewards_size() == size && (in.sums().empty() || in.sums_size() == size) &&
-           (in.squares().empty() || in.squares_size() == size) && All(in.selections(), IsCount) &&
-           All(in.rewards(), IsCount) && All(in.sums(), IsSum) && All(in.squares(), IsWeight);
+  bool CheckSums(const stored::Statistics& in) {
+    const auto is_error = [&](const auto& entry) {
+      return IsArm(entry.first) && IsSum(entry.second);
+    };
+    return IsCount(in.running_decisions()) && IsCount(in.other_decisions()) &&
+           IsCount(in.expired_rewards()) && IsCount(in.skipped_names()) && IsTime(in.as_of()) &&
+           IsTime(in.started()) && is_weight_(in.losses()) && Check(in.learned()) &&
+           All(in.squares_errors(), is_error) && Check(in.delays()) && CheckAll(in.arm_delays()) &&
+           CheckAll(in.periods()) && Check(in.evidence()) && Check(in.context()) &&
+           CheckAll(in.lift()) && CheckVector(in.shared_requests(), bounds_.arms, is_weight_) &&
+           std::cmp_less_equal(in.largest_size(), LargestRewards::kCount) && CheckAll(in.largest());
   }
 
-  static bool Check(const stored::Delays& in) {
-    return in.buckets_size() == in.counts_size() && All(in.counts(), IsCount) &&
+  // These are parts of totals, so any of them may be negative.
+  bool CheckRawTotals(const stored::Statistics& in) const {
+    const auto is_hour = [&](const auto& entry) {
+      int64_t key = 0;
+      const auto is_key = [&](int step) {
+        key += step;
+        return step >= 0 && key >> HourlyKey::kArmBits <= kMaxMetricNumber &&
+               IsArm(HourlyKey::From(static_cast<int>(key)).arm);
+      };
+      return entry.first >= 0 && entry.first <= kMaxTime / kHour &&
+             All(entry.second.arm_steps(), is_key) &&
+             CheckColumns(entry.second, IsSignedCount, IsSum);
+    };
+    for (const stored::ArmSums* sums :
+         {&in.raw_only(), &in.unlearned(), &in.repeats(), &in.retracted()}) {
+      if (!IsArm(LastIndex(sums->arm_steps())) || !CheckColumns(*sums, IsSignedCount, IsSum))
+        return false;
+    }
+    return All(in.hours(), is_hour);
+  }
+
+  bool CheckOperations(const stored::Statistics& in) {
+    if (!bounds_.is_delta) {
+      return !in.takes_back() && in.no_longer_largest().empty() && in.reset_arms().empty() &&
+             in.removed_metrics().empty();
+    }
+    return CheckAll(in.no_longer_largest()) &&
+           All(in.reset_arms(), [&](int arm) { return arm == kNoArm || IsArm(arm); }) &&
+           All(in.removed_metrics(),
+               [](int metric) { return metric > 0 && metric <= kMaxMetricNumber; });
+  }
+
+  bool Check(const stored::LiftSums& in) const {
+    return is_count_(in.rewards()) && IsTime(in.first()) && IsTime(in.last()) &&
+           in.sums_size() == 2 * LiftSums::kSums && All(in.sums(), IsSum);
+  }
+
+  bool IsArm(int64_t arm) const { return arm >= 0 && arm < bounds_.arms; }
+
+  static bool CheckColumns(const stored::ArmSums& in, bool (*is_count)(int64_t),
+                           bool (*is_weight)(double)) {
+    const int size = in.arm_steps_size();
+    return in.selections_size() == size && in.rewards_size() == size &&
+           (in.sums().empty() || in.sums_size() == size) &&
+           (in.squares().empty() || in.squares_size() == size) && All(in.selections(), IsCount) &&
+           All(in.rewards(), is_count) && All(in.sums(), IsSum) && All(in.squares(), is_weight);
+  }
+
+  bool Check(const stored::ArmSums& in) const {
+    return IsArm(LastIndex(in.arm_steps())) && CheckColumns(in, is_count_, is_weight_);
+  }
+
+  bool Check(const stored::Delays& in) const {
+    return in.buckets_size() == in.counts_size() && All(in.counts(), is_count_) &&
            All(in.buckets(), [](int bucket) { return bucket >= 0 && bucket < kDelayBuckets; });
   }
 
@@ -80,8 +130,9 @@ class Checker {
     return (in.served() == kNoArm || IsArm(in.served())) && in.contested_size() == size &&
            in.even_size() == size && in.shared_size() == size &&
            (in.exposure().empty() || in.exposure_size() == size) &&
-           All(in.others(), [&](int arm) { return IsArm(arm); }) && All(in.exposure(), IsWeight) &&
-           All(in.contested(), IsSum) && All(in.even(), IsSum) && All(in.shared(), IsSum);
+           All(in.others(), [&](int arm) { return IsArm(arm); }) &&
+           All(in.exposure(), is_weight_) && All(in.contested(), IsSum) && All(in.even(), IsSum) &&
+           All(in.shared(), IsSum);
   }
 
   bool Check(const stored::Period& in) {
@@ -132,9 +183,9 @@ class Checker {
       return dimension < bounds_.dimensions;
     };
     const auto pairs = static_cast<int64_t>(RegressionSums::Pair(0, bounds_.dimensions));
-    return IsArm(in.arm()) && CheckVector(in.pairs(), pairs, IsWeight) &&
+    return IsArm(in.arm()) && CheckVector(in.pairs(), pairs, is_weight_) &&
            CheckVector(in.rewards(), bounds_.dimensions, IsSum) &&
-           CheckVector(in.targeted(), bounds_.dimensions, IsWeight) &&
+           CheckVector(in.targeted(), bounds_.dimensions, is_weight_) &&
            (in.listed().empty() || in.listed(0) == 0) && All(in.listed(), is_step);
   }
 
@@ -152,6 +203,9 @@ class Checker {
   }
 
   const StatisticsBounds& bounds_;
+  // These test the sums that a retraction lowers.
+  bool (*const is_count_)(int64_t) = bounds_.is_delta ? IsSignedCount : IsCount;
+  bool (*const is_weight_)(double) = bounds_.is_delta ? IsSum : IsWeight;
   int64_t cells_ = 0;
 };
 

@@ -17,6 +17,8 @@ struct StatisticsBounds {
   int features = kMaxFeatures;
   // This counts the intercept, and the dimension of being served alone.
   int dimensions = 2001;
+  // Only a delta may take rewards back, or reset an arm.
+  bool is_delta = false;
 };
 
 }  // namespace banditd

@@ -246,9 +246,24 @@ void DecodeDelays(const stored::Statistics& in, Statistics& statistics) {
   }
 }
 
-std::string Encode(const Statistics& statistics, const HourlySums& hours) {
-  Scratch scratch;
-  stored::Statistics& out = scratch.NewMessage();
+void Encode(bool held_out, const LiftSums& lift, stored::LiftSums& out) {
+  out.set_held_out(held_out);
+  out.set_rewards(lift.rewards);
+  out.set_first(lift.first);
+  out.set_last(lift.last);
+  for (const CompensatedSum sum : lift.sums) {
+    out.add_sums(sum.high);
+    out.add_sums(sum.low);
+  }
+}
+
+LiftSums Decode(const stored::LiftSums& in) {
+  LiftSums lift{in.rewards(), in.first(), in.last()};
+  for (int i = 0; i < LiftSums::kSums; ++i) lift.sums[i] = {in.sums(2 * i), in.sums(2 * i + 1)};
+  return lift;
+}
+
+void Encode(const Statistics& statistics, const HourlySums& hours, stored::Statistics& out) {
   out.set_running_decisions(statistics.running_decisions);
   out.set_other_decisions(statistics.other_decisions);
   out.set_expired_rewards(statistics.expired_rewards);
@@ -268,26 +283,30 @@ std::string Encode(const Statistics& statistics, const HourlySums& hours) {
   if (statistics.context != ContextSums()) Encode(statistics.context, *out.mutable_context());
   for (const auto& [hour, arms] : hours) Encode(arms, (*out.mutable_hours())[hour]);
   for (const Period& period : statistics.history.periods()) Encode(period, *out.add_periods());
+
+  if (!statistics.unlearned.empty()) Encode(statistics.unlearned, *out.mutable_unlearned());
+  if (!statistics.repeats.empty()) Encode(statistics.repeats, *out.mutable_repeats());
+  if (!statistics.retracted.empty()) Encode(statistics.retracted, *out.mutable_retracted());
+  for (const auto& [arm, error] : statistics.squares_errors)
+    (*out.mutable_squares_errors())[arm] = error;
+  for (const auto& [held_out, lift] : statistics.lift) Encode(held_out, lift, *out.add_lift());
+  for (const Statistics& metric : statistics.metrics) Encode(metric, {}, *out.add_metrics());
+  out.set_started(statistics.started);
+  out.set_takes_back(statistics.takes_back);
+  for (const LargeReward& reward : statistics.largest.removed)
+    Encode(reward, *out.add_no_longer_largest());
+  for (const int arm : statistics.reset_arms) out.add_reset_arms(arm);
+  for (const int metric : statistics.removed_metrics) out.add_removed_metrics(metric);
+}
+
+std::string Encode(const Statistics& statistics, const HourlySums& hours) {
+  Scratch scratch;
+  stored::Statistics& out = scratch.NewMessage();
+  Encode(statistics, hours, out);
   return out.SerializeAsString();
 }
 
-}  // namespace
-
-std::string EncodeStatistics(const Statistics& statistics) {
-  return Encode(statistics, statistics.hours);
-}
-
-std::string EncodeCheckpoint(const Statistics& statistics) {
-  return Encode(statistics, HourlySums());
-}
-
-absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes,
-                                            const StatisticsBounds& bounds) {
-  Scratch scratch;
-  stored::Statistics& in = scratch.NewMessage();
-  if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !bounds.Admit(in))
-    return absl::DataLossError("the store holds damaged statistics");
-
+Statistics Decode(const stored::Statistics& in) {
   Statistics statistics;
   Decode(in.learned(), statistics.learned);
   Decode(in.raw_only(), statistics.raw_only);
@@ -307,7 +326,42 @@ absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes,
   statistics.losses = in.losses();
   for (const stored::LargeReward& reward : in.largest())
     statistics.largest.rewards.push_back(Decode(reward));
+
+  Decode(in.unlearned(), statistics.unlearned);
+  Decode(in.repeats(), statistics.repeats);
+  Decode(in.retracted(), statistics.retracted);
+  for (const auto& entry : in.squares_errors())
+    statistics.squares_errors[entry.first] = entry.second;
+  for (const stored::LiftSums& lift : in.lift()) statistics.lift[lift.held_out()] = Decode(lift);
+  for (const stored::Statistics& metric : in.metrics())
+    statistics.metrics.push_back(Decode(metric));
+  statistics.started = in.started();
+  statistics.takes_back = in.takes_back();
+  for (const stored::LargeReward& reward : in.no_longer_largest())
+    statistics.largest.removed.push_back(Decode(reward));
+  statistics.reset_arms.assign(in.reset_arms().begin(), in.reset_arms().end());
+  statistics.removed_metrics.assign(in.removed_metrics().begin(), in.removed_metrics().end());
   return statistics;
+}
+
+}  // namespace
+
+std::string EncodeStatistics(const Statistics& statistics) {
+  return Encode(statistics, statistics.hours);
+}
+
+std::string EncodeCheckpoint(const Statistics& statistics) {
+  return Encode(statistics, HourlySums());
+}
+
+absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes,
+                                            const StatisticsBounds& bounds) {
+  Scratch scratch;
+  stored::Statistics& in = scratch.NewMessage();
+  if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !bounds.Admit(in))
+    return absl::DataLossError("the store holds damaged statistics");
+
+  return Decode(in);
 }
 
 }  // namespace banditd

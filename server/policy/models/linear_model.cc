@@ -7,6 +7,7 @@
 
 #include "absl/container/fixed_array.h"
 #include "absl/container/inlined_vector.h"
+#include "server/policy/models/arm_priors.h"
 #include "server/policy/models/interaction.h"
 #include "server/policy/models/rate_prior.h"
 #include "server/policy/models/reward_scale.h"
@@ -133,8 +134,19 @@ class LinearModel::Fitter {
       squares_ += total.squares - 2 * origin * total.sum + origin * origin * arm.gram(0, 0);
     }
 
+    auto rewards = static_cast<double>(statistics.learned.Total().rewards);
+    // A prior is so many observations of an average request, with the dispersion of the real ones.
+    const RewardScale own = input_.priors.empty() ? RewardScale() : RewardScale::Of(input_);
+    for (const auto& [number, selections, mean] : DiscountPriors(input_, own)) {
+      const double sum = selections * (mean - origin);
+      arms_[number].gram(0, 0) += selections;
+      arms_[number].rewards[0] += sum;
+      count_ += selections;
+      shifted_sum += sum;
+      squares_ += std::abs(sum) * (own.unit + std::abs(mean - origin));
+      rewards += std::min(selections, std::abs(sum) / own.unit);
+    }
     // One pseudo-observation of average size keeps a few equal values from implying zero variance.
-    const auto rewards = static_cast<double>(statistics.learned.Total().rewards);
     const double pseudo_reward = shifted_sum > 0 ? shifted_sum / std::max(rewards, 1.0) : 1;
     const double scale = model_.scale_ =
         (std::max(shifted_sum, 0.0) + pseudo_reward) / (count_ + 1);

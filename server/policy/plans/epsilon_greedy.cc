@@ -8,6 +8,7 @@
 #include "absl/container/fixed_array.h"
 #include "absl/container/inlined_vector.h"
 #include "server/base/prefetch.h"
+#include "server/policy/models/arm_priors.h"
 #include "server/policy/models/rate_model.h"
 #include "server/policy/plans/schedule.h"
 #include "server/policy/statistics/invariants.h"
@@ -78,7 +79,21 @@ class EpsilonGreedyPlan final : public Plan {
       means[arm] = MeanReward(kind, sums, correct_for_delay ? pending[arm] : 0).value_or(kNoMean);
     }
     if (statistics.has_targeted() || input.arms_changed) CorrectForTraffic(input, delays, means);
+    if (!input.priors.empty()) BlendInPriors(input, pending, means);
     return means;
+  }
+
+  // A discounted prior counts as so many earlier selections.
+  static void BlendInPriors(const PolicyInput& input, std::span<const double> pending,
+                            std::vector<double>& means) {
+    for (const auto& [arm, selections, mean] : DiscountPriors(input, RewardScale::Of(input))) {
+      const Sums& sums = input.statistics.learned.Get(arm);
+      const double own = CountValues(input.experiment.reward().kind(), sums,
+                                     static_cast<double>(sums.selections) - pending[arm]);
+      means[arm] = means[arm] == kNoMean
+                       ? mean
+                       : std::lerp(means[arm], mean, selections / (selections + own));
+    }
   }
 
   // Where arms had different traffic, replaces their means with the rate model's, without its

@@ -239,8 +239,8 @@ void CountShown(const EvidenceDraw& draw, EvidenceSums& sums) {
   });
 }
 
-void CountEvidence(const v1::Stopping::Evidence& rule, const EvidenceDraw& draw,
-                   EvidenceSums& sums) {
+void CountEvidence(const v1::Stopping::Evidence& rule, const EvidenceDraw& draw, EvidenceSums& sums,
+                   int sign) {
   const double boundary = 1 - rule.tolerance();
   ForEachOther(draw, [&](int other, double own, double drawn_weight, double shown_ratio) {
     const double weight = drawn_weight * shown_ratio;
@@ -248,8 +248,9 @@ void CountEvidence(const v1::Stopping::Evidence& rule, const EvidenceDraw& draw,
     Bets lost;
     for (size_t i = 0; i < kLifts.size(); ++i) {
       const double lifted = boundary * kLifts[i];
-      won.log_wealth[i] = std::log(kLifts[i] * (own * boundary + weight) / (own * lifted + weight));
-      lost.log_wealth[i] = std::log((weight * boundary + own) / (weight * lifted + own));
+      won.log_wealth[i] =
+          sign * std::log(kLifts[i] * (own * boundary + weight) / (own * lifted + weight));
+      lost.log_wealth[i] = sign * std::log((weight * boundary + own) / (weight * lifted + own));
     }
     sums.bets[{draw.arm, other}] += won;
     sums.bets[{other, draw.arm}] += lost;

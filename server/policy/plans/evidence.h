@@ -48,8 +48,8 @@ void CountShown(const EvidenceDraw& draw, EvidenceSums& sums);
 //   (arm, other): lift * (own * boundary + weight) / (own * boundary * lift + weight)
 //   (other, arm): (weight * boundary + own) / (weight * boundary * lift + own)
 // Each is the likelihood ratio, for which of the two arms was clicked, of the rate ratio boundary *
-// lift against the rate ratio `boundary`.
-void CountEvidence(const v1::Stopping::Evidence& rule, const EvidenceDraw& draw,
-                   EvidenceSums& sums);
+// lift against the rate ratio `boundary`. A `sign` of -1 takes the click back.
+void CountEvidence(const v1::Stopping::Evidence& rule, const EvidenceDraw& draw, EvidenceSums& sums,
+                   int sign = 1);
 
 }  // namespace banditd

@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cmath>
 
+#include "server/policy/models/arm_priors.h"
 #include "server/policy/models/change_points.h"
 #include "server/policy/models/comebacks.h"
 #include "server/policy/models/posterior.h"
@@ -69,6 +70,11 @@ class ThompsonPlan final : public ProbabilityMatchingPlan {
     plain_table_ = AliasTable(plain_);
   }
 
+  void FillProbabilities(const Query& query, std::span<double> probabilities) const override {
+    if (!query.plain) return ProbabilityMatchingPlan::FillProbabilities(query, probabilities);
+    std::ranges::copy(plain_, probabilities.begin());
+  }
+
   Choice Draw(const Query& query, Random& random, const DrawRecord& record) const override {
     if (!query.plain) return ProbabilityMatchingPlan::Draw(query, random, record);
     assert(query.IsValid() && query.arms.size() == plain_.size());
@@ -103,6 +109,7 @@ class ThompsonPlan final : public ProbabilityMatchingPlan {
 std::unique_ptr<Plan> PlanThompson(const PolicyInput& input) {
   const DelayModel delays(input);
   Observations observations = Observations::From(input, delays);
+  PrependPriors(input, observations);
   ChangePointFit fit = FitWithChangePoints(observations, input.active, BaseRatePrior::kLearned);
   Comebacks comebacks(observations, fit, input.active);
   const RewardScale scale = observations.scale;

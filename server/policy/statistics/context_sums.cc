@@ -37,7 +37,7 @@ RegressionSums& ContextSums::At(Millis time, int arm) {
 ArmRegressions ContextSums::Total() const {
   ArmRegressions total;
   for (const auto& period : history.periods()) total += period.arms;
-  for (const auto& entry : total) total[entry.first].Densify();
+  total.ForEach([](int /*arm*/, RegressionSums& sums) { sums.Densify(); });
   return total;
 }
 

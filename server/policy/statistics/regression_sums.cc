@@ -78,6 +78,11 @@ void RegressionSums::Count(Context context) {
   if (PrefersDense(*this)) Densify();
 }
 
+void RegressionSums::Uncount(Context context) {
+  AddOuterProduct(context, -1, pairs);
+  if (PrefersDense(*this)) Densify();
+}
+
 void RegressionSums::AddGramTo(DenseSums& gram, double weight) const {
   gram.Add(pairs, weight);
   listed.ForEach([&](Context context) { AddOuterProduct(context, weight, gram); });

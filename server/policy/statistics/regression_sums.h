@@ -79,8 +79,9 @@ struct RegressionSums {
   // Returns the sum of x.
   DenseSums Contexts() const;
 
-  // Adds one observation to the Gram matrix.
+  // These add one observation to the Gram matrix, or take it back.
   void Count(Context context);
+  void Uncount(Context context);
   // Adds the whole Gram matrix, times `weight`, to `gram`.
   void AddGramTo(DenseSums& gram, double weight) const;
   // Moves the listed contexts into `pairs`.

@@ -3,6 +3,21 @@
 #include <algorithm>
 
 namespace banditd {
+namespace {
+
+void AddSquare(int arm, double square, Statistics& statistics) {
+  const double before = statistics.squares_errors.Get(arm);
+  double error = before;
+  AddCompensated(square, statistics.learned[arm].squares, error);
+  if (error != before) statistics.squares_errors[arm] = error;
+}
+
+void AddLearned(int arm, const Sums& sums, Statistics& statistics) {
+  statistics.learned[arm] += {sums.selections, sums.rewards, sums.sum};
+  if (sums.squares != 0) AddSquare(arm, sums.squares, statistics);
+}
+
+}  // namespace
 
 Bets& Bets::operator+=(const Bets& other) {
   for (size_t i = 0; i < log_wealth.size(); ++i) log_wealth[i] += other.log_wealth[i];
@@ -25,6 +40,23 @@ EvidenceSums& EvidenceSums::operator+=(const EvidenceSums& other) {
   return *this;
 }
 
+Statistics& Statistics::Of(int metric) {
+  if (metric == kReward) return *this;
+  if (std::ssize(metrics) < metric) metrics.resize(metric);
+  return metrics[metric - 1];
+}
+
+const Statistics& Statistics::Of(int metric) const {
+  static const Statistics& none = *new Statistics;
+  return metric == kReward ? *this : metric <= std::ssize(metrics) ? metrics[metric - 1] : none;
+}
+
+ArmSums Statistics::Raw() const {
+  ArmSums raw = learned;
+  raw += raw_only;
+  return raw += unlearned;
+}
+
 void Statistics::Add(Millis time, int arm, bool running, const Sums& sums) {
   (running ? learned : raw_only)[arm] += sums;
   // Only the totals keep squares.
@@ -34,7 +66,7 @@ void Statistics::Add(Millis time, int arm, bool running, const Sums& sums) {
 }
 
 void Statistics::Learn(const Trial& trial, const Sums& sums) {
-  learned[trial.arm] += sums;
+  AddLearned(trial.arm, sums, *this);
   PeriodSums& period = history.At(trial.time, trial.time);
   const Sums without_squares{sums.selections, sums.rewards, sums.sum};
   period.arms[trial.arm] += without_squares;
@@ -51,20 +83,20 @@ void Statistics::Learn(const Trial& trial, const Sums& sums) {
         {.even = sums.sum * peer.share(), .shared = sums.sum * trial.SharedWeight(peer)};
 }
 
-void Statistics::Expose(const Trial& trial, bool confirmed) {
+void Statistics::Expose(const Trial& trial, bool confirmed, int sign) {
   if (!trial.context.empty()) {
     RegressionSums& sums = context.At(trial.time, trial.arm);
-    sums.Count(trial.context);
-    if (trial.targeted()) sums.targeted.Add(trial.context, 1);
+    sign > 0 ? sums.Count(trial.context) : sums.Uncount(trial.context);
+    if (trial.targeted()) sums.targeted.Add(trial.context, sign);
   }
   for (const ArmShare peer : trial.peers) {
     shared_requests.Grow(peer.arm + 1);
-    shared_requests.values[peer.arm] += trial.SharedWeight(peer);
+    shared_requests.values[peer.arm] += sign * trial.SharedWeight(peer);
   }
   if (!confirmed || trial.rivals.empty()) return;
   SumMap<int, PairSums>& others = history.At(trial.time, trial.time).pairs[trial.arm];
   for (const ArmShare rival : trial.Others())
-    others[rival.arm].exposure += rival.share() * trial.Suitability();
+    others[rival.arm].exposure += sign * rival.share() * trial.Suitability();
 }
 
 void Statistics::Coarsen() {
@@ -72,11 +104,13 @@ void Statistics::Coarsen() {
   if (has_targeted())
     history.ForEachContent([](PeriodSums& sums) { PrunePairs(sums.arms, sums.pairs); });
   context.history.Coarsen();
+  for (Statistics& metric : metrics) metric.Coarsen();
 }
 
 Statistics& Statistics::operator+=(const Statistics& other) {
   running_decisions += other.running_decisions;
-  learned += other.learned;
+  for (const auto& [arm, sums] : other.learned) AddLearned(arm, sums, *this);
+  for (const auto& [arm, error] : other.squares_errors) AddSquare(arm, error, *this);
   history += other.history;
   delays += other.delays;
   shared_requests += other.shared_requests;
@@ -90,6 +124,12 @@ Statistics& Statistics::operator+=(const Statistics& other) {
   expired_rewards += other.expired_rewards;
   skipped_names += other.skipped_names;
   as_of = std::max(as_of, other.as_of);
+  unlearned += other.unlearned;
+  repeats += other.repeats;
+  retracted += other.retracted;
+  lift += other.lift;
+  for (int metric = 1; metric <= std::ssize(other.metrics); ++metric)
+    Of(metric) += other.Of(metric);
   return *this;
 }
 

@@ -2,12 +2,14 @@
 
 #include <array>
 #include <utility>
+#include <vector>
 
 #include "bandit/v1/experiment.pb.h"
 #include "server/base/v1.h"
 #include "server/policy/statistics/context_sums.h"
 #include "server/policy/statistics/delays.h"
 #include "server/policy/statistics/history.h"
+#include "server/policy/statistics/lift_sums.h"
 #include "server/policy/statistics/sums.h"
 #include "server/policy/statistics/trial.h"
 
@@ -58,8 +60,20 @@ inline double CountValues(v1::Reward::Kind kind, const Sums& sums) {
   return CountValues(kind, sums, static_cast<double>(sums.selections));
 }
 
-// The key is the number of hours since the epoch.
+// The number that stands for the reward, among those of the metrics.
+inline constexpr int kReward = 0;
+
+// The key is the number of hours since the epoch, and then an HourlyKey.
 using HourlySums = SumMap<int64_t, ArmSums>;
+
+struct HourlyKey {
+  static constexpr int kArmBits = 16;
+  static HourlyKey From(int key) { return {key >> kArmBits, key & ((1 << kArmBits) - 1)}; }
+  int Pack() const { return metric << kArmBits | arm; }
+
+  int metric;
+  int arm;
+};
 
 // Everything that is known of an experiment's traffic, or an increment to it. Statistics from
 // different commits and servers merge by addition. It is not thread-safe.
@@ -93,16 +107,45 @@ struct Statistics {
   // statistics give equal plans.
   Millis as_of = 0;
 
+  // What only raw totals have: the traffic from before a reset, and that of baselines.
+  ArmSums unlearned;
+  // Elsewhere a decision has one reward, the total of its events. These count its further events.
+  ArmSums repeats;
+  // The events that were counted and then taken back.
+  ArmSums retracted;
+  // By arm, what rounding has left out of the squares in `learned`.
+  SumMap<int, double> squares_errors;
+  // The key says whether the decisions were held out.
+  SumMap<bool, LiftSums> lift;
+  // Each metric has statistics of its own, with no hours. The first is that of number 1.
+  std::vector<Statistics> metrics;
+  // The time of the first decision if a reset has taken that out of the history, and otherwise 0.
+  Millis started = 0;
+
+  // These are in deltas only, and AddDelta() acts on them. The first says that some sums are
+  // negative.
+  bool takes_back = false;
+  // kNoArm stands for all of them.
+  std::vector<int> reset_arms;
+  std::vector<int> removed_metrics;
+
+  // Returns the statistics of a metric, or these for kReward.
+  Statistics& Of(int metric);
+  const Statistics& Of(int metric) const;
+
+  // Returns each arm's sums over all decisions.
+  ArmSums Raw() const;
+
   // Counts `sums` for decisions on `arm` made at `time`.
   void Add(Millis time, int arm, bool running, const Sums& sums);
-
   // Adds rewards or a selection to the sums that policies learn from, but not to the hours.
   void Learn(const Trial& trial, const Sums& sums);
-  // Adds a trial to the denominators that its selection alone does not give. `confirmed` says that
-  // it counts because of an impression or a score, which not every decision gets.
-  void Expose(const Trial& trial, bool confirmed);
-
+  // Adds a trial to the denominators that its selection alone does not give, or with a `sign` of -1
+  // takes it back. `confirmed` says that it counts because of an impression or a score, which not
+  // every decision gets.
+  void Expose(const Trial& trial, bool confirmed, int sign = 1);
   Statistics& operator+=(const Statistics& other);
+
   // Merges periods and drops pairs, if there are too many.
   void Coarsen();
   bool has_targeted() const { return !shared_requests.values.empty(); }

@@ -69,6 +69,19 @@ class SumMap {
     return *this;
   }
 
+  // Calls `change(key, value)` for each entry.
+  template <typename Change>
+  void ForEach(Change change) {
+    for (Entry& entry : entries_) change(std::as_const(entry.first), entry.second);
+  }
+
+  // Removes the entries for which `is_unwanted(key, value)` holds.
+  template <typename Predicate>
+  void RemoveIf(Predicate is_unwanted) {
+    std::erase_if(entries_,
+                  [&](const Entry& entry) { return is_unwanted(entry.first, entry.second); });
+  }
+
   Value Total() const {
     Value total{};
     for (const Entry& entry : entries_) total += entry.second;

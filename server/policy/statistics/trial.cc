@@ -5,6 +5,20 @@
 #include <tuple>
 
 namespace banditd {
+namespace {
+
+// Erases one reward of the same value, time and arm. Returns whether there was one.
+bool EraseLike(const LargeReward& unwanted, std::vector<LargeReward>& rewards) {
+  const auto found = std::ranges::find_if(rewards, [&](const LargeReward& reward) {
+    return reward.value == unwanted.value && reward.time == unwanted.time &&
+           reward.arm == unwanted.arm;
+  });
+  if (found == rewards.end()) return false;
+  rewards.erase(found);
+  return true;
+}
+
+}  // namespace
 
 void LargestRewards::Add(const Trial& trial, double value) {
   // Ties go by time and arm, so that the order of arrival does not matter.
@@ -24,7 +38,13 @@ void LargestRewards::Add(const Trial& trial, double value) {
   if (rewards.size() > kCount) rewards.pop_back();
 }
 
+void LargestRewards::Remove(const Trial& trial, double value) {
+  const LargeReward reward{value, trial.time, trial.arm};
+  if (!EraseLike(reward, rewards)) removed.push_back(reward);
+}
+
 LargestRewards& LargestRewards::operator+=(const LargestRewards& other) {
+  for (const LargeReward& reward : other.removed) EraseLike(reward, rewards);
   for (const LargeReward& reward : other.rewards) Add(reward.trial(), reward.value);
   return *this;
 }

@@ -55,8 +55,12 @@ struct LargestRewards {
   static constexpr size_t kCount = 3;
 
   std::vector<LargeReward> rewards;
+  // In a delta, the rewards to take out of the list that it is added to. No smaller one moves up in
+  // their place, since it has been forgotten.
+  std::vector<LargeReward> removed;
 
   void Add(const Trial& trial, double value);
+  void Remove(const Trial& trial, double value);
   LargestRewards& operator+=(const LargestRewards& other);
   bool operator==(const LargestRewards&) const = default;
 };

@@ -51,6 +51,8 @@ struct Draft {
   Query query;
   // The names in the request that are not those of active arms.
   int64_t skipped_names = 0;
+  // How the holdout's coin fell.
+  bool held_out = false;
 };
 
 // Whether the later stages are applied.
@@ -64,7 +66,8 @@ inline Flow Refuse(Draft& draft, absl::Status status) {
 
 // Whether the request gives nothing but its experiment's name.
 inline bool IsBare(const v1::ChooseArmRequest& request) {
-  return !request.has_eligible() && request.bids().empty() && request.context().empty();
+  return !request.has_eligible() && request.bids().empty() && request.context().empty() &&
+         request.baseline().empty();
 }
 
 }  // namespace banditd
