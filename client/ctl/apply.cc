@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "absl/container/flat_hash_map.h"
@@ -33,6 +34,13 @@ v1::Experiment Merge(const v1::Experiment& live, v1::Experiment wanted, bool pru
                 << "; `banditctl arm resume` serves it again.\n";
     }
   }
+  for (const v1::Metric& metric : live.metrics()) {
+    if (prune || std::ranges::count(wanted.metrics(), metric.name(), &v1::Metric::name) > 0)
+      continue;
+    *wanted.add_metrics() = metric;
+    std::cerr << "Keeping the metric " << Quote(metric.name())
+              << ", which the file leaves out; --prune removes it for good.\n";
+  }
   return wanted;
 }
 
@@ -56,7 +64,8 @@ void AddApply(Command root) {
            "  banditctl apply -f click-models.yaml --dry-run\n"
            "  banditctl apply -f click-models.yaml --prune")
       .Option("-f,--file", "FILE", flags->file, "An experiment in YAML or JSON")
-      .Flag("--prune", flags->prune, "Retire the arms that the file leaves out")
+      .Flag("--prune", flags->prune,
+            "Retire the arms, and remove the metrics, that the file leaves out")
       .Flag("--dry-run", flags->dry_run, "Show what would change, and change nothing")
       .Run([flags](Session& session) { return Apply(*flags, session); });
 }

@@ -18,6 +18,7 @@ struct Flags {
   std::vector<std::string> eligible;
   std::vector<std::string> bids;
   std::vector<std::string> context;
+  std::string baseline;
 };
 
 // Only the experiment knows whether "18" is a number or a category. If the caller may not read the
@@ -45,6 +46,7 @@ absl::Status AddContext(const Flags& flags, Session& session, v1::ChooseArmReque
 absl::Status Choose(const Flags& flags, Session& session) {
   v1::ChooseArmRequest request;
   request.set_experiment(flags.name);
+  request.set_baseline(flags.baseline);
   for (const std::string& arm : flags.eligible) {
     request.mutable_eligible()->add_arms(std::string(absl::StripAsciiWhitespace(arm)));
   }
@@ -74,6 +76,7 @@ void AddChoose(Command root) {
       .Option("--eligible", "A,B", flags->eligible, "The arms that can be served; left out, all")
       .Option("--bids", "A=1.2,B=0.8", flags->bids, "Compare arms by mean times bid")
       .Option("--context", "device=phone,age=30", flags->context, "The request's features")
+      .Option("--baseline", "ARM", flags->baseline, "The arm to serve if the request is held out")
       .Run([flags](Session& session) { return Choose(*flags, session); });
 }
 

@@ -114,10 +114,14 @@ Command& Command::Repeatable(const std::string& name, const std::string& kind,
   return *this;
 }
 
-Command& Command::Optional(const std::string& name, std::string& value, const std::string& help) {
+template <typename Value>
+Command& Command::Optional(const std::string& name, Value& value, const std::string& help) {
   app_->add_option(name, value, help)->type_name("");
   return *this;
 }
+
+template Command& Command::Optional(Text, std::string&, Text);
+template Command& Command::Optional(Text, std::vector<std::string>&, Text);
 
 void Command::Run(Action action) {
   app_->callback([chosen = chosen_, action = std::move(action)] { *chosen = action; });
@@ -135,8 +139,8 @@ int RunCommandLine(int argc, char** argv) {
   AddSessionFlags(app, flags);
   Command::Action action;
   for (const auto add : {AddCreate, AddApply, AddUpdate, AddArm, AddGet, AddList, AddReport,
-                         AddLifecycle, AddChanges, AddRotateKeys, AddChoose, AddRecord, AddLoad,
-                         AddSimulate, AddExport, AddEvaluate}) {
+                         AddLifecycle, AddChanges, AddRotateKeys, AddChoose, AddRecord, AddRetract,
+                         AddLoad, AddSimulate, AddExport, AddEvaluate}) {
     add(Command(app, action));
   }
   try {

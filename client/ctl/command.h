@@ -37,7 +37,8 @@ class Command {
   Command& Repeatable(const std::string& name, const std::string& kind,
                       std::vector<std::string>& values, const std::string& help);
   // Adds an optional positional argument.
-  Command& Optional(const std::string& name, std::string& value, const std::string& help);
+  template <typename Value>
+  Command& Optional(const std::string& name, Value& value, const std::string& help);
 
   void Run(Action action);
 
@@ -60,6 +61,7 @@ void AddList(Command root);
 void AddLoad(Command root);
 void AddRecord(Command root);
 void AddReport(Command root);
+void AddRetract(Command root);
 void AddRotateKeys(Command root);
 void AddSimulate(Command root);
 void AddUpdate(Command root);

@@ -32,7 +32,8 @@ void ExperimentFlags::AddTo(Command& command) {
       .Option("--policy", "POLICY", policy,
               "thompson, equal, epsilon=0.1, or YAML as in an experiment file")
       .Option("--stopping", "RULE", stopping, "never, evidence, or YAML as in an experiment file")
-      .Option("--window", "DURATION", window, "How long after a decision its reward counts");
+      .Option("--window", "DURATION", window, "How long after a decision its reward counts")
+      .Option("--holdout", "SHARE", holdout, "The share of requests that is kept from the policy");
 }
 
 absl::Status ExperimentFlags::ApplyTo(v1::Experiment& experiment) const {
@@ -48,6 +49,7 @@ absl::Status ExperimentFlags::ApplyTo(v1::Experiment& experiment) const {
     *experiment.mutable_stopping() = part.stopping();
   }
   if (window) *experiment.mutable_reward()->mutable_window() = *window;
+  if (holdout) experiment.mutable_holdout()->set_share(*holdout);
   return absl::OkStatus();
 }
 

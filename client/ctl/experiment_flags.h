@@ -21,6 +21,7 @@ struct ExperimentFlags {
   std::string policy;
   std::string stopping;
   std::optional<google::protobuf::Duration> window;
+  std::optional<double> holdout;
 };
 
 // Parses "thompson", "equal", "epsilon=0.1", or a policy in YAML.

@@ -1,4 +1,4 @@
-// The commands pause, resume, stop and delete.
+// The commands pause, resume, stop, reset and delete.
 #include <unistd.h>
 
 #include <iostream>
@@ -7,6 +7,7 @@
 #include "client/ctl/command.h"
 #include "client/ctl/session.h"
 #include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 struct Flags {
   std::string name;
   std::string winner;
+  std::string arm;
   bool yes = false;
 };
 
@@ -36,6 +38,20 @@ absl::Status Stop(const Flags& flags, Session& session) {
   request.set_name(flags.name);
   request.set_winner(flags.winner);
   return PrintState(session, session.Call<v1::Experiment>(request));
+}
+
+absl::Status Reset(const Flags& flags, Session& session) {
+  v1::ResetExperimentRequest request;
+  request.set_name(flags.name);
+  request.set_arm(flags.arm);
+  ASSIGN_OR_RETURN(const auto experiment, session.Call<v1::Experiment>(request));
+  return session.Print(
+      experiment,
+      absl::StrCat(flags.name, " has forgotten what it learned",
+                   flags.arm.empty() ? "" : " of " + Quote(flags.arm), ". Its totals stay.\n",
+                   experiment.state() == v1::Experiment::RUNNING
+                       ? ""
+                       : "It learns nothing until `banditctl resume`.\n"));
 }
 
 absl::Status Delete(const Flags& flags, Session& session) {
@@ -76,6 +92,9 @@ void AddLifecycle(Command root) {
   declare("stop", "Serve the winner from now on", " --winner B")
       .Option("--winner", "ARM", flags->winner, "Your choice; left out, the leader")
       .Run([flags](Session& session) { return Stop(*flags, session); });
+  declare("reset", "Forget what was learned, and keep the totals", " --arm B")
+      .Option("--arm", "ARM", flags->arm, "Forget only this arm")
+      .Run([flags](Session& session) { return Reset(*flags, session); });
   declare("delete", "Erase an experiment and its totals", " --yes")
       .Flag("-y,--yes", flags->yes, "Do not ask")
       .Run([flags](Session& session) { return Delete(*flags, session); });

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "client/ctl/command.h"
 #include "client/ctl/experiment_flags.h"
+#include "client/ctl/progress.h"
 #include "client/ctl/scenario_flags.h"
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"
@@ -44,12 +45,6 @@ absl::StatusOr<int> IntegerFlag(const char* flag, std::optional<int64_t> given,
   const int64_t value = given.value_or(default_value);
   RETURN_IF_ERROR(CheckRange(flag, static_cast<double>(value), 1, max));
   return static_cast<int>(value);
-}
-
-void ShowProgress(double share) {
-  constexpr int kWidth = 40;
-  const auto filled = static_cast<size_t>(share * kWidth);
-  std::cerr << absl::StrFormat("\r[%-*s] %3.0f%%", kWidth, std::string(filled, '#'), 100 * share);
 }
 
 absl::StatusOr<LoadOptions> MakeOptions(const Flags& flags, const sim::Scenario& spec) {
@@ -194,7 +189,7 @@ absl::Status Load(const Flags& flags, Session& session) {
                    session.MakeLoadClient(connections, options.batch > 1, flags.plain));
   SimulatedUsers users(world, experiment.reward());
   sim::LoadResult result = GenerateLoad(options, *client, users);
-  if (options.progress) std::cerr << "\r\x1b[K";
+  if (options.progress) EraseProgress();
   const absl::Status compared = CompareTallies(session, users, before, result);
   RETURN_IF_ERROR(session.Print(result, Show(result)));
   RETURN_IF_ERROR(compared);

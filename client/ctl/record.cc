@@ -12,6 +12,8 @@ namespace {
 struct Flags {
   std::string id;
   std::string value;
+  std::string metric;
+  std::string event_id;
 };
 
 template <typename Response>
@@ -26,12 +28,18 @@ void AddRecord(Command root) {
   const auto flags = std::make_shared<Flags>();
   root.Add("reward", "Record a decision's reward",
            "  banditctl reward DECISION_ID\n"
-           "  banditctl reward DECISION_ID 4.50")
+           "  banditctl reward DECISION_ID 4.50\n"
+           "  banditctl reward DECISION_ID -19.99 --metric purchase --event-id refund-1042")
       .Option("DECISION_ID", "", flags->id, "As `choose` printed it")
       .Optional("VALUE", flags->value, "Left out, a click")
+      .Option("--metric", "NAME", flags->metric, "Count it in this metric, and not in the reward")
+      .Option("--event-id", "TEXT", flags->event_id,
+              "Tell this sale or refund from the decision's others")
       .Run([flags](Session& session) -> absl::Status {
         v1::RecordRewardRequest request;
         request.set_decision_id(flags->id);
+        request.set_metric(flags->metric);
+        request.set_event_id(flags->event_id);
         if (!flags->value.empty()) {
           ASSIGN_OR_RETURN(const double value, ParseNumber(flags->value));
           request.set_reward(value);

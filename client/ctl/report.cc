@@ -43,9 +43,7 @@ void AddReport(Command root) {
   struct Flags {
     std::string name;
     bool watch = false;
-    std::string from;
-    std::string to;
-    bool csv = false;
+    TotalsFlags totals;
   };
   const auto flags = std::make_shared<Flags>();
   root.Add("report", "Show how each arm is doing, and where the experiment stands",
@@ -55,14 +53,16 @@ void AddReport(Command root) {
       .Option("NAME", "", flags->name, "The experiment")
       .Flag("-w,--watch", flags->watch,
             "Refresh each second until the winner is final; with --json, a line each")
-      .Option("--from", "TIME", flags->from,
+      .Option("--from", "TIME", flags->totals.from,
               "Print raw hourly totals instead, from this UTC date or time")
-      .Option("--to", "TIME", flags->to, "Print them up to, and not including, this one")
-      .Flag("--csv", flags->csv, "Print them as CSV")
+      .Option("--to", "TIME", flags->totals.to, "Print them up to, and not including, this one")
+      .Option("--metric", "NAME", flags->totals.metric, "Print this metric's totals")
+      .Flag("--final", flags->totals.final, "Print only the hours that nothing can change any more")
+      .Flag("--csv", flags->totals.csv, "Print them as CSV")
       .Run([flags](Session& session) -> absl::Status {
-        if (flags->csv || !flags->from.empty() || !flags->to.empty()) {
+        if (flags->totals.any()) {
           if (flags->watch) return absl::InvalidArgumentError("--watch cannot show hourly totals");
-          return PrintTotals(session, flags->name, flags->from, flags->to, flags->csv);
+          return PrintTotals(session, flags->name, flags->totals);
         }
         if (flags->watch) return Watch(session, flags->name);
         ASSIGN_OR_RETURN(const v1::Report report, Fetch(session, flags->name));

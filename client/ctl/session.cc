@@ -115,6 +115,11 @@ absl::StatusOr<std::unique_ptr<LoadClient>> Session::MakeLoadClient(int connecti
                           : LoadClient::UsingLibrary(connection_->endpoint, connections);
 }
 
+absl::StatusOr<Endpoint> Session::endpoint() {
+  RETURN_IF_ERROR(Open());
+  return connection_->endpoint;
+}
+
 absl::Status Session::Print(const Message& message, const std::string& text) const {
   std::cout << (flags_.json ? ToJson(message, true) : text);
   return absl::OkStatus();

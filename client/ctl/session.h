@@ -10,6 +10,7 @@
 namespace banditd {
 
 class LoadClient;
+struct Endpoint;
 
 struct SessionFlags {
   std::string server = "127.0.0.1:50051";
@@ -49,6 +50,9 @@ class Session {
   // Returns a client for the load generator, with its own connections.
   absl::StatusOr<std::unique_ptr<LoadClient>> MakeLoadClient(int connections, bool batched,
                                                              bool plain);
+
+  // Returns where the server is, and the credentials for it.
+  absl::StatusOr<Endpoint> endpoint();
 
   bool json() const { return flags_.json; }
 

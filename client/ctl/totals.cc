@@ -1,5 +1,6 @@
 #include "client/ctl/totals.h"
 
+#include <algorithm>
 #include <iostream>
 
 #include "absl/time/time.h"
@@ -29,16 +30,32 @@ std::string ShowHour(const v1::HourlyTotal& total) {
                           absl::UTCTimeZone());
 }
 
+// Puts a metric's rewards in the place of each hour's own. A metric that has been removed is still
+// in its hours.
+absl::Status SelectMetric(Session& session, const std::string& name, const std::string& metric,
+                          v1::ListTotalsResponse& all) {
+  ASSIGN_OR_RETURN(const auto experiment, session.CallOn<v1::GetExperimentRequest>(name));
+  bool known = std::ranges::count(experiment.metrics(), metric, &v1::Metric::name) > 0;
+  for (v1::HourlyTotal& total : *all.mutable_totals()) {
+    const auto found = std::ranges::find(total.metrics(), metric, &v1::MetricTotal::name);
+    const bool has_metric = found != total.metrics().end();
+    known |= has_metric;
+    total.set_rewards(has_metric ? found->rewards() : 0);
+    total.set_reward_sum(has_metric ? found->reward_sum() : 0);
+  }
+  return known ? absl::OkStatus()
+               : Invalid("--metric", Quote(metric), " is not a metric of ", name);
+}
+
 }  // namespace
 
-absl::Status PrintTotals(Session& session, const std::string& name, const std::string& from,
-                         const std::string& to, bool csv) {
-  if (csv && session.json()) return Invalid("--csv", "cannot be given beside --json");
+absl::Status PrintTotals(Session& session, const std::string& name, const TotalsFlags& flags) {
+  if (flags.csv && session.json()) return Invalid("--csv", "cannot be given beside --json");
   v1::ListTotalsRequest request;
   request.set_name(name);
   for (const auto& [flag, text, time] :
-       {std::tuple("--from", from, &v1::ListTotalsRequest::mutable_start_time),
-        std::tuple("--to", to, &v1::ListTotalsRequest::mutable_end_time)}) {
+       {std::tuple("--from", flags.from, &v1::ListTotalsRequest::mutable_start_time),
+        std::tuple("--to", flags.to, &v1::ListTotalsRequest::mutable_end_time)}) {
     if (text.empty()) continue;
     ASSIGN_OR_RETURN(const int64_t seconds, ParseSeconds(flag, text));
     (request.*time)()->set_seconds(seconds);
@@ -46,11 +63,14 @@ absl::Status PrintTotals(Session& session, const std::string& name, const std::s
   v1::ListTotalsResponse all;
   do {
     ASSIGN_OR_RETURN(const auto page, session.Call<v1::ListTotalsResponse>(request));
-    all.mutable_totals()->MergeFrom(page.totals());
+    for (const v1::HourlyTotal& total : page.totals()) {
+      if (total.final() || !flags.final) *all.add_totals() = total;
+    }
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
+  if (!flags.metric.empty()) RETURN_IF_ERROR(SelectMetric(session, name, flags.metric, all));
 
-  if (csv) {
+  if (flags.csv) {
     std::cout << "hour,arm,selections,rewards,reward_sum,window\n";
     CsvWriter writer(std::cout);
     for (const v1::HourlyTotal& total : all.totals()) {
@@ -66,7 +86,9 @@ absl::Status PrintTotals(Session& session, const std::string& name, const std::s
   for (const v1::HourlyTotal& total : all.totals()) {
     table.push_back({ShowHour(total), total.arm(), FormatCount(total.selections()),
                      FormatCount(total.rewards()), absl::StrCat(total.reward_sum()),
-                     total.open() ? "open" : "closed"});
+                     total.final()  ? "final"
+                     : total.open() ? "open"
+                                    : "closed"});
   }
   return session.Print(all, Render(table, "llrrrl"));
 }

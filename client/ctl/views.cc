@@ -1,5 +1,6 @@
 #include "client/ctl/views.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
@@ -30,6 +31,42 @@ std::string ShowSegments(const v1::Report& report) {
                      ShowPercent(segment.probability_best())});
   }
   return report.segments().empty() ? "" : Render(table, "llrlrr") + "\n";
+}
+
+std::string ShowInterval(const v1::Estimate& estimate) {
+  return ShowMean(estimate.low()) + " to " + ShowMean(estimate.high());
+}
+
+// `figures` is a Report or a MetricReport, and `what` is its name.
+template <typename Figures>
+std::string ShowRetracted(const Figures& figures, const std::string& what) {
+  if (figures.retracted_rewards() == 0) return "";
+  return absl::StrCat("Retracted from ", what,
+                      ", and in no figure above: ", FormatCount(figures.retracted_rewards()),
+                      ", with a sum of ", ShowSum(figures.retracted_sum()), ".\n");
+}
+
+std::string ShowMetrics(const v1::Report& report) {
+  if (report.metrics().empty()) return "";
+  Table table{{"METRIC", "ARM", "REWARDS", "SUM", "MEAN", "ESTIMATE", "95% INTERVAL"}};
+  std::string notes;
+  for (int i = 0; i < report.metrics_size(); ++i) {
+    const v1::MetricReport& all = report.metrics(i);
+    for (const v1::ArmReport& arm : report.arms()) {
+      const v1::MetricReport& own = arm.metrics(i);
+      table.push_back({all.name(), arm.name(), FormatCount(own.rewards()),
+                       ShowSum(own.reward_sum()), ShowMean(own.mean_reward()),
+                       own.has_estimate() ? ShowMean(own.estimate().mean()) : "-",
+                       own.has_estimate() ? ShowInterval(own.estimate()) : "-"});
+    }
+    if (all.has_lift()) {
+      absl::StrAppendFormat(&notes, "Lift of %s over the holdout: %+.1f%% (%+.1f%% to %+.1f%%).\n",
+                            all.name(), 100 * all.lift().mean(), 100 * all.lift().low(),
+                            100 * all.lift().high());
+    }
+    notes += ShowRetracted(all, all.name());
+  }
+  return absl::StrCat(Render(table, "llrrrrr"), "\n", notes, notes.empty() ? "" : "\n");
 }
 
 std::string ShowGain(const v1::Report& report) {
@@ -81,16 +118,23 @@ std::string ShowExperiment(const v1::Experiment& experiment) {
     settings.push_back(
         {"feature", absl::StrCat(feature.name(), ": ", Shorten(kind, kShownPayloadBytes))});
   }
+  for (const v1::Metric& metric : experiment.metrics())
+    settings.push_back({"metric", absl::StrCat(metric.name(), ": ", DescribeMetric(metric))});
+  if (experiment.holdout().share() > 0)
+    settings.push_back({"holdout", DescribeHoldout(experiment.holdout())});
   if (!experiment.winner().empty()) settings.push_back({"winner", experiment.winner()});
-  Table arms{{"ARM", "STATE", "PAYLOAD"}};
+  Table arms{{"ARM", "STATE", "PRIOR", "PAYLOAD"}};
   bool has_fallback = false;
   for (const v1::Arm& arm : experiment.arms()) {
     const bool is_fallback = arm.state() == v1::Arm::ACTIVE && !std::exchange(has_fallback, true);
     arms.push_back({arm.name(),
                     absl::StrCat(v1::Arm::State_Name(arm.state()), is_fallback ? ", fallback" : ""),
-                    Shorten(arm.payload(), kShownPayloadBytes)});
+                    DescribePrior(arm), Shorten(arm.payload(), kShownPayloadBytes)});
   }
-  return Render(settings, "ll") + "\n" + Render(arms, "lll");
+  if (std::ranges::none_of(experiment.arms(), &v1::Arm::has_prior)) {
+    for (auto& row : arms) row.erase(row.begin() + 2);
+  }
+  return Render(settings, "ll") + "\n" + Render(arms, "llll");
 }
 
 std::string ShowReport(const v1::Report& report) {
@@ -103,12 +147,13 @@ std::string ShowReport(const v1::Report& report) {
          FormatCount(std::llround(arm.pending_selections())), FormatCount(arm.rewards()),
          ShowSum(arm.reward_sum()), arm.observations() > 0 ? ShowMean(arm.mean_reward()) : "-",
          arm.has_estimate() ? ShowMean(estimate.mean()) : "-",
-         arm.has_estimate() ? ShowMean(estimate.low()) + " to " + ShowMean(estimate.high()) : "-",
+         arm.has_estimate() ? ShowInterval(estimate) : "-",
          arm.state() == v1::Arm::ACTIVE ? ShowPercent(arm.probability_best())
                                         : std::string(v1::Arm::State_Name(arm.state()))});
   }
   std::string text = absl::StrCat(ShowStatusLine(report), "\n\n", Render(arms, "lrrrrrrrrr"), "\n",
-                                  ShowSegments(report), report.verdict(), "\n", ShowGain(report));
+                                  ShowSegments(report), ShowMetrics(report), report.verdict(), "\n",
+                                  ShowGain(report), ShowRetracted(report, "the rewards"));
   if (report.skipped_names() > 0) {
     absl::StrAppend(&text, "Names in requests that were not active arms: ",
                     FormatCount(report.skipped_names()), ".\n");

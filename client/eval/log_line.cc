@@ -57,6 +57,10 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
       line_.kind = value;
     else if (key_ == "outcome")
       line_.outcome = value;
+    else if (key_ == "metric")
+      line_.metric = value;
+    else if (key_ == "event_id")
+      line_.event_id = value;
     return true;
   }
 
@@ -103,7 +107,7 @@ bool LogLine::Parse(std::string& text) {
   if (!(std::abs(row.reward) <= kMaxReward)) return false;
   if (type == "decision")
     return row.probability > 0 && std::ranges::count(row.eligible, row.arm) == 1;
-  return type == "reward" || type == "impression" || type == "dropped";
+  return type == "reward" || type == "impression" || type == "retraction" || type == "dropped";
 }
 
 }  // namespace banditd

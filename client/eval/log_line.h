@@ -17,6 +17,8 @@ struct LogLine {
   Row row;
   absl::string_view kind;
   absl::string_view outcome;
+  absl::string_view metric;
+  absl::string_view event_id;
   // Release 0.1.0 did not write this.
   std::optional<bool> awaits_impression;
   Millis created = 0;

@@ -4,6 +4,7 @@
 
 #include "client/eval/id_flags.h"
 #include "client/eval/log_files.h"
+#include "client/eval/logged_feedback.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -11,11 +12,7 @@
 namespace banditd {
 namespace {
 
-// Ids are kept as 64-bit hashes. By the birthday bound n^2 / 2^65, a join of n = ten million ids
-// has a collision about once in 400,000 joins.
-uint64_t HashOf(absl::string_view id) {
-  return std::hash<std::string_view>()({id.data(), id.size()});
-}
+using JoinedFeedback = LoggedFeedback::Joined;
 
 // Returns nothing if neither the decision's line nor its id says.
 std::optional<bool> AwaitsImpression(const LogLine& line) {
@@ -44,7 +41,7 @@ class LogRows final : public RowSource {
       dropped_decisions += line.dropped_decisions;
       dropped_feedback += line.dropped_feedback;
       if (!line.outcome.empty() && ++feedback_lines <= options_.max_feedback_in_memory)
-        AddFeedback(line);
+        feedback_.Add(line);
       has_impressions |= line.type == "impression";
       if (line.type != "decision") return absl::OkStatus();
       if (experiment_.empty()) experiment_ = std::string(line.row.experiment);
@@ -72,7 +69,7 @@ class LogRows final : public RowSource {
       schema_.warnings.push_back(
           absl::StrCat("The logs dropped ", FormatCount(dropped_decisions), " decisions and ",
                        FormatCount(dropped_feedback),
-                       " rewards or impressions; a missing reward reads as none."));
+                       " rewards, impressions or retractions; a missing reward reads as none."));
     }
     if (reused)
       schema_.warnings.emplace_back("An earlier experiment of the same name is left out.");
@@ -89,27 +86,20 @@ class LogRows final : public RowSource {
   absl::Status Read(absl::FunctionRef<absl::Status(const Row&)> visit) override {
     return Join([&](LogLine& line, const JoinedFeedback& feedback) {
       line.row.awaits_impression = AwaitsImpression(line).value_or(unmarked_await_impressions_);
-      line.row.unscored = line.kind == "SCORE" && feedback.precedence == 0;
+      line.row.unscored = line.kind == "SCORE" && !feedback.reward;
       return visit(line.row);
     });
   }
 
  private:
-  struct JoinedFeedback {
-    double reward = 0;
-    // This is 0 for no reward, 1 for a duplicate and 2 for the applied reward. The highest wins.
-    int precedence = 0;
-    bool has_impression = false;
-  };
-
   // Visits each of the experiment's decisions, with its row's reward and `confirmed` filled in.
   absl::Status Join(absl::FunctionRef<absl::Status(LogLine&, const JoinedFeedback&)> visit) {
     for (size_t partition = 0; partition < partitions_; ++partition) {
       if (partitions_ > 1) {
-        feedback_.clear();
+        feedback_ = {};
         RETURN_IF_ERROR(files_.Scan([&](const LogLine& line) {
           if (!line.outcome.empty() && HashOf(line.row.decision_id) % partitions_ == partition)
-            AddFeedback(line);
+            feedback_.Add(line);
           return absl::OkStatus();
         }));
       }
@@ -119,10 +109,9 @@ class LogRows final : public RowSource {
           return absl::OkStatus();
         const uint64_t hash = HashOf(line.row.decision_id);
         if (hash % partitions_ != partition) return absl::OkStatus();
-        const auto found = feedback_.find(hash);
-        line.row.confirmed = found != feedback_.end();
-        const JoinedFeedback feedback = line.row.confirmed ? found->second : JoinedFeedback();
-        line.row.reward = feedback.reward;
+        const JoinedFeedback feedback = feedback_.Find(hash, line.closes);
+        line.row.confirmed = feedback.confirmed;
+        line.row.reward = feedback.reward.value_or(0);
         return visit(line, feedback);
       }));
     }
@@ -143,19 +132,6 @@ class LogRows final : public RowSource {
     return absl::OkStatus();
   }
 
-  // If a reward's commit succeeded but the server never saw the store's response, the decision log
-  // has only the retry, as a duplicate. So a duplicate counts when there is no applied reward.
-  void AddFeedback(const LogLine& line) {
-    if (line.outcome == "EXPIRED") return;
-    JoinedFeedback& joined = feedback_[HashOf(line.row.decision_id)];
-    const int precedence = line.outcome == "APPLIED" ? 2 : 1;
-    joined.has_impression |= line.type == "impression";
-    if (line.type == "reward" && precedence > joined.precedence) {
-      joined.reward = line.row.reward;
-      joined.precedence = precedence;
-    }
-  }
-
   const LogOptions options_;
   std::string experiment_;
   Millis created_ = 0;
@@ -163,7 +139,7 @@ class LogRows final : public RowSource {
   RowSchema schema_;
   size_t partitions_ = 1;
   bool unmarked_await_impressions_ = false;
-  absl::flat_hash_map<uint64_t, JoinedFeedback> feedback_;
+  LoggedFeedback feedback_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "client/files/scalars.h"
 #include "server/base/invalid.h"
+#include "server/base/status_macros.h"
 #include "server/base/text.h"
 
 namespace banditd {
@@ -17,6 +18,7 @@ namespace {
 // header or an unclosed quote.
 constexpr int kMaxLinesAboveHeader = 100;
 constexpr size_t kMaxRowBytes = size_t{1} << 20;
+constexpr std::string_view kSeparators = ",;\t|";
 
 }  // namespace
 
@@ -59,7 +61,10 @@ absl::string_view CsvReader::Unquote(absl::string_view& rest) {
   return absl::string_view(unquoted_).substr(begin);
 }
 
-absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
+absl::Status CsvReader::Rewind() {
+  line_number_ = 0;
+  input_.clear();
+  input_.seekg(0);
   std::string start(4096, '\0');
   start.resize(input_.read(start.data(), std::ssize(start)).gcount());
   if (absl::StrContains(start, '\0'))
@@ -69,10 +74,14 @@ absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
   if (!input_.seekg(absl::StartsWith(start, kByteOrderMark) ? std::ssize(kByteOrderMark) : 0)) {
     return absl::InvalidArgumentError("is not a regular file");
   }
+  return absl::OkStatus();
+}
 
+absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
+  RETURN_IF_ERROR(Rewind());
   std::vector<std::string> fewest_missing = columns;
   while (line_number_ < kMaxLinesAboveHeader && ReadLine(line_)) {
-    for (const char separator : {',', ';', '\t', '|'}) {
+    for (const char separator : kSeparators) {
       separator_ = separator;
       Split();
       names_.clear();
@@ -92,6 +101,13 @@ absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
                                     absl::StrJoin(fewest_missing, ", "));
 }
 
+absl::Status CsvReader::FindHeaderOrList(const std::string& column) {
+  if (absl::Status status = FindHeader({column}); status.ok() || Column(column)) return status;
+  has_header_ = false;
+  names_ = {FoldKey(column)};
+  return Rewind();
+}
+
 std::optional<size_t> CsvReader::Column(absl::string_view name) const {
   const auto found = std::ranges::find(names_, FoldKey(name));
   return found == names_.end() ? std::nullopt : std::optional<size_t>(found - names_.begin());
@@ -105,9 +121,13 @@ absl::StatusOr<bool> CsvReader::Next() {
         return Invalid(location(), "a quote before here is never closed");
       line_ += "\n" + more;
     }
+    if (!has_header_) separator_ = line_[std::min(line_.find_first_of(kSeparators), line_.size())];
     Split();
     while (!cells_.empty() && Cell(cells_.size() - 1).empty()) cells_.pop_back();
-    if (cells_.size() > names_.size()) return Invalid(location(), "has more cells than the header");
+    if (cells_.size() > names_.size()) {
+      return Invalid(location(), has_header_ ? "has more cells than the header"
+                                             : "has several cells, and no header names the ids");
+    }
     if (!cells_.empty()) return true;
   }
   return false;

@@ -35,11 +35,12 @@ const Field* FindField(const Descriptor& type, const std::string& key) {
 }
 
 std::string ListKeys(const Descriptor& type) {
-  // In the API, output-only fields are numbered from 10 up.
+  // An experiment's output-only fields are numbered from 10 up.
   constexpr int kFirstOutputField = 10;
   std::vector<std::string> keys;
   for (int i = 0; i < type.field_count(); ++i) {
-    if (type.field(i)->number() < kFirstOutputField) keys.emplace_back(type.field(i)->name());
+    if (type.name() != "Experiment" || type.field(i)->number() < kFirstOutputField)
+      keys.emplace_back(type.field(i)->name());
   }
   return absl::StrJoin(keys, ", ");
 }

@@ -21,21 +21,18 @@ Client::Choice MakeChoice(const grpc::Status& status, v1::ChooseArmResponse& res
   return {std::move(response), status};
 }
 
-// A server cannot parse a message with text that is not UTF-8, so such a request would fail its
-// whole batch. Lists and structs are refused as the server would, which spares looking inside them.
+// Lists and structs are refused as the server would, which spares looking inside them.
 grpc::Status CheckText(const v1::ChooseArmRequest& request) {
-  const auto refuse = [](const std::string& field) {
-    return grpc::Status(grpc::INVALID_ARGUMENT, field + ": has text that is not UTF-8");
-  };
-  if (!IsUtf8(request.experiment())) return refuse("experiment");
+  if (!IsUtf8(request.experiment())) return NotUtf8("experiment");
+  if (!IsUtf8(request.baseline())) return NotUtf8("baseline");
   for (const std::string& arm : request.eligible().arms()) {
-    if (!IsUtf8(arm)) return refuse("eligible");
+    if (!IsUtf8(arm)) return NotUtf8("eligible");
   }
   for (const auto& bid : request.bids()) {
-    if (!IsUtf8(bid.first)) return refuse("bids");
+    if (!IsUtf8(bid.first)) return NotUtf8("bids");
   }
   for (const auto& [name, value] : request.context()) {
-    if (!IsUtf8(name) || !IsUtf8(value.string_value())) return refuse("context");
+    if (!IsUtf8(name) || !IsUtf8(value.string_value())) return NotUtf8("context");
     if (value.has_list_value() || value.has_struct_value())
       return {grpc::INVALID_ARGUMENT, "context: each value must be a string or a number"};
   }
@@ -76,9 +73,11 @@ class Client::Parts {
   GrpcTransport<v1::BatchRecordImpressionRequest, v1::BatchRecordImpressionResponse>
       impression_transport{*stub->async(), &AsyncAllocator::BatchRecordImpression,
                            options.endpoint};
+  GrpcTransport<v1::BatchRetractRewardRequest, v1::BatchRetractRewardResponse> retraction_transport{
+      *stub->async(), &AsyncAllocator::BatchRetractReward, options.endpoint};
   // `decisions` is declared last so that it is destroyed first, since its callbacks may use the
   // recorder.
-  Recorder recorder{reward_transport, impression_transport, options};
+  Recorder recorder{reward_transport, impression_transport, retraction_transport, options};
   Batcher<v1::BatchChooseArmRequest, v1::BatchChooseArmResponse> decisions{decision_transport,
                                                                            options.deadline};
 };
@@ -113,20 +112,36 @@ void Client::Choose(v1::ChooseArmRequest request, std::string fallback_arm,
 }
 
 Client::Receipt Client::Reward(std::string decision_id, std::optional<double> reward) {
-  return Await<Receipt>([&](const auto& done) { Reward(std::move(decision_id), reward, done); });
+  return Record({.decision_id = std::move(decision_id), .reward = reward});
 }
 
 Client::Receipt Client::Impression(std::string decision_id) {
-  return Await<Receipt>([&](const auto& done) { Impression(std::move(decision_id), done); });
+  return Record({.decision_id = std::move(decision_id), .is_impression = true});
+}
+
+Client::Receipt Client::Retract(std::string decision_id) {
+  return Record({.decision_id = std::move(decision_id), .is_retraction = true});
+}
+
+Client::Receipt Client::Record(Feedback feedback) {
+  return Await<Receipt>([&](const auto& done) { Record(std::move(feedback), done); });
 }
 
 void Client::Reward(std::string decision_id, std::optional<double> reward,
                     std::function<void(Receipt)> done) {
-  parts_->recorder.Record({std::move(decision_id), false, reward}, std::move(done));
+  Record({.decision_id = std::move(decision_id), .reward = reward}, std::move(done));
 }
 
 void Client::Impression(std::string decision_id, std::function<void(Receipt)> done) {
-  parts_->recorder.Record({std::move(decision_id), true}, std::move(done));
+  Record({.decision_id = std::move(decision_id), .is_impression = true}, std::move(done));
+}
+
+void Client::Retract(std::string decision_id, std::function<void(Receipt)> done) {
+  Record({.decision_id = std::move(decision_id), .is_retraction = true}, std::move(done));
+}
+
+void Client::Record(Feedback feedback, std::function<void(Receipt)> done) {
+  parts_->recorder.Record(std::move(feedback), std::move(done));
 }
 
 }  // namespace banditd

@@ -19,24 +19,28 @@ namespace banditd {
 // client.
 class Client {
  public:
-  // An impression or a reward.
+  // An impression, a reward or a retraction.
   struct Feedback {
     std::string decision_id;
     bool is_impression = false;
     // A reward with no value is a click.
     std::optional<double> reward;
+    // These two are as in RecordRewardRequest and RetractRewardRequest.
+    std::string metric;
+    std::string event_id;
+    bool is_retraction = false;
   };
 
   struct Options {
     Endpoint endpoint;
     // How long Choose() may take before it returns the fallback arm.
     std::chrono::milliseconds deadline{100};
-    // How long impressions and rewards are retried, and how many may be unanswered at once.
+    // How long feedback is retried, and how many items may be unanswered at once.
     std::chrono::milliseconds retry_for = std::chrono::minutes(5);
     size_t most_unanswered = 100'000;
-    // How long the destructor keeps retrying impressions and rewards.
+    // How long the destructor keeps retrying feedback.
     std::chrono::milliseconds flush_for = std::chrono::seconds(10);
-    // Is called for each impression or reward that fails permanently and has no callback of its
+    // Is called for each item of feedback that fails permanently and has no callback of its
     // own. If this is not set, such failures are written to standard error.
     std::function<void(const Feedback&, const grpc::Status&)> on_given_up;
   };
@@ -58,7 +62,7 @@ class Client {
 
   // Waits up to a second for a connection. If there is none, it keeps connecting in the background.
   explicit Client(Options options);
-  // Waits for every call, and flushes impressions and rewards.
+  // Waits for every call, and flushes feedback.
   ~Client();
 
   // Returns within about the deadline. A failed call is not retried, so one request never makes two
@@ -70,11 +74,16 @@ class Client {
   // These wait for the outcome, through any retries.
   Receipt Reward(std::string decision_id, std::optional<double> reward = std::nullopt);
   Receipt Impression(std::string decision_id);
+  Receipt Retract(std::string decision_id);
+  // This is the general form, which can name a metric or an event.
+  Receipt Record(Feedback feedback);
 
   // These return at once. `done` may be null.
   void Reward(std::string decision_id, std::optional<double> reward,
               std::function<void(Receipt)> done);
   void Impression(std::string decision_id, std::function<void(Receipt)> done);
+  void Retract(std::string decision_id, std::function<void(Receipt)> done);
+  void Record(Feedback feedback, std::function<void(Receipt)> done);
 
  private:
   class Parts;

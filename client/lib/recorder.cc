@@ -5,6 +5,8 @@
 #include <iostream>
 #include <random>
 
+#include "server/base/utf8.h"
+
 namespace banditd {
 namespace {
 
@@ -18,13 +20,32 @@ constexpr auto kCallTimeout = std::chrono::seconds(7);
 constexpr std::chrono::nanoseconds kMinBackoff = std::chrono::milliseconds(20);
 constexpr std::chrono::nanoseconds kMaxBackoff = std::chrono::seconds(2);
 
+grpc::Status CheckFeedback(const Client::Feedback& feedback) {
+  if (!IsUtf8(feedback.metric)) return NotUtf8("metric");
+  if (!IsUtf8(feedback.event_id)) return NotUtf8("event_id");
+  if (feedback.is_impression && feedback.is_retraction)
+    return {grpc::INVALID_ARGUMENT, "is_retraction: an impression cannot be retracted"};
+  return grpc::Status::OK;
+}
+
+// Makes the request for a reward or a retraction.
+template <typename Request>
+Request RequestFor(const Client::Feedback& feedback) {
+  Request request;
+  request.set_decision_id(feedback.decision_id);
+  if (!feedback.metric.empty()) request.set_metric(feedback.metric);
+  if (!feedback.event_id.empty()) request.set_event_id(feedback.event_id);
+  return request;
+}
+
 }  // namespace
 
 Recorder::Recorder(RewardTransport& rewards, ImpressionTransport& impressions,
-                   const Client::Options& options)
+                   RetractionTransport& retractions, const Client::Options& options)
     : options_(options),
       rewards_(rewards, kCallTimeout),
       impressions_(impressions, kCallTimeout),
+      retractions_(retractions, kCallTimeout),
       retry_thread_([this] {
         while (const JobPtr job = NextRetry()) Send(job);
       }) {}
@@ -44,6 +65,8 @@ void Recorder::Record(Client::Feedback feedback, Done done) {
   const auto is_not_ascii = [](char byte) { return static_cast<unsigned char>(byte) > '~'; };
   std::ranges::replace_if(feedback.decision_id, is_not_ascii, '?');
   const auto job = std::make_shared<Job>(Job{std::move(feedback), std::move(done)});
+  if (const grpc::Status status = CheckFeedback(job->feedback); !status.ok())
+    return Report(*job, {.status = status});
   bool has_room = false;
   {
     const Lock lock(mutex_);
@@ -65,8 +88,9 @@ void Recorder::Send(const JobPtr& job) {
     request.set_decision_id(job->feedback.decision_id);
     return impressions_.Submit(std::move(request), done);
   }
-  v1::RecordRewardRequest request;
-  request.set_decision_id(job->feedback.decision_id);
+  if (job->feedback.is_retraction)
+    return retractions_.Submit(RequestFor<v1::RetractRewardRequest>(job->feedback), done);
+  auto request = RequestFor<v1::RecordRewardRequest>(job->feedback);
   if (job->feedback.reward) request.set_reward(*job->feedback.reward);
   rewards_.Submit(std::move(request), done);
 }
@@ -96,9 +120,10 @@ void Recorder::Report(const Job& job, const Client::Receipt& receipt) const {
   if (job.done) return job.done(receipt);
   if (receipt.status.ok()) return;
   if (options_.on_given_up) return options_.on_given_up(job.feedback, receipt.status);
-  std::cerr << std::string("banditd: gave up on ") +
-                   (job.feedback.is_impression ? "an impression: " : "a reward: ") +
-                   receipt.status.error_message() + "\n";
+  const std::string what = job.feedback.is_impression   ? "an impression"
+                           : job.feedback.is_retraction ? "a retraction"
+                                                        : "a reward";
+  std::cerr << "banditd: gave up on " + what + ": " + receipt.status.error_message() + "\n";
 }
 
 Recorder::JobPtr Recorder::NextRetry() {

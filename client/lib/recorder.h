@@ -13,7 +13,7 @@
 
 namespace banditd {
 
-// Sends impressions and rewards, and retries each until it has an outcome or its time runs out. The
+// Sends feedback, and retries each item until it has an outcome or its time runs out. The
 // server deduplicates them, so retrying is safe. Thread-safe.
 class Recorder {
  public:
@@ -21,7 +21,7 @@ class Recorder {
 
   // The transports and the options must outlive the recorder.
   Recorder(RewardTransport& rewards, ImpressionTransport& impressions,
-           const Client::Options& options);
+           RetractionTransport& retractions, const Client::Options& options);
   // Waits until every item has been reported. Retries stop after `flush_for`.
   ~Recorder();
 
@@ -61,6 +61,8 @@ class Recorder {
   Batcher<bandit::v1::BatchRecordRewardRequest, bandit::v1::BatchRecordRewardResponse> rewards_;
   Batcher<bandit::v1::BatchRecordImpressionRequest, bandit::v1::BatchRecordImpressionResponse>
       impressions_;
+  Batcher<bandit::v1::BatchRetractRewardRequest, bandit::v1::BatchRetractRewardResponse>
+      retractions_;
   std::thread retry_thread_;
 };
 

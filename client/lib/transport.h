@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <functional>
+#include <string>
 
 #include "bandit/v1/allocator.pb.h"
 
@@ -29,5 +30,13 @@ using RewardTransport =
     Transport<bandit::v1::BatchRecordRewardRequest, bandit::v1::BatchRecordRewardResponse>;
 using ImpressionTransport =
     Transport<bandit::v1::BatchRecordImpressionRequest, bandit::v1::BatchRecordImpressionResponse>;
+using RetractionTransport =
+    Transport<bandit::v1::BatchRetractRewardRequest, bandit::v1::BatchRetractRewardResponse>;
+
+// A server cannot parse a message with text that is not UTF-8, so such a request would fail its
+// whole batch. It is given this error instead of being sent.
+inline grpc::Status NotUtf8(const std::string& field) {
+  return {grpc::INVALID_ARGUMENT, field + ": has text that is not UTF-8"};
+}
 
 }  // namespace banditd

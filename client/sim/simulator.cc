@@ -7,6 +7,7 @@
 #include "client/sim/world.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/limits.h"
+#include "server/engine/ids/counting.h"
 #include "server/engine/report/report.h"
 #include "server/engine/serving/decide.h"
 

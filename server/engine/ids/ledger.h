@@ -7,6 +7,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "bandit/v1/experiment.pb.h"
+#include "server/base/v1.h"
 
 namespace banditd {
 

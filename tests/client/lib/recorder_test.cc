@@ -44,7 +44,9 @@ class RecorderTest : public testing::Test {
     EXPECT_THAT(results, Each(testing::Field(&Result::callbacks, 1)));
   }
 
-  void Start() { recorder = std::make_unique<Recorder>(rewards, impressions, options); }
+  void Start() {
+    recorder = std::make_unique<Recorder>(rewards, impressions, retractions, options);
+  }
 
   void RecordAs(Result& result, Client::Feedback feedback) {
     recorder->Record(std::move(feedback), [&result](const Client::Receipt& receipt) {
@@ -61,6 +63,7 @@ class RecorderTest : public testing::Test {
   void Drain() {
     rewards.Serve(kApply);
     impressions.Serve(kApply);
+    retractions.Serve(kApply);
     recorder.reset();
   }
 
@@ -70,6 +73,7 @@ class RecorderTest : public testing::Test {
   std::deque<Result> results;
   FakeTransport<v1::BatchRecordRewardRequest, v1::BatchRecordRewardResponse> rewards;
   FakeTransport<v1::BatchRecordImpressionRequest, v1::BatchRecordImpressionResponse> impressions;
+  FakeTransport<v1::BatchRetractRewardRequest, v1::BatchRetractRewardResponse> retractions;
   std::unique_ptr<Recorder> recorder;
 };
 

@@ -1,6 +1,7 @@
 #include "server/engine/report/report.h"
 
 #include "server/engine/definition/edits.h"
+#include "server/engine/ids/counting.h"
 #include "server/engine/ids/decision.h"
 #include "tests/support/helpers.h"
 
