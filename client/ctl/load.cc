@@ -187,7 +187,7 @@ absl::Status Load(const Flags& flags, Session& session) {
 
   ASSIGN_OR_RETURN(const auto client,
                    session.MakeLoadClient(connections, options.batch > 1, flags.plain));
-  SimulatedUsers users(world, experiment.reward());
+  SimulatedUsers users(world, experiment);
   sim::LoadResult result = GenerateLoad(options, *client, users);
   if (options.progress) EraseProgress();
   const absl::Status compared = CompareTallies(session, users, before, result);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <thread>
 
 #include "absl/strings/str_format.h"
@@ -28,6 +29,7 @@ struct Flags {
   ScenarioFlags scenario;
   std::vector<std::string> policies;
   std::string stopping;
+  std::optional<double> holdout;
   std::string sweep;
   std::string html;
   std::optional<int64_t> runs;
@@ -81,7 +83,8 @@ absl::Status SetParameter(const Flags& flags, const std::string& value, sim::Sce
 
 absl::StatusOr<std::vector<Variant>> MakeVariants(const Flags& flags) {
   ASSIGN_OR_RETURN(sim::Scenario base, flags.scenario.Read());
-  RETURN_IF_ERROR(ExperimentFlags{.stopping = flags.stopping}.ApplyTo(*base.mutable_experiment()));
+  const ExperimentFlags settings{.stopping = flags.stopping, .holdout = flags.holdout};
+  RETURN_IF_ERROR(settings.ApplyTo(*base.mutable_experiment()));
   std::vector<Variant> variants;
   const auto add = [&](const sim::Scenario& spec, std::string label,
                        std::optional<double> value) -> absl::Status {
@@ -117,22 +120,49 @@ absl::StatusOr<std::vector<Variant>> MakeVariants(const Flags& flags) {
   return variants;
 }
 
-std::string Show(const sim::Simulation& simulation, int runs, bool has_rule) {
-  Table table{{"POLICY", "MEAN REWARD", "±", "OF BEST", "REGRET", "±", "P95", "STOPPED",
-               "MEDIAN STOP", "NAMED BEST"}};
-
+// The columns depend on what the variants' experiments have.
+Table MakeTable(const sim::Simulation& simulation, const std::vector<Variant>& variants) {
+  const auto any = [&](bool (v1::Experiment::*has)() const) {
+    return std::ranges::any_of(variants, [&](const Variant& variant) {
+      return (variant.scenario.spec.experiment().*has)();
+    });
+  };
+  Table table(1);
   for (const sim::Simulation::Summary& summary : simulation.summaries()) {
-    table.push_back(
-        {summary.policy(), ShowMean(summary.mean_reward()),
-         absl::StrFormat("%.2g", summary.mean_reward_error()), ShowPercent(summary.share_of_best()),
-         absl::StrFormat("%.1f", summary.regret()), absl::StrFormat("%.1f", summary.regret_error()),
-         absl::StrFormat("%.1f", summary.regret_p95()), ShowPercent(summary.stopped()),
-         summary.has_median_stopped_at() ? FormatCount(summary.median_stopped_at()) : "-",
-         summary.has_named_best() ? ShowPercent(summary.named_best()) : "-"});
+    table.front().clear();
+    table.emplace_back();
+    const auto add = [&](const std::string& heading, const std::string& cell) {
+      table.front().push_back(heading);
+      table.back().push_back(cell);
+    };
+    add("POLICY", summary.policy());
+    add("MEAN REWARD", ShowMean(summary.mean_reward()));
+    add("±", absl::StrFormat("%.2g", summary.mean_reward_error()));
+    add("OF BEST", ShowPercent(summary.share_of_best()));
+    add("REGRET", absl::StrFormat("%.1f", summary.regret()));
+    add("±", absl::StrFormat("%.1f", summary.regret_error()));
+    add("P95", absl::StrFormat("%.1f", summary.regret_p95()));
+    if (any(&v1::Experiment::has_stopping)) {
+      add("STOPPED", ShowPercent(summary.stopped()));
+      add("MEDIAN STOP",
+          summary.has_median_stopped_at() ? FormatCount(summary.median_stopped_at()) : "-");
+      add("NAMED BEST", summary.has_named_best() ? ShowPercent(summary.named_best()) : "-");
+    }
+    if (any(&v1::Experiment::has_holdout)) {
+      add("LIFT", summary.has_lift() ? ShowPercent(summary.lift()) : "-");
+      add("LIFT SHOWN", ShowPercent(summary.lift_shown()));
+    }
+    for (const auto& [name, mean] :
+         std::map<std::string, double>(summary.metrics().begin(), summary.metrics().end()))
+      add(name, ShowMean(mean));
   }
-  for (auto& row : table) row.resize(has_rule ? row.size() : 7);
+  return table;
+}
+
+std::string Show(const Table& table, int64_t runs) {
   return absl::StrCat(
-      Render(table, "lrrrrrrrrr"), "\nMeans of ", FormatCount(runs), runs == 1 ? " run" : " runs",
+      Render(table, "l" + std::string(table.front().size() - 1, 'r')), "\nMeans of ",
+      FormatCount(runs), runs == 1 ? " run" : " runs",
       ", ± their standard errors. Regret is the reward lost against the best arm.\n");
 }
 
@@ -145,11 +175,8 @@ absl::Status Simulate(const Flags& flags, Session& session) {
   ASSIGN_OR_RETURN(const Study study,
                    Study::Simulate(variants, static_cast<int>(runs), flags.scenario.seed(),
                                    static_cast<int>(threads)));
-  const bool has_rule = std::ranges::any_of(variants, [](const Variant& variant) {
-    return variant.scenario.spec.experiment().has_stopping();
-  });
   RETURN_IF_ERROR(
-      session.Print(study.simulation, Show(study.simulation, static_cast<int>(runs), has_rule)));
+      session.Print(study.simulation, Show(MakeTable(study.simulation, variants), runs)));
   if (flags.html.empty()) return absl::OkStatus();
 
   const std::string name = std::filesystem::path(flags.scenario.file).stem().string();
@@ -175,6 +202,7 @@ void AddSimulate(Command root) {
                   "thompson, equal, epsilon=0.1 or YAML; give it once for each")
       .Option("--stopping", "RULE", flags->stopping,
               "never, evidence, or YAML as in an experiment file")
+      .Option("--holdout", "SHARE", flags->holdout, "The share of requests that is held out")
       .Option("--sweep", "NAME[=VALUES]", flags->sweep,
               "Try epsilon, min_share or a dotted key of the scenario at 0,0.1,1 or FROM:TO:STEP "
               "(for epsilon, 0 to 1)")

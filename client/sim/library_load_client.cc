@@ -34,8 +34,9 @@ class LibraryLoadClient final : public LoadClient {
       done(responses);
     };
     const Feedback& item = items.front();
-    item.reward ? Next().Reward(item.decision_id, item.reward, finish)
-                : Next().Impression(item.decision_id, finish);
+    Next().Record({item.decision_id, item.kind == Feedback::kImpression, item.reward, item.metric,
+                   item.event_id, item.kind == Feedback::kRetraction},
+                  finish);
   }
 
  private:

@@ -142,11 +142,10 @@ class Load {
   }
 
   void SendDue(bool all, const PendingWork& work) {
-    std::array<std::vector<Feedback>, 2> due;
-    {
+    const auto due = [&] {
       const Lock lock(mutex_);
-      users_.TakeDue(all, due[0], due[1]);
-    }
+      return users_.TakeDue(all);
+    }();
     const size_t max_items = options_.batch > 1 ? kMaxBatchItems : 1;
     for (const std::span<const Feedback> items : due) {
       for (size_t i = 0; i < items.size(); i += max_items) {

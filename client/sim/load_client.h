@@ -30,7 +30,7 @@ class LoadClient {
 
   // Unless the client is batched, each call takes exactly one item.
   virtual void Choose(v1::BatchChooseArmRequest requests, ChooseCallback done) = 0;
-  // The items are all impressions or all rewards.
+  // The items are all of one kind.
   virtual void Record(std::span<const Feedback> items, RecordCallback done) = 0;
 
  protected:

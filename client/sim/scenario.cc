@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "client/sim/scenario_events.h"
 #include "server/base/invalid.h"
 #include "server/base/read_file.h"
 #include "server/base/status_macros.h"
@@ -247,6 +248,7 @@ absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesyste
       const std::string field = absl::StrCat("world.arms[", i, "]");
       RETURN_IF_ERROR(ResolveArm(field, arms[0], arms[i]));
       RETURN_IF_ERROR(CheckConditions(field, world, arms[i]));
+      RETURN_IF_ERROR(ResolveEvents(field, arms[i], *spec.mutable_experiment()));
     }
     RETURN_IF_ERROR(CheckChanges(world, arms));
     const auto& listed = spec.experiment().arms();

@@ -7,6 +7,12 @@
 
 namespace banditd {
 
+SimulatedUsers::SimulatedUsers(World& world, const v1::Experiment& experiment)
+    : world_(world), reward_(experiment.reward()), windows_{{"", ToMillis(reward_.window())}} {
+  for (const v1::Metric& metric : experiment.metrics())
+    windows_[metric.name()] = ToMillis(metric.window());
+}
+
 std::vector<World::AdRequest> SimulatedUsers::DrawRequests(double progress, int count) {
   world_.Advance(progress);
   std::vector<World::AdRequest> ad_requests(world_.varies() ? count : 1);
@@ -28,58 +34,82 @@ void SimulatedUsers::Serve(const World::AdRequest& ad_request,
   // An arm that an operator adds during the run is unknown here, and earns nothing.
   const int arm = world_.Find(response.arm());
   if (arm == kNoArm) return;
-  if (!reward_.confirm_impressions()) ++tally_[arm].selections;
+  if (!reward_.confirm_impressions()) ++tallies_[""][arm].selections;
   const World::UserResponse user_response = world_.DrawResponse(ad_request, arm);
   if (!user_response.shown) return;
 
   if (reward_.confirm_impressions())
-    scheduled_.push({world_.elapsed(), {response.decision_id(), arm}});
-  if (user_response.reward &&
-      (user_response.delay == 0 || user_response.delay <= ToMillis(reward_.window()))) {
-    scheduled_.push({world_.elapsed() + user_response.delay,
-                     {response.decision_id(), arm, user_response.reward}});
-  }
+    scheduled_.push({world_.elapsed(), {Feedback::kImpression, response.decision_id(), arm}});
+  if (user_response.reward)
+    Schedule(response.decision_id(), arm, {user_response.reward, user_response.delay});
+  for (const World::Event& event : user_response.further)
+    Schedule(response.decision_id(), arm, event);
   if (!user_response.reward && reward_.kind() == v1::Reward::SCORE) return;
   ++observations_;
-  reward_sum_ += ad_request.bid(arm) * user_response.reward.value_or(0);
+  reward_sum_ += ad_request.bid(arm) * user_response.earned();
   equal_split_sum_ += ad_request.equal_split;
   best_arm_sum_ += ad_request.best;
 }
 
-void SimulatedUsers::TakeDue(bool all, std::vector<Feedback>& impressions,
-                             std::vector<Feedback>& rewards) {
+// An event that would be too late is not sent, nor is a metric that the experiment lacks.
+void SimulatedUsers::Schedule(const std::string& decision_id, int arm, const World::Event& event) {
+  const auto window = windows_.find(std::string(event.metric));
+  if (window == windows_.end() ||
+      event.delay > window->second + (event.value ? 0 : ToMillis(reward_.retract_for())))
+    return;
+  scheduled_.push({world_.elapsed() + event.delay,
+                   {event.value ? Feedback::kReward : Feedback::kRetraction, decision_id, arm,
+                    event.value, window->first, std::string(event.event_id)}});
+}
+
+std::array<std::vector<Feedback>, Feedback::kKinds> SimulatedUsers::TakeDue(bool all) {
+  std::array<std::vector<Feedback>, Feedback::kKinds> due;
   for (; !scheduled_.empty() && (all || scheduled_.top().due <= world_.elapsed());
        scheduled_.pop()) {
     const Feedback& feedback = scheduled_.top().feedback;
-    (feedback.reward ? rewards : impressions).push_back(feedback);
+    due[feedback.kind].push_back(feedback);
   }
+  return due;
 }
 
 void SimulatedUsers::Acknowledge(const Feedback& feedback) {
-  tally_[feedback.arm] +=
-      feedback.reward ? Sums{.rewards = 1, .sum = *feedback.reward} : Sums{.selections = 1};
+  Sums& sums = tallies_[feedback.metric][feedback.arm];
+  if (feedback.kind == Feedback::kImpression) ++sums.selections;
+  if (feedback.reward) sums += {.rewards = 1, .sum = *feedback.reward};
+  // Only a bot's click is ever retracted.
+  if (feedback.kind == Feedback::kRetraction) sums += {.rewards = -1, .sum = -1};
 }
 
 bool SimulatedUsers::Matches(const v1::Report& before, const v1::Report& after) const {
-  std::vector<Sums> expected = tally_;
-  for (const v1::ArmReport& arm : before.arms()) {
-    const int index = world_.Find(arm.name());
-    if (index != kNoArm) expected[index] += {arm.selections(), arm.rewards(), arm.reward_sum()};
+  std::map<std::string, ArmSums> surplus = tallies_;
+  // The server adds the rewards in another order, so the sums may differ by rounding.
+  double tolerance = 1e-9;
+  for (const auto& [report, sign] : {std::pair(&before, 1), std::pair(&after, -1)}) {
+    for (const v1::ArmReport& arm : report->arms()) {
+      const int index = world_.Find(arm.name());
+      if (index == kNoArm) continue;
+      const auto add = [&, sign = sign](const std::string& metric, const auto& figures) {
+        surplus[metric][index] +=
+            {.rewards = sign * figures.rewards(), .sum = sign * figures.reward_sum()};
+        tolerance = std::max(tolerance, 1e-9 * std::abs(figures.reward_sum()));
+      };
+      surplus[""][index].selections += sign * arm.selections();
+      add("", arm);
+      for (const v1::MetricReport& metric : arm.metrics()) add(metric.name(), metric);
+    }
   }
-  return after.decisions() - before.decisions() == decisions_ &&
-         std::ranges::all_of(after.arms(), [&](const v1::ArmReport& arm) {
-           const int index = world_.Find(arm.name());
-           if (index == kNoArm) return true;
-           // The server adds the rewards in another order, so the sums may differ by rounding.
-           const Sums& sums = expected[index];
-           return arm.selections() == sums.selections && arm.rewards() == sums.rewards &&
-                  std::abs(arm.reward_sum() - sums.sum) <= 1e-9 * (1 + std::abs(sums.sum));
-         });
+  for (const auto& [metric, arms] : surplus) {
+    for (const auto& [arm, sums] : arms) {
+      if (sums.selections != 0 || sums.rewards != 0 || std::abs(sums.sum) > tolerance) return false;
+    }
+  }
+  return after.decisions() - before.decisions() == decisions_;
 }
 
 void SimulatedUsers::Summarize(sim::LoadResult& result) const {
   result.set_decisions(decisions_);
-  for (const Sums& sums : tally_) result.set_rewards(result.rewards() + sums.rewards);
+  if (const auto tally = tallies_.find(""); tally != tallies_.end())
+    result.set_rewards(tally->second.Total().rewards);
   const double observations = std::max(observations_, 1.0);
   result.set_mean_reward(reward_sum_ / observations);
   result.set_equal_split_mean_reward(equal_split_sum_ / observations);

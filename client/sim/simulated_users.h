@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <queue>
 #include <string>
 #include <vector>
@@ -9,21 +11,25 @@
 
 namespace banditd {
 
-// An impression or a reward to be sent.
+// An impression, a reward or a retraction to be sent.
 struct Feedback {
+  enum Kind { kImpression, kReward, kRetraction, kKinds };
+
+  Kind kind;
   std::string decision_id;
   int arm = kNoArm;
-  // An impression has no reward.
+  // Only a reward has one.
   std::optional<double> reward;
+  std::string metric;
+  std::string event_id;
 };
 
 // Plays a world's users against a real server. They react to its decisions, and keep a tally of
 // what it should have counted. Simulated time follows the run's progress. Not thread-safe.
 class SimulatedUsers {
  public:
-  // `reward` is the reward setting of the experiment on the server.
-  SimulatedUsers(World& world, v1::Reward reward)
-      : world_(world), reward_(std::move(reward)), tally_(world.arm_count()) {}
+  // `experiment` is the one on the server.
+  SimulatedUsers(World& world, const v1::Experiment& experiment);
 
   // Returns `count` requests, or a single one if all requests are the same.
   std::vector<World::AdRequest> DrawRequests(double progress, int count);
@@ -31,9 +37,8 @@ class SimulatedUsers {
   // Shows the chosen arm to a user, and schedules any impression and reward that follow.
   void Serve(const World::AdRequest& ad_request, const v1::ChooseArmResponse& response);
 
-  // Moves the feedback that is due into the two vectors. With `all`, it moves everything that is
-  // left.
-  void TakeDue(bool all, std::vector<Feedback>& impressions, std::vector<Feedback>& rewards);
+  // Returns the feedback that is due, by its kind. With `all`, it returns everything that is left.
+  std::array<std::vector<Feedback>, Feedback::kKinds> TakeDue(bool all);
 
   // Adds feedback that the server has counted to the tally.
   void Acknowledge(const Feedback& feedback);
@@ -51,10 +56,14 @@ class SimulatedUsers {
     bool operator<(const ScheduledFeedback& other) const { return due > other.due; }
   };
 
+  void Schedule(const std::string& decision_id, int arm, const World::Event& event);
+
   World& world_;
   const v1::Reward reward_;
   std::priority_queue<ScheduledFeedback> scheduled_;
-  std::vector<Sums> tally_;
+  // The key of both is a metric's name, which is empty for the reward.
+  std::map<std::string, Millis> windows_;
+  std::map<std::string, ArmSums> tallies_;
   int64_t decisions_ = 0;
   // An observation is a decision that was shown and, if rewards are scores, was given one. The sums
   // are over the observations.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <memory>
-#include <queue>
 
+#include "client/sim/pending_events.h"
 #include "client/sim/world.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/limits.h"
@@ -48,22 +48,17 @@ class Simulator {
           {static_cast<double>(made_), reward_ / std::max(counted_, 1.0), regret_,
            std::exchange(recent_best_, 0) / std::max(std::exchange(recent_, 0), 1.0)});
     }
-    if (truth_) {
-      result_.ending = ReportAndTruth{
-          MakeReport(*definition_, experiment_->statistics().Committed(), TimeAt(made_)),
-          truth_->Finish()};
+    if (truth_ || definition_->holdout_share() > 0 || !definition_->metrics().empty()) {
+      const v1::Report report =
+          MakeReport(*definition_, experiment_->statistics().Committed(), TimeAt(made_));
+      if (report.has_lift()) *result_.result.mutable_lift() = report.lift();
+      *result_.result.mutable_metrics() = report.metrics();
+      if (truth_) result_.ending = ReportAndTruth{report, truth_->Finish()};
     }
     return Finish();
   }
 
  private:
-  struct LateReward {
-    Millis arrival;
-    double value;
-    Decision decision;
-    bool operator<(const LateReward& other) const { return arrival > other.arrival; }
-  };
-
   int64_t MaxStepSize() const {
     int64_t max_step = std::min<int64_t>(spec_.decisions() / kMinStepsPerRun, kMaxBatchItems);
     if (spec_.world().has_base_rate_swing()) {
@@ -126,27 +121,14 @@ class Simulator {
     if (decision.awaits_impression) CountImpression(*definition_, decision, delta);
     const v1::Reward& rule = definition_->experiment().reward();
     if (user_response.reward || rule.kind() != v1::Reward::SCORE) counted_ += weight;
-    if (!user_response.reward) return;
-
-    const absl::StatusOr<double> value = RewardValue(rule, user_response.reward);
-    if (!value.ok()) {
-      status_ = value.status();
-      return;
-    }
-    reward_ += weight * ad_request.bid(decision.arm) * *value;
-    if (user_response.delay == 0) {
-      CountReward(*definition_, decision, *value, decision.time, delta);
-    } else if (user_response.delay <= decision.window) {
-      late_.push({decision.time + user_response.delay, *value, decision});
-    }
+    if (!user_response.reward && user_response.further.empty()) return;
+    reward_ += weight * ad_request.bid(decision.arm) * user_response.earned();
+    status_.Update(pending_.Add(*definition_, decision, user_response, delta));
   }
 
   // Commits the step's decisions with the rewards that have come by `now`, as a server would.
   void Deliver(Millis now, Statistics& delta) {
-    for (; !late_.empty() && late_.top().arrival <= now; late_.pop()) {
-      CountReward(*definition_, late_.top().decision, late_.top().value, late_.top().arrival,
-                  delta);
-    }
+    pending_.Deliver(*definition_, now, delta);
     experiment_->statistics().CommitInMemory(delta);
     experiment_->replanner().ReplanIfDue();
     experiment_->PlanTransition(now);
@@ -183,7 +165,7 @@ class Simulator {
   std::unique_ptr<Experiment> experiment_;
   std::vector<World::AdRequest> ad_requests_;
   std::vector<const v1::ChooseArmRequest*> requests_;
-  std::priority_queue<LateReward> late_;
+  PendingEvents pending_;
   std::optional<TruthTracker> truth_;
   absl::Status status_;
 

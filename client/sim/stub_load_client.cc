@@ -30,10 +30,15 @@ class StubLoadClient final : public LoadClient {
   }
 
   void Record(std::span<const Feedback> items, RecordCallback done) override {
-    if (items.front().reward) {
+    const Feedback::Kind kind = items.front().kind;
+    if (kind == Feedback::kReward) {
       Record<v1::BatchRecordRewardRequest, v1::BatchRecordRewardResponse, v1::RecordRewardRequest,
              v1::RecordRewardResponse>(&Stub::BatchRecordReward, &Stub::RecordReward, items,
                                        std::move(done));
+    } else if (kind == Feedback::kRetraction) {
+      Record<v1::BatchRetractRewardRequest, v1::BatchRetractRewardResponse,
+             v1::RetractRewardRequest, v1::RetractRewardResponse>(
+          &Stub::BatchRetractReward, &Stub::RetractReward, items, std::move(done));
     } else {
       Record<v1::BatchRecordImpressionRequest, v1::BatchRecordImpressionResponse,
              v1::RecordImpressionRequest, v1::RecordImpressionResponse>(
@@ -84,8 +89,11 @@ class StubLoadClient final : public LoadClient {
     for (const Feedback& item : items) {
       Request& request = *batch.add_requests();
       request.set_decision_id(item.decision_id);
-      if constexpr (std::is_same_v<Request, v1::RecordRewardRequest>)
+      if constexpr (std::is_same_v<Request, v1::RecordRewardRequest>) {
         request.set_reward(item.reward.value_or(1));
+        if (!item.metric.empty()) request.set_metric(item.metric);
+        if (!item.event_id.empty()) request.set_event_id(item.event_id);
+      }
     }
     const std::function<void(const BatchResponse&)> finish =
         [done = std::move(done)](const BatchResponse& answers) {

@@ -45,6 +45,21 @@ void AddToMean(const std::vector<CurvePoint>& curve, int runs, std::vector<Curve
   }
 }
 
+void SummarizeReports(const std::vector<sim::Simulation::Run>& runs,
+                      sim::Simulation::Summary& summary) {
+  const auto count = static_cast<double>(runs.size());
+  std::vector<double> lifts;
+  double shown = 0;
+  for (const sim::Simulation::Run& run : runs) {
+    for (const v1::MetricReport& metric : run.metrics())
+      (*summary.mutable_metrics())[metric.name()] += metric.mean_reward() / count;
+    if (run.has_lift()) lifts.push_back(run.lift().mean());
+    if (run.lift().low() > 0 || run.lift().high() < 0) ++shown;
+  }
+  if (!lifts.empty()) summary.set_lift(MeanAndStandardError(lifts).first);
+  summary.set_lift_shown(shown / count);
+}
+
 }  // namespace
 
 sim::Simulation::Summary Summarize(const std::vector<sim::Simulation::Run>& runs) {
@@ -71,6 +86,7 @@ sim::Simulation::Summary Summarize(const std::vector<sim::Simulation::Run>& runs
   summary.set_regret_error(regret_error);
   summary.set_regret_p95(Percentile(regrets, 0.95));
   summary.set_stopped(static_cast<double>(stops.size()) / static_cast<double>(runs.size()));
+  SummarizeReports(runs, summary);
   if (stops.empty()) return summary;
   summary.set_named_best(named_best / static_cast<double>(stops.size()));
   // A run that never stopped is right-censored: it ranks after every run that did. So the median

@@ -8,6 +8,13 @@
 #include "server/engine/definition/definition.h"
 
 namespace banditd {
+namespace {
+
+double DrawUniform(const sim::World::Range& range, Random& random) {
+  return std::lerp(range.min(), range.max(), Uniform(random));
+}
+
+}  // namespace
 
 Random SeededRandom(uint64_t seed, int run, int purpose) {
   std::seed_seq sequence{static_cast<uint32_t>(seed), static_cast<uint32_t>(seed >> 32),
@@ -50,11 +57,11 @@ void World::AddArm(sim::World::Arm spec) {
                                                                    : world.click_delay_mean()))};
   if (world.has_click_delay_spread()) delay.spread = world.click_delay_spread();
   if (spec.has_click_delay_spread()) delay.spread = spec.click_delay_spread();
-  // mean_value is the middle of a uniform range, or else the mean of the log-normal noise,
-  // exp(noise^2 / 2). Clicks have no noise, so for them it is 1.
+  // mean_value is the middle of a uniform range less refunds, or else the mean of the log-normal
+  // noise, exp(noise^2 / 2). Clicks have no noise, so for them it is 1.
   arms_.push_back({spec,
                    is_click ? std::exp(std::pow(world.viewing_time().noise(), 2) / 2)
-                            : (range.min() + range.max()) / 2,
+                            : (range.min() + range.max()) / 2 * (1 - spec.refunded()),
                    delay});
 }
 
@@ -75,6 +82,7 @@ v1::Experiment World::experiment() const {
 
 bool World::Advance(double progress) {
   const sim::World& world = scenario_.world();
+  progress_ = progress;
   elapsed_ = static_cast<Millis>(progress * static_cast<double>(ToMillis(scenario_.duration())));
   if (world.has_base_rate_swing()) {
     const double cycles = static_cast<double>(elapsed_) /
@@ -167,37 +175,55 @@ void World::DrawBids(AdRequest& ad_request) {
   for (const int arm : ad_request.eligible) {
     const sim::World::Range* range = arm_rates_[arm].bid;
     if (range == nullptr) continue;
-    ad_request.bids[arm] = std::lerp(range->min(), range->max(), Uniform(random_));
+    ad_request.bids[arm] = DrawUniform(*range, random_);
     (*ad_request.request.mutable_bids())[name(arm)] = ad_request.bids[arm];
   }
 }
 
 World::UserResponse World::DrawResponse(const AdRequest& ad_request, int index) {
+  const Arm& arm = arms_[index];
+  if (arm.spec.shown() < 1 && Uniform(random_) >= arm.spec.shown()) return {.shown = false};
+  UserResponse user_response{.reward = DrawReward(ad_request, index)};
+  if (user_response.reward) user_response.delay = arm.delay.Draw(random_);
+  DrawFurtherEvents(arm, user_response);
+  return user_response;
+}
+
+std::optional<double> World::DrawReward(const AdRequest& ad_request, int index) {
   Arm& arm = arms_[index];
   const sim::World::Arm& spec = arm.spec;
-  if (spec.shown() < 1 && Uniform(random_) >= spec.shown()) return {.shown = false};
-  UserResponse user_response;
-  if (arm.served < spec.first_rewards_size()) {
-    user_response.reward = spec.first_rewards(arm.served++);
-  } else if (scenario_.world().has_viewing_time()) {
-    user_response.reward =
-        ad_request.rates[index] * std::exp(scenario_.world().viewing_time().noise() *
-                                           std::normal_distribution<double>()(random_));
-  } else if (Uniform(random_) >= ad_request.rates[index]) {
-    return user_response;
-  } else if (spec.has_score()) {
-    user_response.reward =
-        std::floor(std::lerp(spec.score().min(), spec.score().max() + 1, Uniform(random_)));
-  } else if (spec.has_revenue()) {
-    const double noise =
-        spec.revenue_spread() > 0 ? LogNormalNoise(spec.revenue_spread(), random_) : 1;
-    user_response.reward =
-        noise * std::lerp(spec.revenue().min(), spec.revenue().max(), Uniform(random_));
-  } else {
-    user_response.reward = 1;
+  if (arm.served < spec.first_rewards_size()) return spec.first_rewards(arm.served++);
+  if (scenario_.world().has_viewing_time()) {
+    return ad_request.rates[index] * std::exp(scenario_.world().viewing_time().noise() *
+                                              std::normal_distribution<double>()(random_));
   }
-  user_response.delay = arm.delay.Draw(random_);
-  return user_response;
+  if (Uniform(random_) >= ad_request.rates[index]) return std::nullopt;
+  if (spec.has_score())
+    return std::floor(std::lerp(spec.score().min(), spec.score().max() + 1, Uniform(random_)));
+  if (!spec.has_revenue()) return 1;
+  const double noise =
+      spec.revenue_spread() > 0 ? LogNormalNoise(spec.revenue_spread(), random_) : 1;
+  return noise * DrawUniform(spec.revenue(), random_);
+}
+
+void World::DrawFurtherEvents(const Arm& arm, UserResponse& user_response) {
+  std::vector<Event>& events = user_response.further;
+  if (user_response.reward && arm.spec.refunded() > 0 && Uniform(random_) < arm.spec.refunded()) {
+    user_response.refunded = true;
+    events.push_back({.value = -*user_response.reward,
+                      .delay = user_response.delay + arm.delay.Draw(random_),
+                      .event_id = "refund"});
+  }
+  for (const sim::World::Metric& metric : arm.spec.metrics()) {
+    if (Uniform(random_) >= metric.rate()) continue;
+    const double value = metric.has_revenue() ? DrawUniform(metric.revenue(), random_) : 1;
+    events.push_back({value, arm.delay.Draw(random_), metric.name()});
+  }
+  if (!arm.spec.has_bot() || user_response.reward) return;
+  const sim::World::Bot& bot = arm.spec.bot();
+  if (progress_ < bot.from() || progress_ >= bot.until() || Uniform(random_) >= bot.ctr()) return;
+  events.push_back({.value = 1});
+  if (bot.has_retracted_after()) events.push_back({.delay = ToMillis(bot.retracted_after())});
 }
 
 double World::BaseExpectedReward(int arm) const {

@@ -38,11 +38,27 @@ class World {
     double bid(int arm) const { return bids.empty() ? 1 : bids[arm]; }
   };
 
+  // Something that a selector reports of a decision, `delay` after it. Its text lasts until the
+  // next Advance().
+  struct Event {
+    // A retraction has none.
+    std::optional<double> value;
+    Millis delay = 0;
+    absl::string_view metric;
+    absl::string_view event_id;
+  };
+
   // A user's response to an arm. The reward, if there is one, arrives after `delay`.
   struct UserResponse {
     bool shown = true;
     std::optional<double> reward;
     Millis delay = 0;
+    // Whether `further` has a refund of the reward.
+    bool refunded = false;
+    // Refunds, metrics, and a bot's click and its retraction.
+    std::vector<Event> further;
+
+    double earned() const { return refunded ? 0 : reward.value_or(0); }
   };
 
   // The scenario must outlive the world.
@@ -113,6 +129,8 @@ class World {
   bool ReplaceArms();
   void DrawEligible(AdRequest& ad_request);
   void DrawBids(AdRequest& ad_request);
+  std::optional<double> DrawReward(const AdRequest& ad_request, int arm);
+  void DrawFurtherEvents(const Arm& arm, UserResponse& user_response);
 
   const sim::Scenario& scenario_;
   // The arms' rates have their own generator, so that every policy faces the same rates.
@@ -128,6 +146,7 @@ class World {
   int changes_made_ = 0;
   bool varies_eligibility_ = false;
   bool has_bids_ = false;
+  double progress_ = 0;
   Millis elapsed_ = 0;
   double base_rate_ = 1;
 };

@@ -97,6 +97,8 @@ absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double>
     return Invalid("reward", "is missing; a ", v1::Reward::Kind_Name(rule.kind()),
                    " needs a value");
   }
+  if (*reward < 0 && rule.min() == 0 && rule.kind() == v1::Reward::REVENUE)
+    return Invalid("reward", "is ", *reward, "; for refunds, set the experiment's `min` below 0");
   RETURN_IF_ERROR(CheckRange("reward", *reward, rule.min(), rule.max()));
   // Estimates divide by sums of squared rewards, and the square of a far smaller value would be 0.
   return std::abs(*reward) < 1e-100 ? 0 : *reward;
@@ -139,13 +141,6 @@ void CountChange(const Definition& definition, const Decision& decision, int met
     delta.Of(metric).retracted[decision.arm] +=
         {.rewards = before.events - after.events, .sum = before.total - after.total};
   }
-}
-
-void CountReward(const Definition& definition, const Decision& decision, double value, Millis now,
-                 Statistics& delta) {
-  Ledger ledger;
-  ledger.Record(0, value, DelayBucket(now - decision.time), definition.rule(kReward)).IgnoreError();
-  CountChange(definition, decision, kReward, {}, ledger.Sum(), now, delta);
 }
 
 }  // namespace banditd

@@ -28,8 +28,4 @@ void CountImpression(const Definition& definition, const Decision& decision, Sta
 void CountChange(const Definition& definition, const Decision& decision, int metric,
                  const Tally& before, const Tally& after, Millis now, Statistics& delta);
 
-// Adds to `delta` a decision's first reward, which came at `now`.
-void CountReward(const Definition& definition, const Decision& decision, double value, Millis now,
-                 Statistics& delta);
-
 }  // namespace banditd

@@ -77,7 +77,8 @@ absl::StatusOr<bool> Ledger::Retract(uint64_t event) {
           "decision_id: its reward cannot be retracted, as banditd 0.1.0 counted any that it had "
           "and kept no record of the value");
     }
-    *this = {};
+    cap_ = 0;
+    events_.clear();
     return all_retracted_ = true;
   }
   const Event retracted{event, 1, kRetracted};

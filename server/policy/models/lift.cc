@@ -39,14 +39,12 @@ Level LevelOf(bool is_score, const LiftSums& sums) {
 }
 
 // Returns the variance that the difference of the levels would have if the groups were alike.
-double PooledVariance(bool is_score, const LiftSums& all, double policy_variance) {
-  if (!is_score) return all.Get(kPooledSquares);
-  // Each group's weights add up to about the number of all scores.
+double PooledVariance(bool is_score, const LiftSums& all) {
+  if (!is_score) return all.Get(kVYY);
   const double mean = all.Get(kWY) / all.Get(kW);
-  const double count = all.Get(kW) / 2;
-  const double spread =
-      std::max(all.Get(kPooledSquares) - mean * mean * count * count / all.Get(kInformation), 0.0);
-  return std::max(spread / (count * count), policy_variance);
+  const auto count = static_cast<double>(all.rewards);
+  const double squares = all.Get(kVYY) - 2 * mean * all.Get(kVY) + mean * mean * all.Get(kV);
+  return std::max(squares, 0.0) / (count * count);
 }
 
 // Widens `ratio` to hold the solutions of a x^2 - 2 b x + c <= 0, where a is positive.
@@ -59,8 +57,7 @@ void IncludeRoots(double a, double b, double c, Assessment::Estimate& ratio) {
 }  // namespace
 
 // As in Fieller's method (1954), the interval has each ratio R for which
-//   (policy - R * holdout)^2 <= z^2 * max(policy_variance + R^2 * holdout_variance, R *
-//   pooled_variance)
+//   (policy - R holdout)^2 <= z^2 max(policy_variance + R^2 holdout_variance, R pooled_variance)
 // The second variance is needed with rare large sales, of which a small holdout may have had none.
 Lift Lift::Of(v1::Reward::Kind kind, const SumMap<bool, LiftSums>& groups) {
   const LiftSums all = groups.Total();
@@ -69,7 +66,7 @@ Lift Lift::Of(v1::Reward::Kind kind, const SumMap<bool, LiftSums>& groups) {
   const bool is_score = kind == v1::Reward::SCORE;
   const Level policy = LevelOf(is_score, groups.Get(false));
   const Level holdout = LevelOf(is_score, groups.Get(true));
-  const double pooled_variance = PooledVariance(is_score, all, policy.variance);
+  const double pooled_variance = PooledVariance(is_score, all);
   const double z2 = BoundarySquared(information);
 
   Lift lift;

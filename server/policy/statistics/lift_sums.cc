@@ -7,9 +7,9 @@ namespace banditd {
 LiftSums LiftSums::Of(double share, bool held_out, double reward, Millis time, int sign) {
   const double w = 1 / (held_out ? share : 1 - share);
   const double y = reward;
-  const double coin = share * (1 - share);
-  const std::array<double, kSums> terms{w,   w * y, w * w, w * w * y, w * w * y * y, y * y / coin,
-                                        coin};
+  const double v = 1 / (share * (1 - share));
+  const std::array<double, kSums> terms{w, w * y, w * w,     w * w * y, w * w * y * y,
+                                        v, v * y, v * y * y, 1 / v};
   LiftSums lift{sign, time, time};
   for (size_t i = 0; i < terms.size(); ++i) lift.sums[i].high = sign * terms[i];
   return lift;

@@ -18,8 +18,11 @@ struct LiftSums {
     kWW,
     kWWY,
     kWWYY,
-    // y^2 / (h (1 - h)), which is the variance that the coin gives to w y less the other group's.
-    kPooledSquares,
+    // With v = 1 / (h (1 - h)), v y^2 is the variance that the coin gives to the difference between
+    // the groups' sums of w y.
+    kV,
+    kVY,
+    kVYY,
     // h (1 - h), which is what one reward tells of the difference.
     kInformation,
     kSums,

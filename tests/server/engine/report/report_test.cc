@@ -1,8 +1,8 @@
 #include "server/engine/report/report.h"
 
 #include "server/engine/definition/edits.h"
-#include "server/engine/ids/counting.h"
 #include "server/engine/ids/decision.h"
+#include "tests/support/counting.h"
 #include "tests/support/helpers.h"
 
 namespace banditd {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "server/engine/definition/edits.h"
-#include "server/engine/ids/counting.h"
 #include "server/engine/ids/decision.h"
 #include "server/policy/plans/policy.h"
+#include "tests/support/counting.h"
 #include "tests/support/helpers.h"
 
 namespace banditd {
