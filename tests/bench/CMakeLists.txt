@@ -13,6 +13,12 @@ target_link_libraries(worlds_bench PRIVATE banditd_random_worlds)
 add_executable(evidence_bench evidence_bench.cc)
 target_link_libraries(evidence_bench PRIVATE banditd_test_support)
 
+add_executable(lift_bench lift_bench.cc)
+target_link_libraries(lift_bench PRIVATE banditd_sim)
+
+add_executable(priors_bench priors_bench.cc)
+target_link_libraries(priors_bench PRIVATE banditd_test_support)
+
 add_executable(replicas_bench replicas_bench.cc)
 target_link_libraries(replicas_bench PRIVATE banditd_test_server)
 

@@ -1,4 +1,5 @@
 #include "client/eval/evaluation.pb.h"
+#include "client/eval/log_rows.h"
 #include "client/sim/scenario.pb.h"
 #include "google/protobuf/util/json_util.h"
 #include "server/base/read_file.h"
@@ -182,6 +183,62 @@ TEST_F(Banditctl, SimulateRunsEveryExampleAndDrawsASweep) {
   EXPECT_THAT(Must(ReadFile(folder / "page")),
               AllOf(HasSubstr("Final mean reward against epsilon"), Not(HasSubstr("<script")),
                     Not(HasSubstr("http"))));
+}
+
+TEST_F(Banditctl, CountsEventsAndRetractsAList) {
+  EXPECT_THAT(
+      Ok({"create", "-f", Example("experiments/shop.yaml")}),
+      AllOf(HasSubstr("complaint: CLICK"), HasSubstr("10% of requests"), HasSubstr("in 12,500")));
+  const auto choose = [&] {
+    return Json<v1::ChooseArmResponse>({"choose", "shop", "--baseline", "hats"}).decision_id();
+  };
+  const Words ids{choose(), choose(), choose()};
+  for (const std::string& id : ids) {
+    Ok({"reward", id, "30", "--event-id", "order"});
+    Ok({"reward", id, "-5", "--event-id", "refund"});
+    Ok({"reward", id, "--metric", "complaint"});
+  }
+  const std::string list =
+      folder.Write("list.csv", "decision_id,metric,event_id\n" + ids[0] + "\nforged\n" + ids[1] +
+                                   ",,refund\n" + ids[2] + ",complaint\n" + ids[0] + "\n");
+  const Finished first = server.Ctl({"retract", "-f", list});
+  EXPECT_EQ(first.code, 2);
+  EXPECT_THAT(first.out,
+              testing::ContainsRegex("APPLIED +3\nDUPLICATE +1\nEXPIRED +0\nINVALID_ARGUMENT +1"));
+  EXPECT_THAT(first.err, HasSubstr("line 3: decision_id"));
+  EXPECT_THAT(Ok({"retract", ids[0]}), testing::ContainsRegex("DUPLICATE +1"));
+
+  Ok({"reset", "shop"});
+  const auto report = Json<v1::Report>({"report", "shop"});
+  EXPECT_EQ(report.reward_sum(), 55);
+  EXPECT_EQ(report.metrics(0).rewards(), 2);
+  EXPECT_THAT(Ok({"report", "shop"}), HasSubstr("in no figure above: 3, with a sum of 20"));
+  EXPECT_EQ(Ok({"report", "shop", "--final", "--csv"}),
+            "hour,arm,selections,rewards,reward_sum,window\n");
+  ExpectFailure({"report", "shop", "--metric", "sale"}, 2, "--metric");
+
+  // The decision log comes to the same.
+  server.Stop();
+  double logged = 0;
+  Must(Must(OpenLogRows({.paths = {folder / "log"}}))->Read([&](const Row& row) {
+    logged += row.reward;
+    return absl::OkStatus();
+  }));
+  EXPECT_EQ(logged, 55);
+}
+
+TEST_F(Banditctl, LoadTalliesBotsRefundsAndMetrics) {
+  const std::string refunds = folder.Write("refunds.yaml",
+                                           "world: {click_delay_mean: 1h, arms: [{name: A, ctr: "
+                                           "0.2, revenue: {max: 9}, refunded: 0.3}]}");
+  for (const Words& way : {Words{}, Words{"--batch", "64"}}) {
+    const Words load = Words{"load", "--decisions", "4000"} + way;
+    const auto result =
+        Json<sim::LoadResult>(load + Words{"--scenario", Example("scenarios/click-fraud.yaml")});
+    EXPECT_TRUE(result.tally_matches());
+    EXPECT_GT(result.report().retracted_rewards(), 0);
+    EXPECT_TRUE(Json<sim::LoadResult>(load + Words{"--scenario", refunds}).tally_matches());
+  }
 }
 
 }  // namespace

@@ -36,8 +36,12 @@ v1::Report RawFigures(const v1::Report& report) {
 }
 
 std::string RawJson(fixture::Contents contents) {
-  for (fixture::Contents::Experiment& entry : *contents.mutable_experiments())
+  for (fixture::Contents::Experiment& entry : *contents.mutable_experiments()) {
     *entry.mutable_report() = RawFigures(entry.report());
+    // The release had neither of these.
+    entry.mutable_definition()->mutable_reward()->clear_retract_for();
+    for (v1::HourlyTotal& total : *entry.mutable_totals()) total.clear_final();
+  }
   return ToJson(contents, true);
 }
 

@@ -1,5 +1,6 @@
 // Reads the input as each kind of stored blob, and serves whatever is accepted.
 
+#include <cmath>
 #include <cstdlib>
 #include <vector>
 
@@ -20,6 +21,8 @@ std::vector<DefinitionPtr> MakeDefinitions() {
   experiments[1].mutable_policy()->mutable_epsilon_greedy()->mutable_constant();
   experiments[2].mutable_reward()->set_kind(v1::Reward::REVENUE);
   experiments[3].add_features()->set_name("x");
+  experiments[2].add_metrics()->set_name("m");
+  experiments[2].mutable_holdout()->set_share(0.5);
   std::vector<DefinitionPtr> definitions;
   for (v1::Experiment& experiment : experiments) {
     experiment.set_name("e");
@@ -55,6 +58,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   if (const auto definition = banditd::DecodeDefinition(bytes); definition.ok())
     banditd::Serve(*definition, {});
+
+  if (const auto ledger = banditd::Ledger::Decode(bytes);
+      ledger && !std::isfinite(ledger->Sum().capped))
+    std::abort();
+  if (banditd::LedgerPage page; page.AddNewer(bytes) && !page.AddOlder(page.Encode())) std::abort();
 
   if (banditd::stored::Record record; record.ParseFromArray(data, static_cast<int>(size))) {
     banditd::DedupCache(size).Apply(record, 1, 0).IgnoreError();

@@ -114,21 +114,18 @@ class TestEngine {
     return Record(request);
   }
 
-  // Brings the plan of "e" up to date at once, as every edit does.
-  void Replan() {
-    Must(operations.Pause(Named<v1::PauseExperimentRequest>(), "test"));
-    Must(operations.Resume(Named<v1::ResumeExperimentRequest>(), "test"));
+  // `fields` is YAML, such as "metric: sale, reward: 5".
+  template <typename Request = v1::RecordRewardRequest>
+  absl::StatusOr<v1::Outcome> Send(const std::string& id, const std::string& fields) {
+    auto request = Yaml<Request>("{" + fields + "}");
+    request.set_decision_id(id);
+    return Record(request);
   }
 
-  bool IsAsleep() const { return engine.ReadGauges().awake_experiments == 0; }
-  absl::Status Stop() { return engine.Stop(); }
+  absl::StatusOr<v1::Outcome> Retract(const std::string& id, const std::string& fields = "") {
+    return Send<v1::RetractRewardRequest>(id, fields);
+  }
 
-  std::atomic<Millis> now;
-  Engine engine;
-  Allocator& allocator;
-  Operations& operations;
-
- private:
   template <typename Request>
   absl::StatusOr<v1::Outcome> Record(const Request& request) {
     const auto result = std::make_shared<std::promise<absl::StatusOr<v1::Outcome>>>();
@@ -142,6 +139,30 @@ class TestEngine {
     }));
     return result->get_future().get();
   }
+
+  absl::StatusOr<v1::Experiment> Reset(const std::string& arm = "") {
+    auto request = Named<v1::ResetExperimentRequest>();
+    request.set_arm(arm);
+    return operations.Reset(request, "test");
+  }
+
+  v1::ListTotalsResponse Totals() {
+    return Must(operations.ListTotals(Named<v1::ListTotalsRequest>()));
+  }
+
+  // Brings the plan of "e" up to date at once, as every edit does.
+  void Replan() {
+    Must(operations.Pause(Named<v1::PauseExperimentRequest>(), "test"));
+    Must(operations.Resume(Named<v1::ResumeExperimentRequest>(), "test"));
+  }
+
+  bool IsAsleep() const { return engine.ReadGauges().awake_experiments == 0; }
+  absl::Status Stop() { return engine.Stop(); }
+
+  std::atomic<Millis> now;
+  Engine engine;
+  Allocator& allocator;
+  Operations& operations;
 };
 
 }  // namespace banditd

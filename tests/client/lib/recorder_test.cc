@@ -212,5 +212,18 @@ TEST_F(RecorderTest, AppliesEachItemOnceUnderManyThreadsAndFailures) {
   }
 }
 
+TEST_F(RecorderTest, ARetractionTakesItsOwnCallAndBadTextIsRefusedAlone) {
+  Start();
+  EXPECT_EQ(Record({.decision_id = "id", .event_id = "\xFF"}).code, grpc::INVALID_ARGUMENT);
+  const Result& result = Record({.decision_id = "id", .metric = "sale", .is_retraction = true});
+  retractions.Serve([](const auto& batch, auto& response) {
+    EXPECT_EQ(batch.requests(0).metric(), "sale");
+    response.add_responses()->set_outcome(v1::EXPIRED);
+    return grpc::Status();
+  });
+  recorder.reset();
+  EXPECT_EQ(result.outcome, v1::EXPIRED);
+}
+
 }  // namespace
 }  // namespace banditd

@@ -55,6 +55,10 @@ Statistics RandomStatistics(int seed) {
     statistics.Expose(trial, /*confirmed=*/seed % 3 == 0);
     statistics.largest.Add(trial, reward);
     statistics.losses += std::max(0.0, -reward);
+    for (ArmSums* sums : {&statistics.unlearned, &statistics.repeats, &statistics.retracted,
+                          &statistics.Of(2).learned})
+      (*sums)[arm] += {below(9), 1, reward};
+    statistics.lift[below(2) == 1] += LiftSums::Of(0.3, true, reward, time, 1);
     statistics.Coarsen();
     statistics.context.samples[below(3)].Add(Uniform(random));
   }
