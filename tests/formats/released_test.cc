@@ -3,6 +3,7 @@
 
 #include "server/store/check.h"
 #include "tests/formats/released_store.h"
+#include "tests/support/test_engine.h"
 
 namespace banditd {
 namespace {
@@ -35,6 +36,25 @@ TEST_P(ReleasedStoreTest, OpensWholeAndCountsItsPendingIdsOnce) {
   EXPECT_LE(after.rows_without_checksum, released.store().CountRows("hours") +
                                              released.store().CountRows("marks") +
                                              released.store().CountRows("audit"));
+}
+
+TEST_P(ReleasedStoreTest, OnlyARewardThatItDidNotCountCanBeRetracted) {
+  const ReleasedStore released(GetParam());
+  TestEngine engine(released.store(), released.fixture().time());
+  std::set<std::string> seen;
+  std::set<v1::Outcome> tried;
+  for (const fixture::Feedback& feedback : released.fixture().feedback()) {
+    const std::string& id = feedback.decision_id();
+    if (feedback.is_impression() || !seen.insert(id).second) continue;
+    tried.insert(feedback.outcome());
+    if (feedback.outcome() == v1::DUPLICATE) {
+      EXPECT_THAT(engine.Retract(id), FailsWith(absl::StatusCode::kFailedPrecondition, "0.1.0"));
+    } else if (feedback.outcome() == v1::APPLIED) {
+      Must(engine.Reward(id, feedback.reward()));
+      EXPECT_EQ(Must(engine.Retract(id)), v1::APPLIED);
+    }
+  }
+  EXPECT_THAT(tried, testing::IsSupersetOf({v1::APPLIED, v1::DUPLICATE}));
 }
 
 }  // namespace
