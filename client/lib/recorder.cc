@@ -25,7 +25,7 @@ grpc::Status CheckFeedback(const Client::Feedback& feedback) {
   if (!IsUtf8(feedback.event_id)) return NotUtf8("event_id");
   if (feedback.is_impression && feedback.is_retraction)
     return {grpc::INVALID_ARGUMENT, "is_retraction: an impression cannot be retracted"};
-  return grpc::Status::OK;
+  return {};
 }
 
 // Makes the request for a reward or a retraction.

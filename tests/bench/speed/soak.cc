@@ -105,7 +105,7 @@ void Soak() {
   Heading("Ten minutes with a 30 s window, at twice the rewards that SQLite takes on a slow disk");
   // On a fast disk the store takes more than one core of callers can offer.
   ServerUnderTest subject({}, {"env", "LD_PRELOAD=" SLOW_DISK});
-  subject.TrainMany(1, "reward: {window: 30s}", 0);
+  subject.TrainMany(1, "reward: {window: 30s, retract_for: 1s}", 0);
   Clickers clickers(subject.client());
   // These callers are too few to be refused, so the store sets their pace.
   const auto at_capacity = [&] {

@@ -74,7 +74,7 @@ TEST_P(AllocatorTest, ADecisionKeepsItsWindowAndIsNeverCountedAgain) {
   // Once the dedup bit is purged, not even a clock that goes back lets the repeat in.
   engine.now += 11 * kSecond;
   ASSERT_TRUE(Eventually([&] { return store.CountRows("marks") == 1; }));
-  engine.now += kHour;
+  engine.now += kHour + kDefaultRetractFor;
   ASSERT_TRUE(Eventually([&] { return store.CountRows("marks") == 0; }));
   engine.now = TestEngine::kStart;
   EXPECT_EQ(Must(engine.Reward(decisions[0].decision_id())), v1::EXPIRED);

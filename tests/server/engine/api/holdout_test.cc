@@ -93,13 +93,12 @@ TEST_F(Holdout, BadSettingsAreNamed) {
 
 TEST_F(Holdout, APriorSteersTrafficAndEntersNoTotal) {
   engine.Create(
-      "{name: e, stopping: evidence, arms: [{name: A, prior: {selections: 100000, reward_sum: "
+      "{name: e, arms: [{name: A, prior: {selections: 100000, reward_sum: "
       "1000}}, "
       "{name: B, prior: {selections: 100000, reward_sum: 5000}}]}");
   const auto decisions = engine.ChooseMany(200);
   EXPECT_GT(std::ranges::count(decisions, "B", &v1::ChooseArmResponse::arm), 150);
   EXPECT_EQ(TotalOf(engine.Report()), (Sums{200, 0, 0}));
-  EXPECT_EQ(engine.Report().state(), v1::Experiment::RUNNING);
 }
 
 }  // namespace

@@ -197,7 +197,7 @@ TEST_F(Replicas, OneThatFellBehindTheLogReloadsAndKeepsItsOwnDecisions) {
 }
 
 TEST_F(Replicas, ADeadOneLeavesNothingBehind) {
-  Create("{name: e, arms: [A], reward: {window: 1m}}");
+  Create("{name: e, arms: [A], reward: {window: 1m, retract_for: 1m}}");
   Must((*this)[0].Reward((*this)[0].Choose().decision_id()));
   replicas[0].reset();
   EXPECT_TRUE(Eventually([&] {

@@ -133,8 +133,8 @@ TEST(Keyring, ANewKeyWaitsForReplicasAndAnOldOneForItsIds) {
   EXPECT_FALSE(Keyring(first).Open(Keyring(second).Seal(Sample(kDay + 20 * kSecond))).ok());
 
   const std::string id = Keyring(first).Seal(Sample(kDay));
-  EXPECT_TRUE(Keyring(Must(Keyring::Rotate(second, 31 * kDay))).Open(id).ok());
-  EXPECT_FALSE(Keyring(Must(Keyring::Rotate(second, 33 * kDay))).Open(id).ok());
+  EXPECT_TRUE(Keyring(Must(Keyring::Rotate(second, 91 * kDay))).Open(id).ok());
+  EXPECT_FALSE(Keyring(Must(Keyring::Rotate(second, 93 * kDay))).Open(id).ok());
 }
 
 }  // namespace
