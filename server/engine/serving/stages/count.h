@@ -13,19 +13,26 @@ inline Flow CountDecision(Draft& draft) {
   Decision& decision = draft.answer.decision;
   assert(std::ranges::binary_search(draft.query.arms, decision.arm));
   assert(draft.answer.probability > 0 && draft.answer.probability <= 1 + 1e-9);
-  bool selected = !decision.awaits_impression;
-  // A shard's counts are all learned from, and a baseline's selection is not.
-  if (selected && decision.terms().group == Group::kBaseline) {
-    CountSelection(draft.batch.definition, decision, draft.batch.counter.sums());
-    selected = false;
-  }
+  const Definition& definition = draft.batch.definition;
+  DecisionCounter& counter = draft.batch.counter;
   const bool targeted = !draft.query.plain && decision.running();
   if (targeted)
     SamplePeers(draft.query.arms, decision.arm, draft.batch.random, decision.sections.peers);
-  if (selected && (targeted || draft.batch.definition.contextual()))
-    CountExposure(draft.batch.definition, decision, draft.batch.counter.sums());
-  draft.batch.counter.Count(decision.arm, decision.running(), selected);
-  if (selected && targeted) draft.batch.counter.CountTargeted(decision.arm);
+  bool selected = !decision.awaits_impression;
+  // A shard's counts all advance n and are learned from. That is not so of a held-out decision, nor
+  // of one whose server's clock is behind a reset.
+  if (selected && (draft.held_out || definition.IsReset(decision.arm, decision.time))) {
+    CountSelection(definition, decision, counter.sums());
+    selected = false;
+  }
+  if (draft.held_out) {
+    ++counter.sums().other_decisions;
+    return Flow::kContinue;
+  }
+  if (selected && (targeted || definition.contextual()))
+    CountExposure(definition, decision, counter.sums());
+  counter.Count(decision.arm, decision.running(), selected);
+  if (selected && targeted) counter.CountTargeted(decision.arm);
   return Flow::kContinue;
 }
 

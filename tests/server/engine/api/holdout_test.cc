@@ -48,7 +48,9 @@ TEST_F(Holdout, TheProbabilityIsThatOfTheMixture) {
 }
 
 TEST_F(Holdout, InShadowBaselinesAreCountedAndCompareNoArms) {
-  engine.Create("{name: e, arms: [A, B], holdout: {share: 1}, stopping: evidence}");
+  engine.Create(
+      "{name: e, arms: [A, B], holdout: {share: 1}, "
+      "policy: {epsilon_greedy: {inverse_n: 10}}, stopping: {epsilon_below: 0.1}}");
   ExpectShares("baseline: A", {{"A", 1}});
   for (const auto& decision :
        engine.ChooseMany(60, Yaml<v1::ChooseArmRequest>("{experiment: e, baseline: B}"))) {
@@ -58,6 +60,8 @@ TEST_F(Holdout, InShadowBaselinesAreCountedAndCompareNoArms) {
   const v1::Report report = engine.Report();
   EXPECT_EQ(TotalOf(report), (Sums{4060, 60, 60}));
   EXPECT_NEAR(report.arms(1).probability_best(), 0.5, 0.01);
+  EXPECT_EQ(report.decisions(), 4060);
+  EXPECT_EQ(report.running_decisions(), 0);
   EXPECT_FALSE(report.has_lift());
   EXPECT_THAT(report.verdict(), HasSubstr("Every request is held out"));
 }
