@@ -1,6 +1,7 @@
 // The commands pause, resume, stop, reset and delete.
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
@@ -45,13 +46,16 @@ absl::Status Reset(const Flags& flags, Session& session) {
   request.set_name(flags.name);
   request.set_arm(flags.arm);
   ASSIGN_OR_RETURN(const auto experiment, session.Call<v1::Experiment>(request));
-  return session.Print(
-      experiment,
+  std::string text =
       absl::StrCat(flags.name, " has forgotten what it learned",
-                   flags.arm.empty() ? "" : " of " + Quote(flags.arm), ". Its totals stay.\n",
-                   experiment.state() == v1::Experiment::RUNNING
-                       ? ""
-                       : "It learns nothing until `banditctl resume`.\n"));
+                   flags.arm.empty() ? "" : " of " + Quote(flags.arm), ". Its totals stay.\n");
+  if (std::ranges::any_of(experiment.arms(), [&](const v1::Arm& arm) {
+        return arm.has_prior() && (flags.arm.empty() || arm.name() == flags.arm);
+      }))
+    text += "Priors stay too; if one no longer holds, take it out with `banditctl apply`.\n";
+  if (experiment.state() != v1::Experiment::RUNNING)
+    text += "It learns nothing until `banditctl resume`.\n";
+  return session.Print(experiment, text);
 }
 
 absl::Status Delete(const Flags& flags, Session& session) {

@@ -234,10 +234,19 @@ absl::StatusOr<v1::Experiment> Operations::Reset(const v1::ResetExperimentReques
     const DefinitionPtr current = experiment->EffectiveDefinition(transaction.now());
     ASSIGN_OR_RETURN(const int arm,
                      request.arm().empty() ? kNoArm : FindArm(*current, request.arm()));
+    if (current->state() == v1::Experiment::STOPPED && current->experiment().winner().empty()) {
+      return absl::FailedPreconditionError(
+          "its winner is still to be settled from what it has learned; resume it first, or stop it "
+          "with a winner");
+    }
     Statistics& delta = transaction.Delta(experiment);
     delta.reset_arms.push_back(arm);
-    // The time is read after the counts are collected, so that it follows them all.
-    next = banditd::Reset(*current, arm, transaction.clock().Now());
+    // The time is read after the counts are collected, so that it follows them all. Another
+    // replica's clock may be a few seconds ahead.
+    constexpr Millis kMaxLead = 15 * kSecond;
+    const Millis now = transaction.clock().Now();
+    const Millis latest = experiment->statistics().Committed().as_of;
+    next = banditd::Reset(*current, arm, std::clamp(latest, now, now + kMaxLead));
     RETURN_IF_ERROR(transaction.WriteDefinition(*next));
     return arm == kNoArm ? "every arm" : "arm " + request.arm();
   };

@@ -272,6 +272,9 @@ absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view 
 DefinitionPtr Reset(const Definition& current, int arm, Millis now) {
   stored::Definition record = current.record();
   record.clear_winner_proven();
+  // A reset reaches at least as far as the earlier ones, whatever their servers' clocks said.
+  now = std::max(now, record.reset_time());
+  for (const auto& earlier : record.arm_reset_times()) now = std::max(now, earlier.second);
   if (arm == kNoArm) {
     record.set_reset_time(now);
     record.clear_arm_reset_times();

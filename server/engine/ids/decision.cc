@@ -1,6 +1,6 @@
 #include "server/engine/ids/decision.h"
 
-#include <vector>
+#include "server/policy/statistics/forget_arms.h"
 
 namespace banditd {
 
@@ -11,14 +11,13 @@ absl::Status FitToDefinition(const Definition& definition, Decision& decision) {
 
   IdSections& sections = decision.sections;
   sections.ResolveUntyped(definition.contextual());
-  const auto is_lost = [&](const auto& entry) {
-    return !definition.HadArm(entry.arm, time) || definition.IsReset(entry.arm, decision.time);
+  const auto is_lost = [&](int arm) {
+    return !definition.HadArm(arm, time) || definition.IsReset(arm, decision.time);
   };
-  std::erase_if(sections.rivals, is_lost);
-  std::erase_if(sections.peers, is_lost);
+  ForgetArms(is_lost, sections.rivals, sections.peers);
   // Each ratio belongs to the weight at the same position.
   for (ptrdiff_t i = std::ssize(sections.weights); i-- > 0;) {
-    if (!is_lost(sections.weights[i])) continue;
+    if (!is_lost(sections.weights[i].arm)) continue;
     sections.weights.erase(sections.weights.begin() + i);
     if (i < std::ssize(sections.shown_ratios))
       sections.shown_ratios.erase(sections.shown_ratios.begin() + i);

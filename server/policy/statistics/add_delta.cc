@@ -1,7 +1,10 @@
 #include "server/policy/statistics/add_delta.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
+
+#include "server/policy/statistics/forget_arms.h"
 
 namespace banditd {
 namespace {
@@ -94,10 +97,14 @@ void Reset(int reset, Statistics& statistics) {
     statistics.losses = 0;
     return;
   }
-  for (LargeReward& reward : statistics.largest.rewards) {
-    for (ArmShares* shares : {&reward.rivals, &reward.peers})
-      std::erase_if(*shares, [&](ArmShare share) { return share.arm == reset; });
-  }
+  // Losses are not kept by arm. The other arms' are half of sum(|y|) - sum(y), and by the
+  // Cauchy-Schwarz inequality sum(|y|) is at most sqrt(rewards * squares).
+  double most_losses = 0;
+  for (const auto& [arm, sums] : statistics.learned)
+    most_losses += (std::sqrt(static_cast<double>(sums.rewards) * sums.squares) - sums.sum) / 2;
+  statistics.losses = std::clamp(most_losses, 0.0, statistics.losses);
+  for (LargeReward& reward : statistics.largest.rewards)
+    ForgetArms([&](int arm) { return arm == reset; }, reward.rivals, reward.peers);
   statistics.history.ForEachContent([&](PeriodSums& period) {
     period.arms.RemoveIf(is_reset);
     period.targeted.RemoveIf(is_reset);

@@ -193,5 +193,23 @@ TEST_F(OneStore, AResetKeepsTotalsAndEarlierDecisionsThenTeachNothing) {
   EXPECT_THAT(ToJson(Must(engine.operations.ListChanges({})), false), HasSubstr("reset"));
 }
 
+TEST_F(OneStore, AResetOfOneArmTakesItsRefundsAlong) {
+  engine.Create("{name: e, arms: [A, B], reward: {kind: REVENUE, min: -1e6}}");
+  Must(engine.Reward(engine.Choose("B").decision_id(), -1e5));
+  Must(engine.Reset("B"));
+  engine.now += kSecond;
+  for (const auto& decision : engine.ChooseMany(40, "A"))
+    Must(engine.Reward(decision.decision_id(), 10));
+  EXPECT_GT(engine.Report().arms(0).estimate().low(), 0);
+}
+
+TEST_F(OneStore, AResetCannotTakeTheDataOfAWinnerThatIsStillOpen) {
+  engine.Create(
+      "{name: e, arms: [A, B], policy: {epsilon_greedy: {inverse_n: 10}}, stopping: "
+      "{epsilon_below: 0.5}}");
+  engine.ChooseMany(30);
+  EXPECT_THAT(engine.Reset(), IsRefused("still to be settled"));
+}
+
 }  // namespace
 }  // namespace banditd
