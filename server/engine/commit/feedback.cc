@@ -21,6 +21,11 @@ constexpr uint32_t kRewarded = 2;
 // It is several times the few seconds by which docs/production.md lets clocks differ.
 constexpr Millis kMaxClockSkew = 15 * kSecond;
 
+// A bitmap whose every decision has a value takes about half a megabyte, and a commit's events may
+// be scattered over thousands. These two keep a commit within about half a gigabyte.
+constexpr size_t kMaxLedgerBytes = size_t{256} << 20;
+constexpr size_t kBitmapsPerRead = 512;
+
 // Deadlines are rounded up to about a second, or a 64th of the window, so that many decisions share
 // a bitmap even where traffic is light. This is part of the store format.
 Store::BitmapKey KeyOf(const Decision& decision, Millis window) {
@@ -100,12 +105,10 @@ class FeedbackCounter {
 
     // With a time of 0, this flushes only what the memory limit requires.
     RETURN_IF_ERROR(transaction_.FlushBitmaps(0));
-    ASSIGN_OR_RETURN(const DedupCache* dedup, transaction_.LoadBitmaps(keys_));
-    bitmaps_.reserve(keys_.size());
-    for (const Store::BitmapKey& key : keys_) bitmaps_.push_back({dedup->Get(key)});
+    RETURN_IF_ERROR(OpenBitmaps());
 
     for (const AdmittedEvent& entry : admitted_) entry.event->result = Count(entry);
-    for (size_t i = 0; i < keys_.size(); ++i) {
+    for (size_t i = 0; i < bitmaps_.size(); ++i) {
       const DedupBitmap& added = bitmaps_[i].added;
       if (!added.words.empty() || !added.ledgers.empty()) transaction_.SetBits(keys_[i], added);
     }
@@ -122,6 +125,22 @@ class FeedbackCounter {
 
  private:
   using Kind = FeedbackEvent::Kind;
+
+  // Loads the bitmaps of `keys_` in order, until they have taken too much memory.
+  absl::Status OpenBitmaps() {
+    bitmaps_.reserve(keys_.size());
+    for (size_t bytes = 0; bitmaps_.size() < keys_.size() && bytes < kMaxLedgerBytes;) {
+      const auto rest = std::span(keys_).subspan(bitmaps_.size());
+      const auto keys = rest.first(std::min(rest.size(), kBitmapsPerRead));
+      ASSIGN_OR_RETURN(const DedupCache* dedup, transaction_.LoadBitmaps(keys));
+      for (const Store::BitmapKey& key : keys) {
+        bitmaps_.push_back({dedup->Get(key)});
+        if (const DedupBitmap* bitmap = bitmaps_.back().committed)
+          bytes += bitmap->ledgers.memory();
+      }
+    }
+    return absl::OkStatus();
+  }
 
   // Checks an event against its experiment. One that passes goes into `admitted_`, unless it has
   // expired.
@@ -172,7 +191,12 @@ class FeedbackCounter {
     if (event.kind == Kind::kReward) {
       ASSIGN_OR_RETURN(entry.value, RewardValue(rule, event.reward));
     }
-    if (entry.metric <= event.decision.terms().metrics) return absl::OkStatus();
+    // After a restore, a new metric may have the number of one that the backup lacks.
+    if (entry.metric == kReward ||
+        (entry.metric <= event.decision.terms().metrics &&
+         event.decision.time + kMaxClockSkew >=
+             definition.record().known_metrics(entry.metric - 1).added()))
+      return absl::OkStatus();
     return absl::FailedPreconditionError(absl::StrCat(
         "metric: ", Quote(event.metric), " was added after this decision, and does not cover it"));
   }
@@ -199,7 +223,11 @@ class FeedbackCounter {
 
   absl::StatusOr<v1::Outcome> Count(const AdmittedEvent& entry) {
     for (const size_t bitmap : {entry.ledger_bitmap, entry.shown_bitmap}) {
-      if (bitmap != kNoBitmap && bitmaps_[bitmap].committed == nullptr) return DamagedBitmap();
+      if (bitmap == kNoBitmap) continue;
+      if (bitmap >= bitmaps_.size())
+        return absl::ResourceExhaustedError(
+            "one commit cannot read so much of the store; try again");
+      if (bitmaps_[bitmap].committed == nullptr) return DamagedBitmap();
     }
     if (entry.event->kind == Kind::kImpression)
       return CountShown(entry) ? v1::APPLIED : v1::DUPLICATE;

@@ -71,19 +71,20 @@ absl::StatusOr<bool> Ledger::Record(uint64_t event, double value, int delay_buck
 
 absl::StatusOr<bool> Ledger::Retract(uint64_t event) {
   if (all_retracted_) return false;
+  const Event retracted{event, 1, kRetracted};
+  const auto found = std::ranges::find(events_, event, &Event::hash);
+  if (event != 0 && found != events_.end())
+    return std::exchange(*found, retracted).delay_bucket != kRetracted;
+  if (has_unknown_reward_) {
+    return absl::FailedPreconditionError(
+        "decision_id: its reward cannot be retracted, as banditd 0.1.0 counted any that it had "
+        "and kept no record of the value");
+  }
   if (event == 0) {
-    if (has_unknown_reward_) {
-      return absl::FailedPreconditionError(
-          "decision_id: its reward cannot be retracted, as banditd 0.1.0 counted any that it had "
-          "and kept no record of the value");
-    }
     cap_ = 0;
     events_.clear();
     return all_retracted_ = true;
   }
-  const Event retracted{event, 1, kRetracted};
-  if (const auto found = std::ranges::find(events_, event, &Event::hash); found != events_.end())
-    return std::exchange(*found, retracted).delay_bucket != kRetracted;
   RETURN_IF_ERROR(CheckRoom());
   events_.push_back(retracted);
   return true;
