@@ -75,9 +75,10 @@ inline LiftRun RunLiftCase(const LiftCase& test, double true_lift, Random& rando
       }
     }
     sums += arriving[read];
-    const auto estimate = Lift::Of(test.kind, sums).estimate;
+    const auto [estimate, direction, time_needed] = Lift::Of(test.kind, sums);
+    run.ever_wrong |= direction < 0 || (direction > 0 && true_lift == 0);
     run.ever_wrong |= estimate && (estimate->low > true_lift || estimate->high < true_lift);
-    run.shown = estimate && (estimate->low > 0 || estimate->high < 0);
+    run.shown = direction > 0;
   }
   return run;
 }

@@ -37,7 +37,15 @@ std::string DescribeWait(const Definition& definition, const Lift& lift) {
 }  // namespace
 
 std::string DescribeLift(const Definition& definition, const Lift& lift) {
+  const v1::Reward::Kind kind = definition.experiment().reward().kind();
+  const bool more = lift.direction > 0;
+  const char* what = kind == v1::Reward::CLICK     ? (more ? "more clicks" : "fewer clicks")
+                     : kind == v1::Reward::REVENUE ? (more ? "more revenue" : "less revenue")
+                                                   : (more ? "higher scores" : "lower scores");
   if (!lift.estimate) {
+    if (lift.direction != 0)
+      return absl::StrCat("The policy gets ", what,
+                          " than the holdout, which has earned too little to say by what share.");
     if (definition.holdout_share() == 0) return "";
     if (definition.holdout_share() == 1)
       return "Every request is held out, so there is no lift to measure, and baselines say nothing "
@@ -46,15 +54,10 @@ std::string DescribeLift(const Definition& definition, const Lift& lift) {
                         DescribeWait(definition, lift), ".");
   }
   const auto [mean, low, high] = *lift.estimate;
-  if (low <= 0 && high >= 0) {
+  if (lift.direction == 0) {
     return absl::StrCat("There is no clear difference from the holdout (", Percent(low), " to ",
                         Percent(high), ")", DescribeWait(definition, lift), ".");
   }
-  const v1::Reward::Kind kind = definition.experiment().reward().kind();
-  const bool more = mean > 0;
-  const char* what = kind == v1::Reward::CLICK     ? (more ? "more clicks" : "fewer clicks")
-                     : kind == v1::Reward::REVENUE ? (more ? "more revenue" : "less revenue")
-                                                   : (more ? "higher scores" : "lower scores");
   return absl::StrCat("The policy gets ", Percent(std::abs(mean)), " ", what, " than the holdout (",
                       Percent(more ? low : -high), " to ", Percent(more ? high : -low), ").");
 }

@@ -54,8 +54,11 @@ void AddMetrics(const Definition& definition, const Statistics& statistics, Mill
     all.set_name(settings.name());
     SetRawFigures(settings.kind(), raw.Total(), sums.repeats.Total(), sums.retracted.Total(), all);
     all.set_expired_rewards(sums.expired_rewards);
-    if (const auto lift = Lift::Of(settings.kind(), sums.lift).estimate)
-      *all.mutable_lift() = ToMessage(*lift);
+    const Lift lift = Lift::Of(settings.kind(), sums.lift);
+    if (lift.estimate) *all.mutable_lift() = ToMessage(*lift.estimate);
+    if (lift.direction == (settings.lower_is_better() ? 1 : -1))
+      report.add_warnings("The policy is clearly worse than the holdout on " + settings.name() +
+                          ".");
 
     const Analysis analysis(definition, view, sums, now);
     for (int i = 0; i < report.arms_size(); ++i) {

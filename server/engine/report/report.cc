@@ -27,7 +27,10 @@ void CopyAssessment(const Assessment::Arm& assessed, v1::ArmReport& arm) {
 // Returns whether rewards have been retracted, and the rest no longer make the final winner.
 bool IsWinnerUndone(const Definition& definition, const Statistics& statistics) {
   const int winner = definition.FindActive(definition.experiment().winner());
-  if (winner == kNoArm || statistics.retracted.empty()) return false;
+  // After a reset, the data that made the winner are gone.
+  if (winner == kNoArm || statistics.retracted.empty() ||
+      definition.IsReset(winner, ToMillis(definition.experiment().stop_time())))
+    return false;
   const auto plan = MakePlan(definition.MakePolicyInput(statistics, statistics.as_of));
   return winner != (definition.record().winner_proven()
                         ? plan->ProvenWinner()
@@ -103,9 +106,10 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
 
   if (undone) {
     report.add_warnings(
-        absl::StrCat("The winner, ", Quote(experiment.winner()),
-                     ", no longer holds now that rewards have been retracted. It is still served; "
-                     "resume the experiment, or stop it with another winner."));
+        absl::StrCat("Rewards have been retracted, and on those that remain the winner, ",
+                     Quote(experiment.winner()),
+                     ", no longer holds. It is still served; resume the experiment, or stop it "
+                     "with another winner."));
   }
   AddWarnings(definition, statistics, assessment, report);
   AddMetrics(definition, statistics, now, report);

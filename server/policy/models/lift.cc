@@ -82,6 +82,13 @@ Lift Lift::Of(v1::Reward::Kind kind, const SumMap<bool, LiftSums>& groups) {
                  ratio);
     if (mean >= 0) IncludeRoots(square, product + z2 * pooled_variance / 2, policy_square, ratio);
     lift.estimate = {ratio.mean - 1, ratio.low - 1, ratio.high - 1};
+    lift.direction = ratio.low > 1 ? 1 : ratio.high < 1 ? -1 : 0;
+  } else if (!is_score && information >= kMinHoldoutRewards) {
+    // Were the groups alike, each would have had enough rewards by now. So R = 1 can be tested.
+    const double difference = policy.value - holdout.value;
+    if (difference * difference >
+        z2 * std::max(policy.variance + holdout.variance, pooled_variance))
+      lift.direction = difference > 0 ? 1 : -1;
   }
 
   // A standard error falls with the root of the time.

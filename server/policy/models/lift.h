@@ -17,6 +17,8 @@ struct Lift {
 
   // There is none while the holdout has earned too little to divide by.
   std::optional<Assessment::Estimate> estimate;
+  // It is 1 or -1 once the policy is known to earn more or less, even if there is no estimate yet.
+  int direction = 0;
   // About how much longer it takes to show a lift of kLiftWorthShowing, or the estimated one if
   // that is larger. It is 0 if that has been long enough, and unknown until some rewards have come.
   std::optional<Millis> time_needed;

@@ -43,5 +43,11 @@ TEST(Lift, ARealOneIsShown) {
     EXPECT_TRUE(RunLiftCase(test, 0.3, random).shown) << test.name;
 }
 
+TEST(Lift, HasADirectionWhereTheHoldoutEarnsNothing) {
+  const Lift lift = Lift::Of(v1::Reward::CLICK, Clicks(0.1, 400, 0));
+  EXPECT_FALSE(lift.estimate);
+  EXPECT_EQ(lift.direction, 1);
+}
+
 }  // namespace
 }  // namespace banditd
