@@ -44,6 +44,10 @@ absl::Status Print(const Retractor::Counts& counts, const Session& session) {
 absl::Status Retract(const Flags& flags, Session& session) {
   if (flags.ids.empty() == flags.file.empty())
     return absl::InvalidArgumentError("retract needs decision ids, or else -f FILE");
+  std::error_code no_such_file;
+  if (!flags.ids.empty() &&
+      (flags.ids[0] == "-" || std::filesystem::exists(flags.ids[0], no_such_file)))
+    return Invalid(flags.ids[0], "is a file, so put -f before it");
   auto total = std::ssize(flags.ids);
   std::unique_ptr<std::istream> input;
   if (!flags.file.empty()) {

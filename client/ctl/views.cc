@@ -55,7 +55,8 @@ std::string ShowMetrics(const v1::Report& report) {
     for (const v1::ArmReport& arm : report.arms()) {
       const v1::MetricReport& own = arm.metrics(i);
       table.push_back({all.name(), arm.name(), FormatCount(own.rewards()),
-                       ShowSum(own.reward_sum()), ShowMean(own.mean_reward()),
+                       ShowSum(own.reward_sum()),
+                       arm.selections() > 0 ? ShowMean(own.mean_reward()) : "-",
                        own.has_estimate() ? ShowMean(own.estimate().mean()) : "-",
                        own.has_estimate() ? ShowInterval(own.estimate()) : "-"});
     }

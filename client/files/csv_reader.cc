@@ -104,29 +104,30 @@ absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
 absl::Status CsvReader::FindHeaderOrList(const std::string& column) {
   if (absl::Status status = FindHeader({column}); status.ok() || Column(column)) return status;
   has_header_ = false;
-  names_ = {FoldKey(column)};
+  names_ = {column};
   return Rewind();
 }
 
 std::optional<size_t> CsvReader::Column(absl::string_view name) const {
-  const auto found = std::ranges::find(names_, FoldKey(name));
+  const auto found = std::ranges::find(names_, FoldKey(name), FoldKey);
   return found == names_.end() ? std::nullopt : std::optional<size_t>(found - names_.begin());
 }
 
 absl::StatusOr<bool> CsvReader::Next() {
   while (ReadLine(line_)) {
+    const int64_t first_line = line_number_;
     for (std::string more;
          absl::StrContains(line_, '"') && std::ranges::count(line_, '"') % 2 == 1;) {
       if (line_.size() > kMaxRowBytes || !ReadLine(more))
-        return Invalid(location(), "a quote before here is never closed");
+        return Invalid(absl::StrCat("line ", first_line), "has a quote that is never closed");
       line_ += "\n" + more;
     }
     if (!has_header_) separator_ = line_[std::min(line_.find_first_of(kSeparators), line_.size())];
     Split();
     while (!cells_.empty() && Cell(cells_.size() - 1).empty()) cells_.pop_back();
     if (cells_.size() > names_.size()) {
-      return Invalid(location(), has_header_ ? "has more cells than the header"
-                                             : "has several cells, and no header names the ids");
+      if (has_header_) return Invalid(location(), "has more cells than the header");
+      return Invalid(location(), "has several cells, so the file needs a header with ", names_[0]);
     }
     if (!cells_.empty()) return true;
   }

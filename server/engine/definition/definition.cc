@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
 #include "google/protobuf/util/time_util.h"
 #include "server/base/invalid.h"
 #include "server/base/text.h"
@@ -135,8 +136,11 @@ absl::StatusOr<int> Definition::FindMetric(absl::string_view name) const {
   for (const Metric& metric : metrics_) {
     if (metric.settings.name() == name) return metric.number;
   }
-  return Invalid("metric", Quote(name), " is not a metric of ", experiment().name(),
-                 "; leave it out for the reward");
+  const std::string names = absl::StrJoin(
+      metrics_, ", ",
+      [](std::string* out, const Metric& metric) { out->append(metric.settings.name()); });
+  return Invalid("metric", Quote(name), " is not a metric of ", experiment().name(), ", which has ",
+                 names.empty() ? "none" : names);
 }
 
 bool Definition::IsReset(int arm, Millis time) const {

@@ -32,6 +32,7 @@ TEST(RetractionList, IsReadHoweverItWasSaved) {
 
 TEST(RetractionList, RefusesWhatIsAmbiguous) {
   EXPECT_THAT(Read("a\nb,sale\n"), IsInvalid("line 2: has several cells"));
+  EXPECT_THAT(Read("decision_id,Order ID\na,7\n"), IsInvalid("name this column event_id"));
   EXPECT_THAT(Read("decision_id,decision_id\na,b\n"), IsInvalid("two columns"));
   EXPECT_THAT(Read(std::string("a\0b\0", 4)), IsInvalid("UTF-8"));
 }
