@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 #include <map>
 #include <thread>
@@ -175,6 +176,8 @@ absl::Status Load(const Flags& flags, Session& session) {
   if (scenario.spec.world().random_arms().replace_share() > 0) {
     return Invalid("world.random_arms.replace_share", "only `simulate` replaces arms");
   }
+  if (std::ranges::any_of(scenario.spec.world().changes(), &sim::World::Change::reset))
+    return Invalid("world.changes", "only `simulate` resets arms; here, use `banditctl reset`");
   ASSIGN_OR_RETURN(LoadOptions options, MakeOptions(flags, scenario.spec));
   ASSIGN_OR_RETURN(const int connections, IntegerFlag("--connections", flags.connections, 1, 1000));
   World world(scenario, flags.scenario.seed(), 0);

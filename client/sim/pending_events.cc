@@ -28,7 +28,7 @@ absl::Status PendingEvents::Add(const Definition& definition, const Decision& de
     ASSIGN_OR_RETURN(pending.value, RewardValue(rule, event.value));
   }
   if (event.delay == 0) {
-    Count(definition, pending, delta);
+    Count(definition, std::move(pending), delta);
   } else if (event.delay <= ToMillis(rule.window()) + (event.value ? 0 : decision.retract_for())) {
     queue_.push(std::move(pending));
   }
@@ -40,8 +40,10 @@ void PendingEvents::Deliver(const Definition& definition, Millis now, Statistics
     Count(definition, queue_.top(), delta);
 }
 
-// A ledger refuses nothing here, since a simulated decision has few events and is not from 0.1.0.
-void PendingEvents::Count(const Definition& definition, const Pending& pending, Statistics& delta) {
+// Nothing is refused here: a simulated decision has few events, and knows neither 0.1.0 nor a
+// restore.
+void PendingEvents::Count(const Definition& definition, Pending pending, Statistics& delta) {
+  FitToDefinition(definition, pending.decision).IgnoreError();
   Ledger alone;
   Ledger& ledger = pending.ledger == nullptr ? alone : *pending.ledger;
   const Tally before = ledger.Sum();

@@ -37,7 +37,7 @@ class PendingEvents {
   absl::Status Add(const Definition& definition, const Decision& decision,
                    const World::Event& event, const std::shared_ptr<Ledger>& ledger,
                    Statistics& delta);
-  static void Count(const Definition& definition, const Pending& pending, Statistics& delta);
+  static void Count(const Definition& definition, Pending pending, Statistics& delta);
 
   std::priority_queue<Pending> queue_;
 };

@@ -192,7 +192,7 @@ absl::Status CheckChanges(const sim::World& world, const ArmSet& arms) {
     RETURN_IF_ERROR(CheckRange(field + ".ctr", change.ctr(), 0, 1));
     RETURN_IF_ERROR(CheckRange(field + ".factor", change.factor(), 0, 1e6));
     if (change.effect_case() == sim::World::Change::EFFECT_NOT_SET)
-      return Invalid(field, "needs a ctr or a factor, or else paused");
+      return Invalid(field, "needs a ctr or a factor, or else paused or reset");
     if (change.best() && change.has_paused() && !change.paused())
       return Invalid(field, "cannot resume the best arm, which is active; name the arm");
     if (!change.best() && std::ranges::count(arms, change.arm(), &Arm::name) == 0) {
@@ -251,6 +251,8 @@ absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesyste
       RETURN_IF_ERROR(ResolveEvents(field, arms[i], *spec.mutable_experiment()));
     }
     RETURN_IF_ERROR(CheckChanges(world, arms));
+    if (!world.baseline().empty() && std::ranges::count(arms, world.baseline(), &Arm::name) == 0)
+      return Invalid("world.baseline", Quote(world.baseline()), " is not an arm of the world");
     const auto& listed = spec.experiment().arms();
     const auto by_name = [](const auto& arm) { return arm.name(); };
     if (!listed.empty() && !std::ranges::is_permutation(listed, arms, {}, by_name, by_name)) {

@@ -88,6 +88,11 @@ class Simulator {
                                                   experiment_->progress().At(now)));
       Redefine(std::move(next));
     }
+    for (const int arm : world_.TakeResets()) {
+      Statistics reset{.reset_arms = {arm}};
+      experiment_->statistics().CommitInMemory(reset);
+      Redefine(Reset(*definition_, arm, now));
+    }
     if (truth_) truth_->StartStep(size, TimeAt(spec_.decisions()) - now);
     ad_requests_.resize(world_.varies() ? size : 1);
     for (World::AdRequest& ad_request : ad_requests_) world_.DrawRequest(ad_request);

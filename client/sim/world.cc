@@ -98,8 +98,11 @@ bool World::ApplyChanges(double progress) {
   for (; changes_made_ < scenario_.world().changes_size(); ++changes_made_) {
     const sim::World::Change& change = scenario_.world().changes(changes_made_);
     if (change.at() > progress) break;
-    Arm& arm = arms_[change.best() ? BestArm() : Find(change.arm())];
-    if (change.has_paused()) {
+    const int index = change.best() ? BestArm() : Find(change.arm());
+    Arm& arm = arms_[index];
+    if (change.has_reset()) {
+      if (change.reset()) resets_.push_back(index);
+    } else if (change.has_paused()) {
       arm.paused = change.paused();
       states_changed = true;
     } else {
@@ -143,6 +146,8 @@ void World::DrawRequest(AdRequest& ad_request) {
     ad_request.rates[arm] = scenario_.world().has_viewing_time() ? rate : std::min(rate, 1.0);
   }
 
+  if (!scenario_.world().baseline().empty())
+    ad_request.request.set_baseline(scenario_.world().baseline());
   DrawEligible(ad_request);
   if (has_bids_) DrawBids(ad_request);
   ad_request.best = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -71,6 +72,8 @@ class World {
   // resumed. It applies the changes that are due, and sets
   //   base_rate_ = 1 + amplitude * sin(2 pi * elapsed_ / period).
   bool Advance(double progress);
+  // Returns the arms that changes have reset since the last call.
+  std::vector<int> TakeResets() { return std::exchange(resets_, {}); }
   // The simulated time since the start.
   Millis elapsed() const { return elapsed_; }
   double base_rate() const { return base_rate_; }
@@ -144,6 +147,7 @@ class World {
   int first_live_ = 0;
   int replacements_ = 0;
   int changes_made_ = 0;
+  std::vector<int> resets_;
   bool varies_eligibility_ = false;
   bool has_bids_ = false;
   double progress_ = 0;

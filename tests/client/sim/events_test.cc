@@ -74,5 +74,26 @@ TEST(SimulatedEvents, BadInputIsNamed) {
   }
 }
 
+TEST(SimulatedEvents, AShadowServesTheBaseline) {
+  const auto simulation = SimulateRuns(ScenarioOf(R"(
+      experiment: {holdout: {share: 1}}
+      world: {baseline: A, arms: [{name: A, ctr: 0.1}, {name: B, ctr: 0.2}]})"),
+                                       1);
+  EXPECT_NEAR(simulation.runs(0).share_of_best(), 0.5, 1e-9);
+}
+
+TEST(SimulatedEvents, AResetLetsANewCreativeWin) {
+  const auto regret = [](const std::string& reset) {
+    return SimulateRuns(ScenarioOf("{experiment: {policy: {epsilon_greedy: {constant: 0.2}}}, "
+                                   "world: {arms: [{name: A, ctr: 0.02}, "
+                                   "{name: B, ctr: 0.1}], changes: [{at: 0.5, arm: A, ctr: 0.15}" +
+                                   reset + "]}}"),
+                        5)
+        .summaries(0)
+        .regret();
+  };
+  EXPECT_LT(regret(", {at: 0.5, arm: A, reset: true}"), regret("") / 2);
+}
+
 }  // namespace
 }  // namespace banditd
