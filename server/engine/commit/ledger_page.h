@@ -24,25 +24,27 @@ class LedgerPage {
 
   // These take the bytes of a page whose entries are newer than all here, or older. They return
   // false if those are damaged.
-  bool AddNewer(absl::string_view page) { return Add(page, /*replace=*/true); }
-  bool AddOlder(absl::string_view page) { return Add(page, /*replace=*/false); }
+  bool AddNewer(absl::string_view page);
+  bool AddOlder(absl::string_view page);
 
   // Returns its bytes, without the entries that have been replaced.
   std::string Encode() const;
 
   bool empty() const { return bytes_.empty(); }
-  size_t memory() const {
-    return bytes_.size() + positions_.capacity() * (1 + 2 * sizeof(uint32_t));
-  }
+  // It allows for the index, whether or not that has been built.
+  size_t memory() const { return bytes_.size() + entries_ * 4 * sizeof(uint32_t); }
 
  private:
-  bool Add(absl::string_view page, bool replace);
+  void ExtendIndex() const;
+  bool MayRepeatKeys() const;
   absl::string_view EntryAt(size_t position) const;
 
   std::string bytes_;
-  // Where each key's latest entry starts.
-  absl::flat_hash_map<uint32_t, uint32_t> positions_;
   size_t entries_ = 0;
+  // Where each key's latest entry starts, among the first `indexed_` bytes. Most pages are never
+  // searched, so it is built on demand.
+  mutable absl::flat_hash_map<uint32_t, uint32_t> positions_;
+  mutable size_t indexed_ = 0;
 };
 
 }  // namespace banditd
