@@ -39,6 +39,8 @@ class Connection {
     const char* time;
     // A query that gives "ok" or else lists the faults in the database's own structures, or null.
     const char* check_integrity = nullptr;
+    // Whether it compresses large values unless it is told not to.
+    bool compresses = false;
   };
 
   virtual ~Connection() = default;

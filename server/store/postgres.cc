@@ -92,7 +92,8 @@ class PostgresConnection final : public Connection {
     return {
         "SELECT COUNT(*) FROM pg_tables "
         "WHERE tablename = 'banditd_head' AND schemaname = ANY (current_schemas(false))",
-        "BIGINT PRIMARY KEY", "(1000 * EXTRACT(EPOCH FROM clock_timestamp()))::BIGINT"};
+        "BIGINT PRIMARY KEY", "(1000 * EXTRACT(EPOCH FROM clock_timestamp()))::BIGINT", nullptr,
+        /*compresses=*/true};
   }
 
   absl::Status Begin(Store::Access access) override {

@@ -86,6 +86,13 @@ absl::Status FillInFormat2(Connection& connection) {
   return absl::OkStatus();
 }
 
+// Compressing ledgers would take PostgreSQL longer than all the rest of a commit.
+absl::Status TurnOffCompression(Connection& connection) {
+  if (!connection.dialect().compresses) return absl::OkStatus();
+  RETURN_IF_ERROR(connection.Execute("ALTER TABLE banditd_log ALTER record SET STORAGE EXTERNAL"));
+  return connection.Execute("ALTER TABLE banditd_marks ALTER marks SET STORAGE EXTERNAL");
+}
+
 absl::Status ApplyMigrations(Connection& connection, int64_t from, int64_t to) {
   for (const absl::string_view migration : std::span(kMigrations).subspan(from, to - from)) {
     const std::string script =
@@ -93,7 +100,10 @@ absl::Status ApplyMigrations(Connection& connection, int64_t from, int64_t to) {
     for (const absl::string_view statement : absl::StrSplit(script, ';', absl::SkipWhitespace()))
       RETURN_IF_ERROR(connection.Execute(statement));
   }
-  if (from < 2 && to >= 2) RETURN_IF_ERROR(FillInFormat2(connection));
+  if (from < 2 && to >= 2) {
+    RETURN_IF_ERROR(TurnOffCompression(connection));
+    RETURN_IF_ERROR(FillInFormat2(connection));
+  }
   return connection.Execute("UPDATE banditd_head SET version = $1", {to});
 }
 
