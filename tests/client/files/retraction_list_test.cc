@@ -11,7 +11,7 @@ namespace {
 absl::StatusOr<std::string> Read(const std::string& text) {
   std::istringstream input(text);
   std::string rows;
-  const absl::Status status = ReadRetractionList(input, [&](const ListedRetraction& row) {
+  absl::Status status = ReadRetractionList(input, [&](const ListedRetraction& row) {
     absl::StrAppend(&rows, row.decision_id, "/", row.metric, "/", row.event_id, " ");
     return absl::OkStatus();
   });
@@ -20,11 +20,8 @@ absl::StatusOr<std::string> Read(const std::string& text) {
 }
 
 TEST(RetractionList, IsReadHoweverItWasSaved) {
-  for (const char* text :
-       {"a\nb",
-        "\xEF\xBB\xBF"
-        "a\r\n\r\n b \r\n",
-        "\"a\",\rb,\r", "decision_id\na\nb\n", "Invalid clicks\nIP;Decision ID\n1;a\n2;b\n"})
+  for (const char* text : {"a\nb", "\uFEFFa\r\n\r\n b \r\n", "\"a\",\rb,\r", "decision_id\na\nb\n",
+                           "Invalid clicks\nIP;Decision ID\n1;a\n2;b\n"})
     EXPECT_EQ(Must(Read(text)), "a// b// ") << text;
   EXPECT_EQ(Must(Read("event_id,metric,decision_id\n7,sale,a\n,,b")), "a/sale/7 b// ");
   EXPECT_EQ(Must(Read("")), "");
