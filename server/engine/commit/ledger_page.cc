@@ -26,7 +26,10 @@ size_t EntrySize(const char* entry) { return kHeaderBytes + Read<kSizeBytes>(ent
 std::optional<size_t> CountEntries(absl::string_view page) {
   size_t entries = 0;
   for (; !page.empty(); page.remove_prefix(EntrySize(page.data())), ++entries) {
-    if (page.size() <= kHeaderBytes || EntrySize(page.data()) > page.size()) return std::nullopt;
+    if (page.size() < kHeaderBytes) return std::nullopt;
+    // A ledger has at least its flags.
+    const size_t size = EntrySize(page.data());
+    if (size == kHeaderBytes || size > page.size()) return std::nullopt;
   }
   return entries;
 }
