@@ -7,6 +7,7 @@
 #include "server/base/secure_random.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/engine/commit/feedback.h"
 #include "server/engine/commit/totals.h"
 #include "server/engine/definition/describe.h"
 #include "server/engine/definition/limits.h"
@@ -243,10 +244,9 @@ absl::StatusOr<v1::Experiment> Operations::Reset(const v1::ResetExperimentReques
     delta.reset_arms.push_back(arm);
     // The time is read after the counts are collected, so that it follows them all. Another
     // replica's clock may be a few seconds ahead.
-    constexpr Millis kMaxLead = 15 * kSecond;
     const Millis now = transaction.clock().Now();
     const Millis latest = experiment->statistics().Committed().as_of;
-    next = banditd::Reset(*current, arm, std::clamp(latest, now, now + kMaxLead));
+    next = banditd::Reset(*current, arm, std::clamp(latest, now, now + kMaxClockSkew));
     RETURN_IF_ERROR(transaction.WriteDefinition(*next));
     return arm == kNoArm ? "every arm" : "arm " + request.arm();
   };

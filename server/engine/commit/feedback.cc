@@ -17,10 +17,6 @@ namespace {
 constexpr uint32_t kShown = 1;
 constexpr uint32_t kRewarded = 2;
 
-// Bitmaps outlive their windows by this, so that a replica whose clock is fast closes none early.
-// It is several times the few seconds by which docs/production.md lets clocks differ.
-constexpr Millis kMaxClockSkew = 15 * kSecond;
-
 // A bitmap whose every decision has a value takes about half a megabyte, and a commit's events may
 // be scattered over thousands. These two keep a commit within about half a gigabyte.
 constexpr size_t kMaxLedgerBytes = size_t{256} << 20;

@@ -12,6 +12,11 @@
 
 namespace banditd {
 
+// How far one replica's clock may be from another's. It is several times the few seconds that
+// docs/production.md allows. Bitmaps outlive their windows by this, so that a replica whose clock
+// is fast closes none early.
+inline constexpr Millis kMaxClockSkew = 15 * kSecond;
+
 // A caller's report that a decision was shown, that it earned a reward, or that it did not after
 // all.
 struct FeedbackEvent {
