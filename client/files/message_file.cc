@@ -35,12 +35,13 @@ const Field* FindField(const Descriptor& type, const std::string& key) {
 }
 
 std::string ListKeys(const Descriptor& type) {
-  // An experiment's output-only fields are numbered from 10 up.
-  constexpr int kFirstOutputField = 10;
+  // An experiment's output-only fields are numbered from 10 to 16.
+  const auto is_output = [&](int number) {
+    return type.name() == "Experiment" && number >= 10 && number <= 16;
+  };
   std::vector<std::string> keys;
   for (int i = 0; i < type.field_count(); ++i) {
-    if (type.name() != "Experiment" || type.field(i)->number() < kFirstOutputField)
-      keys.emplace_back(type.field(i)->name());
+    if (!is_output(type.field(i)->number())) keys.emplace_back(type.field(i)->name());
   }
   return absl::StrJoin(keys, ", ");
 }
@@ -188,7 +189,10 @@ class Reader {
     if (auto* time = dynamic_cast<google::protobuf::Timestamp*>(&message)) {
       if (google::protobuf::util::TimeUtil::FromString(node.Scalar(), time))
         return absl::OkStatus();
-      return Error(node, path, "is not an RFC 3339 time");
+      return Error(node, path,
+                   Quote(node.Scalar()) +
+                       " is not a time with its zone, like 2027-03-01T00:00:00Z or "
+                       "2027-03-01T00:00:00+01:00");
     }
     const Field* only = type.field_count() == 1 ? type.field(0) : type.FindFieldByName("name");
     if (only != nullptr) return ReadField(node, path, *only, message);

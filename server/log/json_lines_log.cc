@@ -38,10 +38,11 @@ class JsonLinesLog final : public DecisionLog {
     thread_.join();
   }
 
-  void LogDecision(const Definition& definition, const Answer& answer,
-                   const v1::ChooseArmRequest& request,
-                   const v1::ChooseArmResponse& response) override {
-    if (HasRoom(kDecisions)) Queue(kDecisions, DecisionLine(definition, answer, request, response));
+  void LogDecision(const Definition& definition, const Placement& placement,
+                   const v1::ChooseArmRequest& request, const v1::ChooseArmResponse& response,
+                   int slot) override {
+    if (HasRoom(kDecisions))
+      Queue(kDecisions, DecisionLine(definition, placement, request, response, slot));
   }
 
   void LogFeedback(std::span<const FeedbackEvent> events,

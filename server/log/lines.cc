@@ -1,5 +1,6 @@
 #include "server/log/lines.h"
 
+#include <bit>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
@@ -70,19 +71,27 @@ absl::string_view LinePrefix(const Definition& definition, Millis time, bool all
 
 }  // namespace
 
-absl::string_view DecisionLine(const Definition& definition, const Answer& answer,
+absl::string_view DecisionLine(const Definition& definition, const Placement& placement,
                                const v1::ChooseArmRequest& request,
-                               const v1::ChooseArmResponse& response) {
-  const bool all_eligible = answer.eligible.has_all_active();
-  const absl::string_view prefix = LinePrefix(definition, answer.decision.time, all_eligible);
+                               const v1::ChooseArmResponse& response, int slot) {
+  const v1::ChooseArmResponse& own = response.slots().empty() ? response : response.slots(slot);
+  const bool all_eligible = placement.eligible.has_all_active();
+  const absl::string_view prefix = LinePrefix(definition, placement.decision.time, all_eligible);
   JsonWriter& json = Begin();
-  if (!all_eligible) WriteEligible(definition, answer.eligible.arms(), json);
-  json.Field("decision_id", response.decision_id())
-      .Field("arm", response.arm())
-      .Field("probability", answer.probability)
-      .Field("reason", v1::ChooseArmResponse::Reason_Name(answer.reason));
-  if (const double share = answer.decision.holdout_share(); share > 0)
+  if (!all_eligible) WriteEligible(definition, placement.eligible.arms(), json);
+  json.Field("decision_id", own.decision_id())
+      .Field("arm", own.arm())
+      .Field("probability", placement.probability)
+      .Field("reason", v1::ChooseArmResponse::Reason_Name(placement.reason));
+  if (const double share = placement.decision.holdout_share(); share > 0)
     json.Field("holdout_share", share);
+  if (!response.slots().empty()) {
+    json.Field("slot", int64_t{slot} + 1)
+        .Field("slots", int64_t{response.slots_size()})
+        .Field("slate", response.slots(0).decision_id());
+  }
+  if (const auto& billing = placement.decision.sections.billing; !billing.empty())
+    json.Field("bid", std::bit_cast<double>(uint64_t{billing.front().bid}));
   WriteRequest(request, json);
   return End(json, prefix);
 }

@@ -1,8 +1,10 @@
 #include "server/policy/plan.h"
 
+#include <algorithm>
 #include <cassert>
 #include <cmath>
 
+#include "absl/container/fixed_array.h"
 #include "server/policy/statistics/invariants.h"
 
 namespace banditd {
@@ -19,20 +21,18 @@ bool Query::IsValid() const {
   return !arms.empty() && arms.front() >= 0 && IsStrictlyAscending(arms) &&
          (bids.empty() || bids.size() == arms.size()) &&
          (means.empty() || means.size() == arms.size()) && IsStrictlyAscending(context) &&
-         (!plain || bids.empty());
+         (offsets.empty() || offsets.size() == bids.size()) && (!plain || bids.empty());
+}
+
+void Plan::FillValues(const Query& query, std::span<double> values) const {
+  for (size_t i = 0; i < values.size(); ++i) values[i] = Value(query, i);
 }
 
 int Plan::Leader(const Query& query) const {
   assert(query.IsValid());
-  size_t leader = 0;
-  double best = Value(query, 0);
-  for (size_t i = 1; i < query.arms.size(); ++i) {
-    if (const double value = Value(query, i); value > best) {
-      leader = i;
-      best = value;
-    }
-  }
-  return query.arms[leader];
+  absl::FixedArray<double, 128> values(query.arms.size());
+  FillValues(query, values);
+  return query.arms[std::ranges::max_element(values) - values.begin()];
 }
 
 size_t DrawIndex(std::span<const double> weights, double total, Random& random) {

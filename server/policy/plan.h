@@ -44,9 +44,12 @@ struct PolicyInput {
   std::span<const Absence> absences;
   // In order of arm number.
   std::span<const ArmPrior> priors;
+  // For a report: the bid by which each arm is ranked, by arm number. It may be empty.
+  std::span<const double> bids;
 
   PolicyInput With(const Statistics& other) const {
-    return {experiment, other, active, arms, now, evidence_round, arms_changed, absences, priors};
+    return {experiment,     other,        active,   arms,   now,
+            evidence_round, arms_changed, absences, priors, bids};
   }
 };
 
@@ -64,8 +67,14 @@ struct Query {
   Context context;
   // Unless it is empty, this holds a mean for each eligible arm, which replaces the plan's own.
   std::span<const double> means;
+  // Unless it is empty, this holds an amount to add to each arm's value, which is its mean times
+  // its bid. It is how a budget prices its arms.
+  std::span<const double> offsets;
+  // Whether the bids follow from the arms alone, for as long as the plan lasts.
+  bool has_fixed_bids = false;
 
   double Bid(size_t i) const { return bids.empty() ? 1 : bids[i]; }
+  double Offset(size_t i) const { return offsets.empty() ? 0 : offsets[i]; }
 
   // Returns whether the fields meet the conditions above. Plans assert it.
   bool IsValid() const;
@@ -112,8 +121,11 @@ class Plan {
   // Draws from the distribution that FillProbabilities() gives.
   virtual Choice Draw(const Query& query, Random& random, const DrawRecord& record) const = 0;
 
-  // Returns the eligible arm with the highest mean times bid. A tie goes to the first.
-  virtual int Leader(const Query& query) const;
+  // Fills in the estimated value of each of the query's arms, or kNoMean.
+  virtual void FillValues(const Query& query, std::span<double> values) const;
+
+  // Returns the eligible arm with the highest value. A tie goes to the first.
+  int Leader(const Query& query) const;
 
   // Starts to load what Draw() reads for a plain query.
   virtual void Prefetch() const {}
@@ -122,19 +134,19 @@ class Plan {
   // kNoArm.
   virtual int ProvenWinner() const { return kNoArm; }
 
- protected:
-  // This marks an arm with no estimate. It is below any real mean times bid, so the arm ranks last.
+  // This marks an arm with no estimate. It is below any real value, so the arm ranks last.
   static constexpr double kNoMean = -1e300;
 
+ protected:
   // `means` is indexed by arm number, and holds kNoMean for an arm with no estimate. It may be
   // empty if every query brings its own means.
   explicit Plan(std::vector<double> means) : means_(std::move(means)) {}
 
-  // Returns mean times bid for the query's i-th arm.
+  // Returns the value of the query's i-th arm.
   double Value(const Query& query, size_t i) const {
     const double mean = means_.empty() ? 0 : means_[query.arms[i]];
     if (mean == kNoMean) return kNoMean;
-    return (query.means.empty() ? mean : query.means[i]) * query.Bid(i);
+    return (query.means.empty() ? mean : query.means[i]) * query.Bid(i) + query.Offset(i);
   }
 
  private:

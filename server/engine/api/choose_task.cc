@@ -16,9 +16,6 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 
-// The room kept in a response for each item of a batch. It is enough for any error, or for an id
-// with its other fields.
-constexpr size_t kReservedBytesPerItem = 384;
 // The limit on the cost of the decisions under one lock of a shard. It keeps the commit thread from
 // waiting more than a few milliseconds.
 constexpr size_t kMaxWorkAtOnce = 30'000;
@@ -28,6 +25,12 @@ constexpr auto kTurn = std::chrono::milliseconds(3);
 constexpr size_t kBulkyBytes = size_t{1} << 20;
 // The clock is read after about this much work, beside which it costs nothing.
 constexpr size_t kWorkPerClockReading = 2000;
+
+size_t CountIds(std::span<const v1::ChooseArmRequest* const> requests) {
+  size_t count = 0;
+  for (const v1::ChooseArmRequest* request : requests) count += CountSlots(*request);
+  return count;
+}
 
 }  // namespace
 
@@ -43,8 +46,8 @@ ChooseTask::ChooseTask(const EngineParts& parts, std::shared_ptr<const Keyring> 
       keyring_(std::move(keyring)),
       requests_(requests),
       responses_(responses),
-      counter_(parts.id_counter.Reserve(requests.size())),
-      spare_bytes_(kMaxMessageBytes - requests.size() * kReservedBytesPerItem) {}
+      counter_(parts.id_counter.Reserve(CountIds(requests))),
+      spare_bytes_(kMaxMessageBytes - requests.size() * kResponseOverheadBytes) {}
 
 std::optional<PlanSize> ChooseTask::TakeTurn() {
   const Millis now = parts_.clock.Now();
@@ -126,7 +129,7 @@ PlanSize ChooseTask::NextPlanSize() const {
 }
 
 bool ChooseTask::IsBulky(const Group& group) const {
-  const size_t count = group.end - next_;
+  const size_t count = (group.end - next_) * CountSlots(*requests_[next_]);
   return count * kMaxPayloadBytes > kBulkyBytes &&
          count * group.experiment->definition()->largest_arm_bytes() > kBulkyBytes;
 }
@@ -134,10 +137,14 @@ bool ChooseTask::IsBulky(const Group& group) const {
 size_t ChooseTask::DecideSome(const Group& group, Millis now) {
   thread_local Random random(SecureRandom());
   size_t work = 0;
-  const DecideInput batch{requests_.subspan(next_, group.end - next_), now, random, spare_bytes_,
-                          kMaxWorkAtOnce};
+  const DecideInput batch{requests_.subspan(next_, group.end - next_),
+                          now,
+                          random,
+                          spare_bytes_,
+                          kMaxWorkAtOnce,
+                          keyring_.get()};
   const auto respond = [&](const Definition& definition, Answer& answer) {
-    work += definition.decision_cost();
+    work += definition.decision_cost() * (1 + answer.filled_slots);
     Respond(definition, answer);
   };
   if (Decide(*group.experiment, batch, respond) == 0) {
@@ -154,19 +161,56 @@ void ChooseTask::Respond(const Definition& definition, Answer& answer) {
   v1::ChooseArmResponse& response = *responses_[next_++];
   if (!answer.status.ok()) return SetError(answer.status, *response.mutable_error());
   response.set_reason(answer.reason);
-  if (!answer.has_arm()) return;
-  Decision& decision = answer.decision;
-  const Definition::Label& arm = definition.label(decision.arm);
+  if (answer.has_arm()) {
+    SetArm(definition, answer, response);
+    if (answer.is_decision) {
+      IssueId(answer, response);
+      if (parts_.decision_log != nullptr)
+        parts_.decision_log->LogDecision(definition, answer, request, response, 0);
+    } else if (answer.has_visitor) {
+      response.set_decision_id(answer.visitor.sticky.decision_id);
+    }
+  }
+  if (request.slots() > 0) RespondWithSlots(definition, answer, request, response);
+  if (!answer.has_visitor) return;
+  // Only a sticky decision that has just been made lacks its id.
+  if (std::string& id = answer.visitor.sticky.decision_id; id.empty()) id = response.decision_id();
+  response.set_visitor(answer.visitor.Seal(*keyring_, definition, answer.decision.time));
+  spare_bytes_ -= response.visitor().size();
+}
+
+void ChooseTask::SetArm(const Definition& definition, const Placement& placement,
+                        v1::ChooseArmResponse& response) {
+  const Definition::Label& arm = definition.label(placement.decision.arm);
   response.set_arm(arm.name);
   if (!arm.payload.empty()) response.set_payload(arm.payload.data(), arm.payload.size());
-  response.set_probability(answer.probability);
-  decision.process = parts_.id_counter.process();
-  decision.counter = counter_++;
-  response.set_decision_id(keyring_->Seal(decision));
-  spare_bytes_ -=
-      arm.name.size() + arm.payload.size() + kIdBytesPerFeature * request.context_size();
-  if (parts_.decision_log != nullptr)
-    parts_.decision_log->LogDecision(definition, answer, request, response);
+  response.set_probability(placement.probability);
+  // The context has an intercept, and perhaps a last dimension, beside its features.
+  const size_t features = std::max<size_t>(placement.decision.sections.context.size(), 2) - 2;
+  spare_bytes_ -= arm.name.size() + arm.payload.size() + kIdBytesPerFeature * features;
+}
+
+void ChooseTask::IssueId(Placement& placement, v1::ChooseArmResponse& response) {
+  placement.decision.process = parts_.id_counter.process();
+  placement.decision.counter = counter_++;
+  response.set_decision_id(keyring_->Seal(placement.decision));
+}
+
+void ChooseTask::RespondWithSlots(const Definition& definition, Answer& answer,
+                                  const v1::ChooseArmRequest& request,
+                                  v1::ChooseArmResponse& response) {
+  const auto add_slot = [&](const Placement& placement) -> v1::ChooseArmResponse& {
+    v1::ChooseArmResponse& slot = *response.add_slots();
+    slot.set_reason(placement.reason);
+    SetArm(definition, placement, slot);
+    spare_bytes_ -= kResponseOverheadBytes;
+    return slot;
+  };
+  // A preview is in the first slot too, where such a caller looks for it.
+  if (answer.has_arm()) add_slot(answer);
+  for (Placement& placement : answer.slots()) IssueId(placement, add_slot(placement));
+  for (int i = 0; parts_.decision_log != nullptr && i < std::ssize(answer.slots()); ++i)
+    parts_.decision_log->LogDecision(definition, answer.slots()[i], request, response, i);
 }
 
 void ChooseTask::FailUpTo(size_t end, const absl::Status& status) {

@@ -57,6 +57,11 @@ class ChooseTask {
   // Returns the cost of the decisions that it made.
   size_t DecideSome(const Group& group, Millis now);
   void Respond(const Definition& definition, Answer& answer);
+  void SetArm(const Definition& definition, const Placement& placement,
+              v1::ChooseArmResponse& response);
+  void IssueId(Placement& placement, v1::ChooseArmResponse& response);
+  void RespondWithSlots(const Definition& definition, Answer& answer,
+                        const v1::ChooseArmRequest& request, v1::ChooseArmResponse& response);
   void FailUpTo(size_t end, const absl::Status& status);
 
   const EngineParts& parts_;

@@ -25,9 +25,10 @@ class DecisionLog {
 
   virtual ~DecisionLog() = default;
 
-  virtual void LogDecision(const Definition& definition, const Answer& answer,
+  // If the response has slots, the decision is that of the one with the index `slot`.
+  virtual void LogDecision(const Definition& definition, const Placement& placement,
                            const v1::ChooseArmRequest& request,
-                           const v1::ChooseArmResponse& response) = 0;
+                           const v1::ChooseArmResponse& response, int slot) = 0;
 
   // The events have their results, and `ids` are their decision ids.
   virtual void LogFeedback(std::span<const FeedbackEvent> events,

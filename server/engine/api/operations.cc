@@ -27,13 +27,6 @@ absl::StatusOr<int> PageSize(int wanted) {
   return wanted == 0 ? kDefaultPageSize : std::min(wanted, kMaxPageSize);
 }
 
-absl::StatusOr<int> FindArm(const Definition& definition, const std::string& name) {
-  for (int number = 0; number < definition.arm_count(); ++number) {
-    if (definition.arm(number).name() == name) return number;
-  }
-  return Invalid("arm", Quote(name), " is not an arm of ", definition.experiment().name());
-}
-
 bool CanBeProven(const Definition& next, const Progress& progress) {
   const v1::Stopping& stopping = next.experiment().stopping();
   return next.state() == v1::Experiment::RUNNING && stopping.has_evidence() &&
@@ -234,7 +227,7 @@ absl::StatusOr<v1::Experiment> Operations::Reset(const v1::ResetExperimentReques
       return absl::FailedPreconditionError("this server's clock is in doubt; mend it first");
     const DefinitionPtr current = experiment->EffectiveDefinition(transaction.now());
     ASSIGN_OR_RETURN(const int arm,
-                     request.arm().empty() ? kNoArm : FindArm(*current, request.arm()));
+                     request.arm().empty() ? kNoArm : current->FindArm("arm", request.arm()));
     if (current->state() == v1::Experiment::STOPPED && current->experiment().winner().empty()) {
       return absl::FailedPreconditionError(
           "its winner is still to be settled from what it has learned; resume it first, or stop it "

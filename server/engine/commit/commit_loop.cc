@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <future>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -49,6 +51,7 @@ absl::Status CommitLoop::Start() {
   if (status.ok()) status = maintenance_.Tick();
   if (!status.ok() && !absl::IsUnavailable(status)) return status;
   parts_.health.Record(status, /*wrote=*/false).IgnoreError();
+  FollowEdits();
   thread_ = std::thread(&CommitLoop::Loop, this);
   return absl::OkStatus();
 }
@@ -81,17 +84,39 @@ void CommitLoop::Loop() {
   auto next_tick = Steady::now() + tick_;
   while (std::optional<CommitQueue::Work> work = queue_.Pop(next_tick)) {
     if (!work->submissions.empty()) CommitFeedback(work->submissions);
-    if (auto& operation = work->operation)
-      operation->result.set_value(parts_.health.Explain(CommitOperation(*operation)));
+    if (auto& operation = work->operation) {
+      absl::Status result = parts_.health.Explain(CommitOperation(*operation));
+      FollowEdits();
+      operation->result.set_value(std::move(result));
+    }
     if (Steady::now() >= next_tick) {
       next_tick = Steady::now() + tick_;
       ticking_ = true;
       Tick();
       ticking_ = false;
     }
-    for (const ExperimentPtr& experiment : follower_.TakeRedefined())
-      parts_.planner.AfterEdit(experiment);
+    FollowEdits();
   }
+}
+
+// Leases come before the plans that will draw on them, so that the first request finds one.
+void CommitLoop::FollowEdits() {
+  const std::vector<ExperimentPtr> edited = follower_.TakeRedefined();
+  std::vector<ExperimentPtr> budgeted;
+  std::ranges::copy_if(edited, std::back_inserter(budgeted), [](const ExperimentPtr& experiment) {
+    return experiment->has_budgets() || !experiment->leases().empty();
+  });
+  for (const uint64_t uid : parts_.registry.TakeNewlyBudgeted()) {
+    if (ExperimentPtr added = parts_.registry.FindByUid(uid).value_or(nullptr))
+      budgeted.push_back(std::move(added));
+  }
+  // One commit must not lease twice from the same sums.
+  std::ranges::sort(budgeted);
+  budgeted.erase(std::unique(budgeted.begin(), budgeted.end()), budgeted.end());
+  if (!budgeted.empty() && parts_.health.CheckReachable().ok())
+    parts_.health.Record(maintenance_.RenewLeases(budgeted), /*wrote=*/false).IgnoreError();
+  for (const ExperimentPtr& experiment : budgeted) experiment->leases().MarkReady();
+  for (const ExperimentPtr& experiment : edited) parts_.planner.AfterEdit(experiment);
 }
 
 void CommitLoop::Tick() {
@@ -144,6 +169,9 @@ absl::Status CommitLoop::CommitOperation(const CommitQueue::Operation& operation
 }
 
 absl::Status CommitLoop::CommitLastCounts() {
+  for (const ExperimentPtr& experiment :
+       parts_.registry.Awake(std::mem_fn(&Experiment::has_budgets)))
+    experiment->shards().AddUncommitted(experiment->leases().Close());
   const auto deadline = Steady::now() + kLastCommitTimeout;
   while (!parts_.registry.Awake(HasUncommitted).empty()) {
     absl::Status status = maintenance_.Tick();

@@ -74,6 +74,7 @@ class CommitLoop {
  private:
   void Loop();
   void Tick();
+  void FollowEdits();
   void CommitFeedback(std::vector<CommitQueue::Submission>& submissions);
   absl::Status CommitEvents(std::span<FeedbackEvent* const> events,
                             std::vector<ExperimentPtr>& touched);

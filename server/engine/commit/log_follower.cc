@@ -118,7 +118,10 @@ absl::Status LogFollower::Apply(const Store::LogEntry& entry, const stored::Reco
                                      const Statistics* delta) -> absl::Status {
     ASSIGN_OR_RETURN(const ExperimentPtr experiment, FindUnlessDamaged(uid));
     if (experiment == nullptr) return absl::OkStatus();
-    return experiment->statistics().Apply(counts, delta, own);
+    RETURN_IF_ERROR(experiment->statistics().Apply(counts, delta, own));
+    if (own && delta != nullptr && !delta->delivery.accounts.empty())
+      experiment->leases().Credit(delta->delivery);
+    return absl::OkStatus();
   };
   loaded_ = false;  // After a failure part-way through a record, everything must be read again.
   if (entry.position != position_ + 1) return LogHasGap();

@@ -24,6 +24,14 @@ bool MayNeedCommit(const Experiment& experiment) {
   return experiment.statistics().HasUncommitted() || experiment.CanTransition();
 }
 
+// It must come before the experiment's counts are collected, since what is given back goes with
+// them.
+void Renew(Transaction& transaction, const ExperimentPtr& experiment) {
+  if (const DeliverySums grants = experiment->RenewLeases(transaction.now()); !grants.empty())
+    transaction.Delta(experiment).delivery += grants;
+  if (experiment->statistics().HasUncommitted()) transaction.Collect(experiment);
+}
+
 }  // namespace
 
 absl::Status RotateKeys(Transaction& transaction) {
@@ -40,6 +48,18 @@ absl::Status RotateKeys(Transaction& transaction) {
 absl::Status Maintenance::Refresh() {
   return Transaction::Execute(store_, follower_, clock_, Store::Access::kRead,
                               [](Transaction&) { return absl::OkStatus(); });
+}
+
+absl::Status Maintenance::RenewLeases(std::span<const ExperimentPtr> experiments) {
+  return Transaction::Execute(
+      store_, follower_, clock_, Store::Access::kWrite, [&](Transaction& transaction) {
+        for (const ExperimentPtr& experiment : experiments) {
+          // Catching up may have deleted it, or replaced it with one that was read afresh.
+          if (follower_.registry().FindByUid(experiment->uid()).value_or(nullptr) == experiment)
+            Renew(transaction, experiment);
+        }
+        return absl::OkStatus();
+      });
 }
 
 absl::Status Maintenance::Tick() {
@@ -68,11 +88,16 @@ bool Maintenance::HasWork() {
 
 absl::Status Maintenance::Write(Transaction& transaction) {
   if (transaction.head().keys.empty()) RETURN_IF_ERROR(RotateKeys(transaction));
-  for (const ExperimentPtr& experiment : follower_.registry().Awake(MayNeedCommit)) {
+  // The leases of an experiment with no requests are looked at as often as bitmaps are purged.
+  const auto needs_work = [&](const Experiment& experiment) {
+    return MayNeedCommit(experiment) || (experiment.has_budgets() && ticks_ % kTicksPerPurge == 0);
+  };
+  for (const ExperimentPtr& experiment : follower_.registry().Awake(needs_work)) {
     // The transition is found before the counts are collected, so that every decision which led to
     // a stop is committed with it.
     const DefinitionPtr next = experiment->NextDefinition(transaction.now());
     if (next != nullptr) RETURN_IF_ERROR(transaction.WriteDefinition(*next));
+    if (experiment->has_budgets()) Renew(transaction, experiment);
     if (experiment->statistics().HasUncommitted()) transaction.Collect(experiment);
   }
   RETURN_IF_ERROR(transaction.Checkpoint(

@@ -11,8 +11,9 @@ namespace banditd {
 // Adds a signing key, and drops those that no live id can use.
 absl::Status RotateKeys(Transaction& transaction);
 
-// The commit loop's regular work. It commits selection counts, follows other replicas, records
-// stops, writes checkpoints and erases what is no longer needed. Only the commit thread may use it.
+// The commit loop's regular work. It commits selection counts, follows other replicas, renews
+// leases, records stops, writes checkpoints and erases what is no longer needed. Only the commit
+// thread may use it.
 class Maintenance {
  public:
   Maintenance(Store& store, LogFollower& follower, Clock& clock)
@@ -23,6 +24,9 @@ class Maintenance {
 
   // Does one round of that work. It takes the write lock only if it may have something to write.
   absl::Status Tick();
+
+  // Renews these experiments' leases at once, in a commit of its own.
+  absl::Status RenewLeases(std::span<const ExperimentPtr> experiments);
 
  private:
   bool HasWork();

@@ -5,17 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include "server/engine/definition/field_checks.h"
 #include "server/engine/definition/limits.h"
 #include "server/engine/definition/validation.h"
 
 namespace banditd {
 namespace {
-
-// A Timestamp ends with the year 9999.
-bool IsTimestamp(const google::protobuf::Timestamp& time) {
-  return time.seconds() >= 0 && time.seconds() < 253'402'300'800 && time.nanos() >= 0 &&
-         time.nanos() < 1'000'000'000;
-}
 
 bool NumbersEachArmOnce(const stored::Definition& record) {
   std::vector<int> numbers(record.numbers().begin(), record.numbers().end());

@@ -84,20 +84,22 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
     const int number = record_.numbers(i);
     arms_.at(number) = &arm;
     labels_[number] = {arm.name(), arm.payload()};
+    largest_arm_bytes_ = std::max(largest_arm_bytes_, arm.name().size() + arm.payload().size());
     if (arm.state() != v1::Arm::ACTIVE) continue;
     if (const auto selections = static_cast<double>(arm.prior().selections()); selections > 0)
       priors_.push_back({number, selections, arm.prior().reward_sum() / selections});
     if (active_.empty()) fallback_ = number;
     active_.push_back(number);
     active_by_name_.emplace(labels_[number].name, number);
-    largest_arm_bytes_ = std::max(largest_arm_bytes_, arm.name().size() + arm.payload().size());
   }
   std::ranges::sort(active_);
   std::ranges::sort(priors_, {}, &ArmPrior::arm);
   IndexMetrics();
   holdout_share_ = given.holdout().share();
   holdout_arm_ = FindActive(given.holdout().arm());
-  has_terms_ = holdout_share_ > 0 || !metrics_.empty() || retract_for() != kDefaultRetractFor;
+  has_terms_ = holdout_share_ > 0 || !metrics_.empty() || retract_for() != kDefaultRetractFor ||
+               given.sticky();
+  has_campaign_ = campaign_.has_rules();
   if (record_.reset_time() > 0) last_reset_ = record_.reset_time();
   for (const auto& reset : record_.arm_reset_times())
     last_reset_ = std::max(last_reset_, reset.second);
@@ -143,6 +145,12 @@ absl::StatusOr<int> Definition::FindMetric(absl::string_view name) const {
                  names.empty() ? "none" : names);
 }
 
+absl::StatusOr<int> Definition::FindArm(absl::string_view field, const std::string& name) const {
+  const auto found = std::ranges::find(labels_, name, &Label::name);
+  if (found != labels_.end()) return static_cast<int>(found - labels_.begin());
+  return Invalid(field, Quote(name), " is not an arm of ", experiment().name());
+}
+
 bool Definition::IsReset(int arm, Millis time) const {
   if (time > last_reset_) return false;
   const auto own = record_.arm_reset_times().find(arm);
@@ -172,6 +180,23 @@ Millis Definition::FinalTime(Millis first, Millis last) const {
   return LatestEnd(*this, first, last, [&](Millis window, Millis retract_for) {
     return std::max(window, longest) + retract_for;
   });
+}
+
+std::vector<double> TypicalValues(const Plan& plan, const Definition& definition,
+                                  const Statistics& statistics) {
+  const std::vector<int>& active = definition.active();
+  const std::vector<double> by_arm = definition.campaign().TypicalBids(statistics.delivery);
+  std::vector<double> bids(by_arm.empty() ? 0 : active.size());
+  for (size_t i = 0; i < bids.size(); ++i) bids[i] = by_arm[active[i]];
+  std::vector<double> values(active.size());
+  if (!active.empty()) plan.FillValues({active, bids}, values);
+  return values;
+}
+
+int LeaderOf(const Plan& plan, const Definition& definition, const Statistics& statistics) {
+  const std::vector<double> values = TypicalValues(plan, definition, statistics);
+  return values.empty() ? kNoArm
+                        : definition.active()[std::ranges::max_element(values) - values.begin()];
 }
 
 }  // namespace banditd

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "server/base/prefetch.h"
+#include "server/engine/definition/campaign.h"
 #include "server/engine/definition/records.pb.h"
 #include "server/policy/plan.h"
 
@@ -65,6 +66,10 @@ class Definition {
   // The same for the time after which no reward, metric or retraction of theirs can count.
   Millis FinalTime(Millis first, Millis last) const;
 
+  const Campaign& campaign() const { return campaign_; }
+  // This is campaign().has_rules(), kept beside what every decision reads.
+  bool has_campaign() const { return has_campaign_; }
+
   // Whether its decision ids need the section of Terms.
   bool has_terms() const { return has_terms_; }
   Millis retract_for() const { return ToMillis(experiment().reward().retract_for()); }
@@ -101,9 +106,11 @@ class Definition {
     const auto found = active_by_name_.find(name);
     return found == active_by_name_.end() ? kNoArm : found->second;
   }
+  // Returns the number of an arm in any state. An error names `field`.
+  absl::StatusOr<int> FindArm(absl::string_view field, const std::string& name) const;
   // The first active arm that is listed, or kNoArm.
   int fallback() const { return fallback_; }
-  // The most bytes that an active arm's name and payload, and the features in an id, add to a
+  // The most bytes that an arm's name and payload, and the features in an id, add to a
   // response.
   size_t largest_arm_bytes() const { return largest_arm_bytes_; }
 
@@ -135,6 +142,7 @@ class Definition {
   bool confirms_impressions_;
   bool contextual_;
   bool has_terms_;
+  bool has_campaign_;
   bool replans_on_each_reward_;
   PlanSize plan_size_;
   std::vector<Label> labels_;
@@ -142,6 +150,7 @@ class Definition {
   std::vector<int> metric_numbers_;
 
   const stored::Definition record_;
+  const Campaign campaign_{record_};
   std::vector<const v1::Arm*> arms_;
   absl::flat_hash_map<absl::string_view, int> active_by_name_;
   std::vector<Absence> absences_;
@@ -153,6 +162,12 @@ class Definition {
   Millis last_reset_ = -1;
   int fallback_ = kNoArm;
 };
+
+// Returns each active arm's mean times its typical bid, on an average request.
+std::vector<double> TypicalValues(const Plan& plan, const Definition& definition,
+                                  const Statistics& statistics);
+// Returns the active arm with the highest of those, or kNoArm if none is active.
+int LeaderOf(const Plan& plan, const Definition& definition, const Statistics& statistics);
 
 using DefinitionPtr = std::shared_ptr<const Definition>;
 

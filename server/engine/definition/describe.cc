@@ -1,10 +1,13 @@
 #include "server/engine/definition/describe.h"
 
+#include <array>
 #include <map>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "google/protobuf/util/time_util.h"
 #include "server/base/text.h"
 #include "server/engine/definition/definition.h"
 #include "server/engine/definition/limits.h"
@@ -76,6 +79,31 @@ std::string DescribePrior(const v1::Arm& arm) {
   return absl::StrCat(arm.prior().reward_sum(), " in ", FormatCount(arm.prior().selections()));
 }
 
+std::string DescribeDelivery(const v1::Arm& arm) {
+  using google::protobuf::util::TimeUtil;
+  std::vector<std::string> parts;
+  if (!arm.group().empty()) parts.push_back("group " + arm.group());
+  if (arm.has_bid()) parts.push_back(absl::StrCat("bid ", arm.bid()));
+  if (arm.has_start_time()) parts.push_back("from " + TimeUtil::ToString(arm.start_time()));
+  if (arm.has_end_time()) parts.push_back("until " + TimeUtil::ToString(arm.end_time()));
+  if (const v1::FrequencyCap& cap = arm.frequency_cap(); cap.limit() > 0)
+    parts.push_back(
+        absl::StrCat(cap.limit(), " for a visitor in ", FormatMillis(ToMillis(cap.period()))));
+  return absl::StrJoin(parts, ", ");
+}
+
+std::string NameBudget(const v1::Budget& budget) {
+  return absl::StrCat(budget.has_arm() ? budget.arm() : "group " + budget.group(),
+                      budget.has_spend() ? ", spend" : ", selections",
+                      budget.period() == v1::Budget::DAILY ? " a day" : " in total");
+}
+
+std::string DescribeBudget(const v1::Budget& budget) {
+  return absl::StrCat(budget.has_spend() ? absl::StrFormat("%.12g", budget.spend())
+                                         : FormatCount(budget.selections()),
+                      ", ", v1::Budget::Pacing_Name(budget.pacing()));
+}
+
 std::string DescribeStopping(const v1::Experiment& experiment) {
   const v1::Stopping& stopping = experiment.stopping();
   std::string text = "never by itself";
@@ -108,12 +136,17 @@ std::vector<std::string> Differences(const v1::Experiment& before, const v1::Exp
   compare("reward", DescribeReward(before.reward()), DescribeReward(after.reward()));
   compare("stops", DescribeStopping(before), DescribeStopping(after));
   compare("holdout", DescribeHoldout(before.holdout()), DescribeHoldout(after.holdout()));
-  std::map<std::string, std::pair<std::string, std::string>> metrics;
-  for (const v1::Metric& metric : before.metrics())
-    metrics[metric.name()].first = DescribeMetric(metric);
-  for (const v1::Metric& metric : after.metrics())
-    metrics[metric.name()].second = DescribeMetric(metric);
-  for (const auto& [name, texts] : metrics) compare("metric " + name, texts.first, texts.second);
+  compare("time zone", before.time_zone(), after.time_zone());
+  compare("sticky", before.sticky() ? "yes" : "no", after.sticky() ? "yes" : "no");
+  std::map<std::string, std::array<std::string, 2>> listed;
+  for (size_t i = 0; i < 2; ++i) {
+    const v1::Experiment* side = i == 0 ? &before : &after;
+    for (const v1::Metric& metric : side->metrics())
+      listed["metric " + metric.name()][i] = DescribeMetric(metric);
+    for (const v1::Budget& budget : side->budgets())
+      listed["budget of " + NameBudget(budget)][i] = DescribeBudget(budget);
+  }
+  for (const auto& [name, texts] : listed) compare(name, texts[0], texts[1]);
   compare("first arm", before.arms(0).name(), after.arms(0).name());
 
   absl::flat_hash_map<absl::string_view, const v1::Arm*> known;
@@ -126,6 +159,7 @@ std::vector<std::string> Differences(const v1::Experiment& before, const v1::Exp
       continue;
     }
     compare(what, v1::Arm::State_Name(old->second->state()), v1::Arm::State_Name(arm.state()));
+    compare(what, DescribeDelivery(*old->second), DescribeDelivery(arm));
     compare(what + "'s prior", DescribePrior(*old->second), DescribePrior(arm));
     if (old->second->payload() != arm.payload()) lines.push_back(what + ": new payload");
   }

@@ -15,6 +15,11 @@ std::string DescribeMetric(const v1::Metric& metric);
 // These two are empty if there is none.
 std::string DescribeHoldout(const v1::Holdout& holdout);
 std::string DescribePrior(const v1::Arm& arm);
+// Gives its group, stored bid, dates and frequency cap. It is empty if it has none.
+std::string DescribeDelivery(const v1::Arm& arm);
+// The first says what a budget limits, such as "group acme, spend a day".
+std::string NameBudget(const v1::Budget& budget);
+std::string DescribeBudget(const v1::Budget& budget);
 std::string DescribeStopping(const v1::Experiment& experiment);
 
 // Returns one line for each setting that differs. Payloads are not spelt out.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "google/protobuf/util/field_mask_util.h"
 #include "google/protobuf/util/message_differencer.h"
@@ -23,8 +24,8 @@ using google::protobuf::util::FieldMaskUtil;
 using google::protobuf::util::MessageDifferencer;
 using google::protobuf::util::TimeUtil;
 
-constexpr std::array<absl::string_view, 6> kEditable{"arms",     "reward",  "policy",
-                                                     "stopping", "metrics", "holdout"};
+constexpr std::array<absl::string_view, 9> kEditable{
+    "arms", "reward", "policy", "stopping", "metrics", "holdout", "budgets", "time_zone", "sticky"};
 
 DefinitionPtr NewRevision(stored::Definition record, Millis now) {
   v1::Experiment& experiment = *record.mutable_experiment();
@@ -77,8 +78,10 @@ absl::Status ComputeStop(v1::Experiment& experiment, const Progress& progress) {
 
 absl::StatusOr<FieldMask> ResolveMask(const FieldMask& mask, const v1::Experiment& wanted) {
   FieldMask resolved;
-  const std::array is_set{!wanted.arms().empty(), wanted.has_reward(),       wanted.has_policy(),
-                          wanted.has_stopping(),  !wanted.metrics().empty(), wanted.has_holdout()};
+  const std::array is_set{
+      !wanted.arms().empty(),    wanted.has_reward(),         wanted.has_policy(),
+      wanted.has_stopping(),     !wanted.metrics().empty(),   wanted.has_holdout(),
+      !wanted.budgets().empty(), !wanted.time_zone().empty(), wanted.sticky()};
   const bool everything = mask.paths_size() == 1 && mask.paths(0) == "*";
   if (everything || mask.paths().empty()) {
     for (size_t i = 0; i < kEditable.size(); ++i) {
@@ -90,8 +93,8 @@ absl::StatusOr<FieldMask> ResolveMask(const FieldMask& mask, const v1::Experimen
     const absl::string_view root = *absl::StrSplit(path, '.').begin();
     if (std::ranges::count(kEditable, root) == 0 ||
         !FieldMaskUtil::IsValidPath<v1::Experiment>(path)) {
-      return Invalid("update_mask", Quote(path), " is not a field that can be edited; use arms, ",
-                     "reward, policy, stopping, metrics, holdout or a path below them");
+      return Invalid("update_mask", Quote(path), " is not a field that can be edited; use ",
+                     absl::StrJoin(kEditable, ", "), " or a path below them");
     }
   }
   return mask;

@@ -32,6 +32,12 @@ inline constexpr int kMaxLiveMetrics = 16;
 inline constexpr int kMaxMetricNumber = 255;
 // For one decision and metric.
 inline constexpr size_t kMaxEvents = 100;
+inline constexpr int kMaxBudgets = 2'000;
+inline constexpr int kMaxSlots = 32;
+// These two leave room in a visitor string for the views of one arm beside a decision id.
+inline constexpr int kMaxFrequencyCap = 50;
+inline constexpr int kMaxStickyFeatures = 128;
+inline constexpr size_t kMaxVisitorBytes = 1023;
 // Enough to compare a month with the same month of the year before.
 inline constexpr Millis kTotalsRetention = 400 * kDay;
 // These keep sums, squares and products far from overflow.

@@ -5,11 +5,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
-#include "absl/time/time.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/engine/definition/campaign_validation.h"
 #include "server/engine/definition/definition.h"
+#include "server/engine/definition/field_checks.h"
 #include "server/engine/definition/limits.h"
 #include "server/policy/plans/evidence.h"
 #include "server/policy/statistics/feature_space.h"
@@ -22,23 +23,8 @@ constexpr size_t kEnvelopeBytes = 1024;
 // The most bytes that an arm's figures, and a segment with its three names, take in a report.
 constexpr size_t kArmReportBytes = 110;
 constexpr size_t kMetricReportBytes = 80;
+constexpr size_t kBudgetReportBytes = kMaxNameBytes + 70;
 constexpr size_t kSegmentReportBytes = 3 * kMaxNameBytes + 50;
-
-absl::Status CheckPositive(absl::string_view field, double value) {
-  if (value > 0 && value <= 1e15) return absl::OkStatus();
-  return Invalid(field, "is ", value, "; give a number above 0 and at most 1e15");
-}
-
-absl::Status CheckDuration(absl::string_view field, const google::protobuf::Duration& duration,
-                           Millis min, Millis max) {
-  const double millis = static_cast<double>(duration.seconds()) * 1e3 + duration.nanos() / 1e6;
-  if (duration.seconds() >= 0 && duration.nanos() >= 0 && duration.nanos() < 1'000'000'000 &&
-      millis >= static_cast<double>(min) && millis <= static_cast<double>(max)) {
-    return absl::OkStatus();
-  }
-  return Invalid(field, "is ", absl::FormatDuration(absl::Milliseconds(millis)), "; give from ",
-                 FormatMillis(min), " to ", max / kDay, " days");
-}
 
 absl::Status CheckName(absl::string_view field, const std::string& name) {
   const auto is_allowed = [](char c) {
@@ -60,15 +46,12 @@ absl::Status ValidateArms(v1::Experiment& experiment, size_t max_bytes) {
   size_t bytes_per_arm = kArmReportBytes;
   for (const v1::Metric& metric : experiment.metrics())
     bytes_per_arm += metric.name().size() + kMetricReportBytes;
-  report_bytes += experiment.metrics_size() * kEnvelopeBytes;
+  report_bytes +=
+      experiment.metrics_size() * kEnvelopeBytes + experiment.budgets_size() * kBudgetReportBytes;
   for (int i = 0; i < experiment.arms_size(); ++i) {
     v1::Arm& arm = *experiment.mutable_arms(i);
     const auto field = [i](const char* name) { return absl::StrCat("arms[", i, "].", name); };
-    if (arm.name().empty() || arm.name().size() > kMaxNameBytes ||
-        std::ranges::any_of(arm.name(), absl::ascii_iscntrl)) {
-      return Invalid(field("name"), Quote(arm.name()), " is not a name; use 1 to ", kMaxNameBytes,
-                     " bytes with no control characters");
-    }
+    if (!CheckLabel("", arm.name()).ok()) return CheckLabel(field("name"), arm.name());
     if (const auto [earlier, inserted] = indexes.emplace(arm.name(), i); !inserted) {
       return Invalid(field("name"), Quote(arm.name()), " is already used by arms[", earlier->second,
                      "]");
@@ -328,6 +311,7 @@ absl::Status Validate(v1::Experiment& experiment, size_t max_bytes) {
   RETURN_IF_ERROR(ValidateMetrics(experiment));
   RETURN_IF_ERROR(ValidateHoldout(experiment));
   RETURN_IF_ERROR(ValidatePriors(experiment));
+  RETURN_IF_ERROR(ValidateCampaign(experiment));
   RETURN_IF_ERROR(ValidatePolicy(*experiment.mutable_policy(), CountActiveArms(experiment)));
   return ValidateStopping(experiment);
 }

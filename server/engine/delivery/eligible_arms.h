@@ -30,12 +30,15 @@ class EligibleArms {
   // many of the names are not those of active arms.
   int KeepListed(const v1::Eligible& listed);
 
-  // Drops each arm for whose number `is_ineligible` returns true. It takes time in proportion to
-  // the arms that are left.
+  // Drops each arm for whose number `is_ineligible` returns true. It asks once of each, in order.
   template <typename Predicate>
   void RemoveIf(Predicate is_ineligible) {
     if (!std::exchange(narrowed_, true)) kept_ = definition_->active();
-    std::erase_if(kept_, is_ineligible);
+    size_t size = 0;
+    for (const int arm : kept_) {
+      if (!is_ineligible(arm)) kept_[size++] = arm;
+    }
+    kept_.resize(size);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "server/engine/ids/counting.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "server/base/invalid.h"
@@ -25,8 +26,10 @@ EvidenceDraw EvidenceDrawOf(const Decision& decision) {
 
 // Returns where a decision's sums go if the policy is not to learn from them, and otherwise null.
 // Another selector chose a baseline by what it knew of the request, so those cannot compare arms.
+// A returning visitor has been counted already.
 ArmSums Statistics::* RawOnlySums(const Definition& definition, const Decision& decision) {
-  if (definition.IsReset(decision.arm, decision.time) || decision.terms().group == Group::kBaseline)
+  if (definition.IsReset(decision.arm, decision.time) ||
+      decision.terms().group == Group::kBaseline || decision.terms().group == Group::kReturning)
     return &Statistics::unlearned;
   return decision.running() ? nullptr : &Statistics::raw_only;
 }
@@ -70,6 +73,13 @@ void CountTally(const Definition& definition, const Decision& decision, int metr
   Statistics& sums = delta.Of(metric);
   sums.takes_back |= sign < 0;
   if (tally.events > 1) sums.repeats[decision.arm].rewards += int64_t{sign} * (tally.events - 1);
+
+  if (metric == kReward && !decision.sections.billing.empty() && tally.total != 0) {
+    const auto bid = std::bit_cast<double>(uint64_t{decision.sections.billing.front().bid});
+    CountDelivered(definition, decision,
+                   {.rewards = static_cast<double>(sign), .spend = sign * bid * tally.total},
+                   delta);
+  }
 
   const double share = decision.holdout_share();
   if (share > 0 && share < 1 && !definition.IsReset(kNoArm, decision.time) &&
@@ -121,6 +131,14 @@ void CountSelection(const Definition& definition, const Decision& decision, Stat
     (delta.Of(metric).*raw)[decision.arm] += selection;
   });
   CountExposure(definition, decision, delta);
+}
+
+void CountDelivered(const Definition& definition, const Decision& decision, const Delivered& sums,
+                    Statistics& delta) {
+  const auto day = static_cast<int>(decision.sections.billing.front().day);
+  delta.delivery.Add(decision.arm, day, sums);
+  if (!definition.campaign().arm(decision.arm).budgets.empty())
+    delta.delivery.AddRecent(decision.arm, day, decision.time, sums);
 }
 
 void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta) {

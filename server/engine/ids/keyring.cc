@@ -28,6 +28,9 @@ constexpr size_t kTagBytes = 12;
 // Longer text is refused before it is decoded. The longest real id has under 1,000 characters.
 constexpr size_t kMaxIdBytes = 8192;
 
+// Sealed bytes begin with the key id and a random nonce.
+constexpr size_t kBoxHeaderBytes = 1 + crypto_secretbox_NONCEBYTES;
+
 // A new key seals nothing for this long, a hundred ticks, so that every replica has read it first.
 constexpr Millis kKeyActivationDelay = 10 * kSecond;
 // A key id is one byte.
@@ -109,16 +112,51 @@ Keyring::Keyring(const stored::Keys& keys) {
                                secret.data());
     crypto_kdf_derive_from_key(key.encryption.data(), key.encryption.size(), 2, "decision",
                                secret.data());
+    crypto_kdf_derive_from_key(key.secret_box.data(), key.secret_box.size(), 3, "decision",
+                               secret.data());
   }
   std::ranges::reverse(keys_);
+}
+
+const Keyring::Key& Keyring::SigningKey(Millis time) const {
+  return *std::find_if(keys_.begin(), keys_.end() - 1,
+                       [&](const Key& key) { return key.signs_from <= time; });
+}
+
+size_t Keyring::SealedSize(size_t bytes) {
+  return ((kBoxHeaderBytes + crypto_secretbox_MACBYTES + bytes) * 4 + 2) / 3;
+}
+
+std::string Keyring::SealBytes(absl::string_view bytes, Millis now) const {
+  const Key& key = SigningKey(now);
+  absl::FixedArray<uint8_t, 1024> box(kBoxHeaderBytes + crypto_secretbox_MACBYTES + bytes.size());
+  box[0] = key.id;
+  randombytes_buf(&box[1], crypto_secretbox_NONCEBYTES);
+  crypto_secretbox_easy(&box[kBoxHeaderBytes], reinterpret_cast<const uint8_t*>(bytes.data()),
+                        bytes.size(), &box[1], key.secret_box.data());
+  return absl::WebSafeBase64Escape({reinterpret_cast<char*>(box.data()), box.size()});
+}
+
+std::optional<std::string> Keyring::OpenBytes(absl::string_view text) const {
+  std::string decoded;
+  if (!absl::WebSafeBase64Unescape(text, &decoded) ||
+      decoded.size() < kBoxHeaderBytes + crypto_secretbox_MACBYTES)
+    return std::nullopt;
+  const auto* box = reinterpret_cast<const uint8_t*>(decoded.data());
+  const auto key = std::ranges::find(keys_, box[0], &Key::id);
+  std::string bytes(decoded.size() - kBoxHeaderBytes - crypto_secretbox_MACBYTES, '\0');
+  if (key == keys_.end() ||
+      crypto_secretbox_open_easy(reinterpret_cast<uint8_t*>(bytes.data()), box + kBoxHeaderBytes,
+                                 decoded.size() - kBoxHeaderBytes, box + 1,
+                                 key->secret_box.data()) != 0)
+    return std::nullopt;
+  return bytes;
 }
 
 std::string Keyring::Seal(const Decision& decision) const {
   assert(!keys_.empty() && decision.sections.untyped.empty());
   assert(decision.process >> 56 == 0 && decision.counter >> 48 == 0);
-  const Key& key = *std::find_if(keys_.begin(), keys_.end() - 1, [&](const Key& candidate) {
-    return candidate.signs_from <= decision.time;
-  });
+  const Key& key = SigningKey(decision.time);
   const size_t sealed = kHeaderBytes + decision.sections.EncodedSize();
   absl::FixedArray<uint8_t, 256> bytes(sealed + crypto_shorthash_siphashx24_BYTES);
   uint8_t* cursor = bytes.data();

@@ -15,6 +15,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -40,13 +41,22 @@ class Keyring {
   // UNAVAILABLE for an id that a newer banditd sealed, since a newer replica can count it.
   absl::StatusOr<Decision> Open(absl::string_view id) const;
 
+  // These encrypt and authenticate any bytes, as URL-safe text of SealedSize(). The second returns
+  // nothing for text that the first did not make with one of these keys.
+  std::string SealBytes(absl::string_view bytes, Millis now) const;
+  std::optional<std::string> OpenBytes(absl::string_view text) const;
+  static size_t SealedSize(size_t bytes);
+
  private:
   struct Key {
     uint8_t id;
     Millis signs_from;
     std::array<uint8_t, 16> authentication;
     std::array<uint8_t, 32> encryption;
+    std::array<uint8_t, 32> secret_box;
   };
+
+  const Key& SigningKey(Millis time) const;
 
   // The newest is first.
   std::vector<Key> keys_;

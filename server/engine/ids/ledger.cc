@@ -1,14 +1,12 @@
 #include "server/engine/ids/ledger.h"
 
-#include <sodium.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/base/stable_hash.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/limits.h"
 #include "server/policy/statistics/delays.h"
@@ -41,15 +39,9 @@ bool Take(absl::string_view& bytes, Number& number) {
 
 }  // namespace
 
-// This is SipHash with a key of zeros. Two of a decision's 100 events collide with a chance of
-// 3e-16.
+// Two of a decision's 100 events collide with a chance of 3e-16.
 uint64_t HashEventId(absl::string_view event_id) {
-  if (event_id.empty()) return 0;
-  constexpr std::array<uint8_t, crypto_shorthash_KEYBYTES> kKey{};
-  uint64_t hash = 0;
-  crypto_shorthash(reinterpret_cast<uint8_t*>(&hash),
-                   reinterpret_cast<const uint8_t*>(event_id.data()), event_id.size(), kKey.data());
-  return std::max<uint64_t>(hash, 1);
+  return event_id.empty() ? 0 : std::max<uint64_t>(StableHash(event_id), 1);
 }
 
 Ledger Ledger::AfterUnknownReward() {

@@ -17,6 +17,8 @@ enum class Group : uint8_t {
   kHoldout,
   // The request was held out, and named the arm.
   kBaseline,
+  // The visitor had it before.
+  kReturning,
 };
 
 // What was in force at a decision, where that is not as in an experiment with no holdout, no
@@ -30,6 +32,15 @@ struct [[gnu::packed]] Terms {
   Group group;
 
   bool operator==(const Terms&) const = default;
+};
+
+// What a reward's spend is worked out from, for a request that had bids or budgets.
+struct [[gnu::packed]] Billing {
+  // The bits of a double.
+  uint64_t bid;
+  uint32_t day;
+
+  bool operator==(const Billing&) const = default;
 };
 
 // The optional parts of a decision id. Any of them can be present together, and an empty one takes
@@ -46,8 +57,9 @@ struct IdSections {
   std::vector<uint16_t> shown_ratios;
   ArmShares rivals;
   ArmShares peers;
-  // It has one element at most.
+  // Each of these has one element at most.
   std::vector<Terms> terms;
+  std::vector<Billing> billing;
 
   // The body of a version 1 id, which is `context` or `weights` but does not say which.
   std::string untyped;
@@ -87,6 +99,7 @@ struct IdSections {
     visit(4, sections.rivals);
     visit(5, sections.peers);
     visit(6, sections.terms);
+    visit(7, sections.billing);
   }
 };
 

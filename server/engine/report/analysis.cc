@@ -8,10 +8,11 @@ namespace banditd {
 namespace {
 
 PolicyInput InputOf(const Definition& definition, const v1::Experiment& view,
-                    const Statistics& statistics, Millis now) {
+                    const Statistics& statistics, std::span<const double> bids, Millis now) {
   const PolicyInput own = definition.MakePolicyInput(statistics, std::max(now, statistics.as_of));
-  return {view,    statistics,         own.active,       own.arms,
-          own.now, own.evidence_round, own.arms_changed, own.absences};
+  return {
+      view,         statistics, own.active, own.arms, own.now, own.evidence_round, own.arms_changed,
+      own.absences, {},         bids};
 }
 
 }  // namespace
@@ -19,7 +20,8 @@ PolicyInput InputOf(const Definition& definition, const v1::Experiment& view,
 Analysis::Analysis(const Definition& definition, const v1::Experiment& view,
                    const Statistics& statistics, Millis now)
     : winsorized_(Winsorize(statistics)),
-      input_(InputOf(definition, view, winsorized_ ? *winsorized_ : statistics, now)) {
+      bids_(definition.campaign().TypicalBids(statistics.delivery)),
+      input_(InputOf(definition, view, winsorized_ ? *winsorized_ : statistics, bids_, now)) {
   const DelayModel delays(input_);
   if (definition.contextual() && statistics.learned.Total().squares > 0)
     contexts_.emplace(input_, delays, BaseRatePrior::kWeak);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "bandit/v1/report.pb.h"
 #include "server/engine/definition/definition.h"
@@ -25,6 +26,7 @@ class Analysis {
 
  private:
   const std::optional<Statistics> winsorized_;
+  const std::vector<double> bids_;
   const PolicyInput input_;
   std::optional<ContextModel> contexts_;
   Assessment assessment_;

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/base/text.h"
 #include "server/engine/report/analysis.h"
+#include "server/engine/report/delivery.h"
 #include "server/engine/report/lift_sentence.h"
 #include "server/engine/report/metrics.h"
 #include "server/engine/report/race.h"
@@ -32,9 +33,8 @@ bool IsWinnerUndone(const Definition& definition, const Statistics& statistics) 
       definition.IsReset(winner, ToMillis(definition.experiment().stop_time())))
     return false;
   const auto plan = MakePlan(definition.MakePolicyInput(statistics, statistics.as_of));
-  return winner != (definition.record().winner_proven()
-                        ? plan->ProvenWinner()
-                        : plan->Leader({.arms = definition.active()}));
+  return winner != (definition.record().winner_proven() ? plan->ProvenWinner()
+                                                        : LeaderOf(*plan, definition, statistics));
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
   if (experiment.state() == v1::Experiment::STOPPED && !report.winner_final() &&
       !definition.active().empty()) {
     const auto plan = MakePlan(definition.MakePolicyInput(statistics, statistics.as_of));
-    report.set_winner(definition.arm(plan->Leader({.arms = definition.active()})).name());
+    report.set_winner(definition.arm(LeaderOf(*plan, definition, statistics)).name());
   }
   report.set_decisions(statistics.running_decisions + statistics.other_decisions);
   report.set_running_decisions(statistics.running_decisions);
@@ -91,6 +91,7 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
                   static_cast<double>(std::max<int64_t>(total.selections, 1)));
     CopyAssessment(assessment.arms[number], arm);
   }
+  AddDelivery(definition, statistics, now, analysis.input().bids, report);
   if (assessment.race && !crossover &&
       assessment.arms[assessment.race->leader].probability_best < kClearProbability)
     *report.mutable_race() =

@@ -27,12 +27,12 @@ std::string DescribeSegment(const v1::Segment& segment) {
                       Quote(segment.value()));
 }
 
-std::string DescribeRace(const v1::Race& race) {
+std::string DescribeRace(const v1::Race& race, bool by_value) {
   return absl::StrFormat(
-      "; its mean may be up to %.2g above or %.2g below that of %s, and a verdict needs about %s "
+      "; its %s may be up to %.2g above or %.2g below that of %s, and a verdict needs about %s "
       "more decisions",
-      std::max(race.difference().high(), 0.0), std::max(-race.difference().low(), 0.0),
-      race.rival(), FormatCount(race.decisions_needed()));
+      by_value ? "mean times bid" : "mean", std::max(race.difference().high(), 0.0),
+      std::max(-race.difference().low(), 0.0), race.rival(), FormatCount(race.decisions_needed()));
 }
 
 // Names the likeliest active arm and the likeliest that it cannot be compared with, if there is
@@ -110,12 +110,13 @@ std::string Verdict(const Definition& definition, const v1::Report& report,
   const auto& leader =
       *std::ranges::max_element(report.arms(), {}, &v1::ArmReport::probability_best);
   if (leader.probability_best() >= kClearProbability) {
-    return absl::StrCat(opening, ", and ", leader.name(), " is ahead (",
+    return absl::StrCat(opening, ", and ", leader.name(),
+                        leader.has_bid() ? " is ahead in value (" : " is ahead (",
                         DescribeProbabilityBest(leader), ").");
   }
   return absl::StrCat(opening, ", with no clear difference yet (", leader.name(), " is ",
                       DescribeProbabilityBest(leader), ")",
-                      report.has_race() ? DescribeRace(report.race()) : "", ".");
+                      report.has_race() ? DescribeRace(report.race(), leader.has_bid()) : "", ".");
 }
 
 }  // namespace banditd

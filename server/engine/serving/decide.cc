@@ -2,40 +2,65 @@
 
 #include <algorithm>
 #include <cassert>
-#include <tuple>
+#include <optional>
 #include <vector>
 
 #include "server/engine/serving/stages/bids.h"
+#include "server/engine/serving/stages/budgets.h"
 #include "server/engine/serving/stages/context.h"
 #include "server/engine/serving/stages/count.h"
+#include "server/engine/serving/stages/dates.h"
 #include "server/engine/serving/stages/draft.h"
 #include "server/engine/serving/stages/draw.h"
 #include "server/engine/serving/stages/fallback_or_winner.h"
 #include "server/engine/serving/stages/first_try.h"
 #include "server/engine/serving/stages/holdout.h"
 #include "server/engine/serving/stages/listed_arms.h"
+#include "server/engine/serving/stages/preview.h"
 #include "server/engine/serving/stages/progress.h"
 #include "server/engine/serving/stages/query.h"
+#include "server/engine/serving/stages/slots.h"
 #include "server/engine/serving/stages/terms.h"
+#include "server/engine/serving/stages/visitor.h"
 
 namespace banditd {
 namespace {
 
 template <Flow (*... kStages)(Draft&)>
-void ApplyInOrder(Draft& draft) {
-  std::ignore = (... && (kStages(draft) == Flow::kContinue));
+Flow ApplyInOrder(Draft& draft) {
+  return (... && (kStages(draft) == Flow::kContinue)) ? Flow::kContinue : Flow::kStop;
 }
 
-// The stages of a decision. Each is in a file of its own in stages/.
-constexpr auto kApplyStages = ApplyInOrder<
-    // Eligibility. Every active arm is eligible until a rule here removes it.
-    KeepListedArms,
-    // The rest of the request.
-    ReadBids, ReadContext, CompleteQuery, TossHoldoutCoin, AdvanceProgress,
-    // The arm. The first of these that chooses one decides.
-    ServeFallbackOrWinner, ServeHoldout, TakeFirstTry, DrawFromPlan,
-    // What the answer and the id say of it, and counting.
-    MixInHoldout, RecordTerms, CountDecision>;
+// An experiment with no campaign rules pays for one test in place of all of these.
+inline Flow ApplyCampaignRules(Draft& draft) {
+  if (!draft.batch.definition.has_campaign()) return Flow::kContinue;
+  return ApplyInOrder<KeepArmsInDates, ReadVisitor, KeepArmsUnderCaps>(draft);
+}
+
+// The stages of a request. Each is in a file of its own in stages/. Every active arm is eligible
+// until a rule removes it. A refusal comes before anything is counted.
+constexpr auto kReadRequest =
+    ApplyInOrder<ServePreview, CheckSlots, KeepListedArms, ApplyCampaignRules, ReadBids,
+                 ReadContext, CountSkippedNames, KeepArmsWithBids, KeepFundedArms>;
+
+// The stages of its one decision, or of each of its slots.
+constexpr auto kMakeDecision =
+    ApplyInOrder<CompleteQuery, ServeReturningVisitor, TossHoldoutCoin, AdvanceProgress,
+                 // The arm. The first of these that chooses one decides.
+                 ServeFallbackOrWinner, ServeHoldout, TakeFirstTry, DrawFromPlan,
+                 // What the answer and the id say of it, and counting.
+                 MixInHoldout, RecordTerms, CountDecision, ChargeDecision>;
+
+void AnswerRequest(Draft& draft) {
+  if (kReadRequest(draft) == Flow::kStop) return;
+  const size_t slots = draft.request.slots();
+  do {
+    kMakeDecision(draft);
+    RecordView(draft);
+    if (slots == 0 || !draft.answer.has_arm()) return;
+    FinishSlot(draft);
+  } while (draft.answer.filled_slots < slots);
+}
 
 // The widest period in which to count new decisions. It is a 2,048th of the experiment's age, so
 // that short delays can be measured. While traffic is light it may be up to 256 ms, so as to hold
@@ -50,6 +75,9 @@ Millis PeriodWidth(const Progress& progress) {
 void Reset(const BatchState& state, Answer& answer) {
   answer.status = absl::OkStatus();
   answer.SetArm(kNoArm, 0, v1::ChooseArmResponse::NO_ELIGIBLE_ARM);
+  answer.is_decision = true;
+  answer.filled_slots = 0;
+  answer.has_visitor = false;
   answer.eligible.Reset(state.definition);
   answer.decision.uid = state.definition.uid();
   answer.decision.awaits_impression = state.definition.confirms_impressions();
@@ -61,21 +89,33 @@ void Reset(const BatchState& state, Answer& answer) {
 
 // Returns how many of the requests to answer under one lock.
 size_t CountAffordable(const DecideInput& input, const Definition& definition) {
-  const size_t fitting =
-      std::min(input.requests.size(), input.max_arm_bytes / (definition.largest_arm_bytes() + 1));
-  if (fitting * definition.decision_cost() <= input.max_work) return fitting;
+  const size_t arm_bytes = definition.largest_arm_bytes() + 1;
+  const size_t visitor_bytes =
+      definition.has_campaign() && definition.campaign().has_visitors() ? kMaxVisitorBytes : 0;
+  // Without features, a holdout or campaign rules, a bare request is drawn from a table however
+  // many arms there are.
+  const bool has_table =
+      !definition.contextual() && !HasHoldout(definition) && !definition.has_campaign();
   size_t count = 0;
-  // Without features or a holdout, a bare request is drawn from a table however many arms there
-  // are.
-  for (size_t work = 0; count < fitting && work < input.max_work; ++count)
-    work += !definition.contextual() && !HasHoldout(definition) && IsBare(*input.requests[count])
-                ? 1
-                : definition.decision_cost();
+  for (size_t work = 0, bytes = 0; count < input.requests.size() && work < input.max_work;
+       ++count) {
+    const v1::ChooseArmRequest& request = *input.requests[count];
+    if (has_table && IsBare(request)) {
+      ++work;
+      bytes += arm_bytes;
+    } else {
+      const size_t slots = CountSlots(request);
+      work += slots * definition.decision_cost();
+      bytes += arm_bytes + visitor_bytes +
+               (request.slots() == 0 ? 0 : slots * (arm_bytes + kResponseOverheadBytes));
+    }
+    if (bytes > input.max_arm_bytes) break;
+  }
   return count;
 }
 
 // Returns the answers, which are good until this thread's next call.
-std::span<Answer> AnswerRequests(const DecideInput& input, BatchState state) {
+std::span<Answer> AnswerRequests(const DecideInput& input, BatchState state, Leases& leases) {
   const Definition& definition = state.definition;
   const auto requests = input.requests.first(CountAffordable(input, definition));
   thread_local std::vector<Answer> buffer;
@@ -85,10 +125,24 @@ std::span<Answer> AnswerRequests(const DecideInput& input, BatchState state) {
   state.counter.SetMetrics(definition.metric_numbers());
   state.counter.SetTime(state.now, PeriodWidth(state.progress.At(state.now)),
                         definition.arm_count());
+  std::optional<BudgetBatch> budgets;
+  if (definition.has_campaign() && !state.snapshot.leases().empty())
+    state.budgets = &budgets.emplace(definition.campaign(), state.snapshot.leases(), state.now,
+                                     requests.size());
   for (size_t i = 0; i < requests.size(); ++i) {
     Reset(state, answers[i]);
     Draft draft(requests.subspan(i), state, answers[i]);
-    kApplyStages(draft);
+    if (budgets && !leases.ready()) {
+      Refuse(draft,
+             absl::UnavailableError("this server is still reading the experiment; try again"));
+    } else {
+      AnswerRequest(draft);
+    }
+  }
+  if (budgets) {
+    Statistics& sums = state.counter.sums();
+    sums.as_of = std::max(sums.as_of, state.now);
+    leases.CountRequests(budgets->Finish(sums.delivery));
   }
   assert(state.reserved_requests == 0);
   return answers;
@@ -102,12 +156,15 @@ size_t Decide(Experiment& experiment, const DecideInput& input, AnswerSink sink)
   const std::span<Answer> answers =
       experiment.shards().WithOwnShard([&](const Snapshot& snapshot, DecisionCounter& counter) {
         definition = snapshot.shared_definition();
-        return AnswerRequests(input, {.snapshot = snapshot,
-                                      .definition = *definition,
-                                      .progress = experiment.progress(),
-                                      .counter = counter,
-                                      .random = input.random,
-                                      .now = input.now});
+        return AnswerRequests(input,
+                              {.snapshot = snapshot,
+                               .definition = *definition,
+                               .progress = experiment.progress(),
+                               .counter = counter,
+                               .random = input.random,
+                               .now = input.now,
+                               .keyring = input.keyring},
+                              experiment.leases());
       });
   for (Answer& answer : answers) sink(*definition, answer);
   return answers.size();

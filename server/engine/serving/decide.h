@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <span>
 
@@ -13,12 +14,23 @@ struct DecideInput {
   std::span<const v1::ChooseArmRequest* const> requests;
   Millis now;
   Random& random;
-  // No decision is made whose arm's name and payload might not fit in what is left of this.
+  // No decision is made unless what is left of this surely holds its arms' names and payloads, its
+  // visitor string and the overhead of its slots.
   size_t max_arm_bytes = std::numeric_limits<size_t>::max();
   // Requests times Definition::decision_cost() are kept to this, which bounds how long the shard is
   // locked.
   size_t max_work = std::numeric_limits<size_t>::max();
+  // It opens visitor strings. Without it every visitor is new.
+  const Keyring* keyring = nullptr;
 };
+
+// It is enough for any error, or for an id with a response's other fields.
+inline constexpr size_t kResponseOverheadBytes = 384;
+
+// Returns the most decisions that a request can make.
+inline size_t CountSlots(const v1::ChooseArmRequest& request) {
+  return std::clamp(request.slots(), 1, kMaxSlots);
+}
 
 // Is given each request's answer in turn, with no lock held. It must not call Decide().
 using AnswerSink = absl::FunctionRef<void(const Definition&, Answer&)>;

@@ -6,14 +6,49 @@
 #include "server/engine/definition/stopping.h"
 
 namespace banditd {
+namespace {
+
+// Returns the selections that were made before the experiment had budgets, which count against a
+// TOTAL one all the same.
+DeliverySums UntrackedSelections(const Campaign& campaign, const Statistics& statistics) {
+  DeliverySums earlier;
+  if (campaign.budgets().empty()) return earlier;
+  for (const auto& [arm, sums] : statistics.Raw()) {
+    const double missing =
+        static_cast<double>(sums.selections) - statistics.delivery.total.Get(arm).decisions;
+    if (missing > 0)
+      earlier.total[arm] = {.decisions = missing,
+                            .bids = missing * campaign.arm(arm).bid.value_or(1)};
+  }
+  return earlier;
+}
+
+}  // namespace
 
 Experiment::Experiment(DefinitionPtr definition, Statistics statistics, int shards)
     : uid_(definition->uid()),
       can_transition_(banditd::CanTransition(definition->experiment())),
+      has_budgets_(!definition->campaign().budgets().empty()),
       shards_(shards),
       progress_(statistics.running_decisions),
       statistics_(std::move(statistics), shards_, progress_),
-      replanner_(std::move(definition), statistics_, shards_) {}
+      leases_(/*ready=*/!has_budgets_),
+      replanner_(std::move(definition), statistics_, shards_, leases_) {}
+
+DeliverySums Experiment::RenewLeases(Millis now, double held_share) {
+  Leases::Renewal renewal = statistics_.WithCommitted([&](const Statistics& committed) {
+    const DefinitionPtr current = definition();
+    const Campaign& campaign = current->campaign();
+    const DeliverySums earlier = UntrackedSelections(campaign, committed);
+    if (earlier.empty()) return leases_.Renew(campaign, committed.delivery, now, held_share);
+    Leases::Renewal seeded =
+        leases_.Renew(campaign, DeliverySums(committed.delivery) += earlier, now, held_share);
+    seeded.grants += earlier;
+    return seeded;
+  });
+  shards_.AddUncommitted(renewal.returns);
+  return std::move(renewal.grants);
+}
 
 Experiment::View Experiment::Observe(Millis now) {
   // The statistics are read first. A definition never loses an arm, so a later one has all of
@@ -37,6 +72,7 @@ void Experiment::Redefine(const DefinitionPtr& definition, const Statistics& com
   assert(definition->uid() == uid_);
   replanner_.Redefine(definition, committed);
   can_transition_ = banditd::CanTransition(definition->experiment());
+  has_budgets_ = !definition->campaign().budgets().empty();
 }
 
 DefinitionPtr Experiment::NextDefinition(Millis now) {

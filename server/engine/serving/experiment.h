@@ -39,6 +39,14 @@ class Experiment {
   Replanner& replanner() { return replanner_; }
   const Replanner& replanner() const { return replanner_; }
 
+  Leases& leases() { return leases_; }
+
+  // Whether its definition has budgets. It takes no lock.
+  bool has_budgets() const { return has_budgets_.load(std::memory_order_relaxed); }
+  // Renews its leases as Leases::Renew() does. It returns the grants, and leaves the returns with
+  // the uncommitted counts.
+  DeliverySums RenewLeases(Millis now, double held_share = Leases::kHeldShare);
+
   // Makes the first plan, if there is none yet.
   void EnsurePlan() {
     if (!shards_.has_snapshot()) replanner_.ReplanIfOutdated();
@@ -67,9 +75,11 @@ class Experiment {
   // What a decision or a scan of all experiments reads comes first, to share few cache lines.
   const uint64_t uid_;
   std::atomic<bool> can_transition_;
+  std::atomic<bool> has_budgets_;
   Shards shards_;
   ProgressCounter progress_;
   LiveStatistics statistics_;
+  Leases leases_;
   Replanner replanner_;
 };
 

@@ -215,6 +215,12 @@ void Registry::AddLocked(uint64_t uid, SerializedExperiment serialized) {
   if (damage != Damage::kNone) return SetAside(entry, damage);
   entry->second.serialized = std::make_shared<const SerializedExperiment>(std::move(serialized));
   SetSleepingSize(entry->second, PlanSizeOf(record.experiment()));
+  if (!record.experiment().budgets().empty()) newly_budgeted_.push_back(uid);
+}
+
+std::vector<uint64_t> Registry::TakeNewlyBudgeted() {
+  const Lock lock(mutex_);
+  return std::exchange(newly_budgeted_, {});
 }
 
 void Registry::Remove(uint64_t uid) {
@@ -273,7 +279,7 @@ std::vector<ExperimentPtr> Registry::FindIdle(Millis idle_since) {
     }
   }
   std::erase_if(checked, [&](const ExperimentPtr& experiment) {
-    return !experiment->statistics().IsIdleSince(idle_since);
+    return experiment->has_budgets() || !experiment->statistics().IsIdleSince(idle_since);
   });
   return checked;
 }
@@ -282,7 +288,9 @@ void Registry::PutToSleep(const ExperimentPtr& experiment, Millis idle_since) {
   // Encoding may be slow, so it is done unlocked and then checked to be current.
   const int64_t version = experiment->statistics().version();
   const DefinitionPtr definition = experiment->definition();
-  if (!experiment->statistics().IsIdleSince(idle_since)) return;
+  if (!definition->campaign().budgets().empty() ||
+      !experiment->statistics().IsIdleSince(idle_since))
+    return;
   auto serialized =
       std::make_shared<const SerializedExperiment>(SerializedExperiment::From(*experiment));
 

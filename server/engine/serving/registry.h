@@ -52,6 +52,10 @@ class Registry {
   // state.
   DefinitionPtr NextByName(std::string after, absl::string_view part, Millis now);
 
+  // Returns the uids of the experiments with budgets that have been added since the last call. The
+  // caller wakes them, and they never sleep, so that their leases are always ready.
+  std::vector<uint64_t> TakeNewlyBudgeted();
+
   void Add(uint64_t uid, SerializedExperiment serialized);
   void Remove(uint64_t uid);
 
@@ -108,6 +112,7 @@ class Registry {
   absl::flat_hash_map<uint64_t, ExperimentPtr> awake_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, uint64_t> damaged_ ABSL_GUARDED_BY(mutex_);
   std::deque<IdleCheck> idle_checks_ ABSL_GUARDED_BY(mutex_);
+  std::vector<uint64_t> newly_budgeted_ ABSL_GUARDED_BY(mutex_);
   int64_t sleep_calls_ ABSL_GUARDED_BY(mutex_) = 0;
   std::atomic<int> large_sleepers_ = 0;
 };

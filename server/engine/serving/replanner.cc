@@ -1,5 +1,6 @@
 #include "server/engine/serving/replanner.h"
 
+#include <algorithm>
 #include <cassert>
 #include <memory>
 #include <utility>
@@ -19,9 +20,11 @@ constexpr int64_t kGrowthPartsEpsilonGreedy = 200;
 
 }  // namespace
 
-Replanner::Replanner(DefinitionPtr definition, const LiveStatistics& statistics, Shards& shards)
+Replanner::Replanner(DefinitionPtr definition, const LiveStatistics& statistics, Shards& shards,
+                     Leases& leases)
     : statistics_(statistics),
       shards_(shards),
+      leases_(leases),
       plan_size_(definition->plan_size()),
       definition_(std::move(definition)) {}
 
@@ -67,6 +70,9 @@ bool Replanner::IsDue() const {
   // Growth is measured from the last edit, because a new arm starts learning from nothing.
   const auto has_grown = [since_plan = n - n_at_plan_, since_edit = n - n_at_definition_](
                              int64_t parts) { return since_plan * parts > since_edit; };
+  // A forecast of spend comes with each plan, and changes with time alone.
+  if (std::ranges::any_of(definition.campaign().budgets(), &Campaign::Budget::is_spend))
+    return true;
   if (definition.replans_on_each_reward()) return rewarded || has_grown(kGrowthPartsEpsilonGreedy);
   if (definition.contextual()) return has_grown(kGrowthPartsContextual);
   return has_grown(rewarded ? kGrowthPartsWithRewards : kGrowthPartsWithoutRewards);
@@ -107,8 +113,11 @@ void Replanner::Plan(const Basis& basis, const Statistics& committed) {
     const Lock lock(mutex_);
     return snapshot_;
   }();
+  const Campaign& campaign = basis.definition->campaign();
   auto next = std::make_shared<const Snapshot>(basis.definition, committed, previous.get(),
-                                               basis.not_before);
+                                               basis.not_before, leases_.For(campaign));
+  if (!campaign.budgets().empty())
+    leases_.SetForecasts(campaign, ForecastSpend(*basis.definition, committed, committed.as_of));
   shards_.Publish(next);
   const Lock lock(mutex_);
   snapshot_ = std::move(next);

@@ -16,7 +16,8 @@ namespace banditd {
 class Replanner {
  public:
   // It makes no snapshot yet.
-  Replanner(DefinitionPtr definition, const LiveStatistics& statistics, Shards& shards);
+  Replanner(DefinitionPtr definition, const LiveStatistics& statistics, Shards& shards,
+            Leases& leases);
 
   DefinitionPtr definition() const;
   PlanSize plan_size() const { return plan_size_.load(std::memory_order_relaxed); }
@@ -64,6 +65,7 @@ class Replanner {
 
   const LiveStatistics& statistics_;
   Shards& shards_;
+  Leases& leases_;
 
   // These are written with the mutex held. `requests_` rises each time that the plan is outdated.
   std::atomic<PlanSize> plan_size_;

@@ -22,6 +22,15 @@ void Shards::Publish(const SnapshotPtr& snapshot) {
   std::ranges::copy(snapshot->objects(), objects_.begin());
 }
 
+void Shards::AddUncommitted(const DeliverySums& sums) {
+  if (sums.empty()) return;
+  Shard& shard = OwnShard();
+  const Lock lock(shard.mutex);
+  if (shard.counter == nullptr) shard.counter = std::make_unique<DecisionCounter>();
+  has_counts_ = true;
+  shard.counter->sums().delivery += sums;
+}
+
 void Shards::MoveCountsTo(UncommittedCounts& counts) {
   // A decision sets the flag with its shard locked, so one that this loop misses leaves it set.
   has_counts_ = false;

@@ -30,6 +30,9 @@ class Shards {
     return use(*shard.snapshot, *shard.counter);
   }
 
+  // Adds sums that are to be committed exactly once, with the counts.
+  void AddUncommitted(const DeliverySums& sums);
+
   // Gives every shard the snapshot for its next decisions.
   void Publish(const SnapshotPtr& snapshot);
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "server/engine/definition/definition.h"
+#include "server/engine/delivery/leases.h"
 #include "server/engine/serving/first_tries.h"
 #include "server/policy/plan.h"
 #include "server/policy/statistics/feature_space.h"
@@ -11,19 +12,24 @@
 namespace banditd {
 
 // All that a decision reads: a definition, and the plan made under it. It is replaced whole, and
-// nothing in it changes but the flags of its first tries. Thread-safe.
+// nothing in it changes but its leases and the flags of its first tries. Thread-safe.
 class Snapshot {
  public:
   // `previous` is the snapshot that this one replaces, or null. The plan is made as of the latest
   // traffic, or of `not_before` if that is later.
   Snapshot(DefinitionPtr definition, const Statistics& statistics, const Snapshot* previous,
-           Millis not_before = 0);
+           Millis not_before = 0, std::vector<LeasePtr> leases = {});
 
   const Definition& definition() const { return *definition_; }
   const DefinitionPtr& shared_definition() const { return definition_; }
   const Plan& plan() const { return *plan_; }
   const FirstTries& first_tries() const { return first_tries_; }
   const FeatureSpace& features() const { return features_; }
+
+  // There is one for each of the campaign's budgets.
+  std::span<const LeasePtr> leases() const { return leases_; }
+  // The best arm's value on an average request, which is the unit of budgets' prices.
+  double typical_value() const { return typical_value_; }
 
   // The arm to serve once stopped: the declared winner if it is active, and otherwise the leader.
   int winner() const { return winner_; }
@@ -42,6 +48,8 @@ class Snapshot {
   int winner_ = kNoArm;
   const FirstTries first_tries_;
   const FeatureSpace features_;
+  const std::vector<LeasePtr> leases_;
+  double typical_value_ = 0;
 };
 
 using SnapshotPtr = std::shared_ptr<const Snapshot>;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "server/engine/serving/delivery_codec.h"
 #include "server/policy/statistics/feature_space.h"
 
 namespace banditd {
@@ -43,6 +44,7 @@ class Checker {
   bool Check(const stored::Statistics& in) {
     const auto is_flat = [](const stored::Statistics& metric) { return metric.metrics().empty(); };
     return CheckSums(in) && CheckRawTotals(in) && CheckOperations(in) &&
+           (!in.has_delivery() || IsSoundDelivery(in.delivery(), bounds_.arms)) &&
            in.metrics_size() <= kMaxMetricNumber && All(in.metrics(), is_flat) &&
            CheckAll(in.metrics());
   }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "server/engine/definition/records.pb.h"
+#include "server/engine/serving/delivery_codec.h"
 
 namespace banditd {
 namespace {
@@ -292,6 +293,7 @@ void Encode(const Statistics& statistics, const HourlySums& hours, stored::Stati
   for (const auto& [held_out, lift] : statistics.lift) Encode(held_out, lift, *out.add_lift());
   for (const Statistics& metric : statistics.metrics) Encode(metric, {}, *out.add_metrics());
   out.set_started(statistics.started);
+  if (!statistics.delivery.empty()) EncodeDelivery(statistics.delivery, *out.mutable_delivery());
   out.set_takes_back(statistics.takes_back);
   for (const LargeReward& reward : statistics.largest.removed)
     Encode(reward, *out.add_no_longer_largest());
@@ -336,6 +338,7 @@ Statistics Decode(const stored::Statistics& in) {
   for (const stored::Statistics& metric : in.metrics())
     statistics.metrics.push_back(Decode(metric));
   statistics.started = in.started();
+  if (in.has_delivery()) statistics.delivery = DecodeDelivery(in.delivery());
   statistics.takes_back = in.takes_back();
   for (const stored::LargeReward& reward : in.no_longer_largest())
     statistics.largest.removed.push_back(Decode(reward));

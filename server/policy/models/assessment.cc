@@ -62,8 +62,9 @@ void CountMissingRewards(const History& history, const DelayModel& delays, Asses
 
 // Nothing is known across comparison groups, so each holds the best arm in proportion to its size.
 // An arm with no data has only the prior, and joins the largest group.
-void SetProbabilityBest(std::span<const Hypothesis> hypotheses, std::span<const int> active,
+void SetProbabilityBest(std::span<const Hypothesis> hypotheses, const PolicyInput& input,
                         Assessment& assessment) {
+  const std::span<const int> active = input.active;
   SumMap<int, int> sizes;
   for (const int arm : active)
     sizes[assessment.arms[arm].comparison_group] +=
@@ -81,9 +82,11 @@ void SetProbabilityBest(std::span<const Hypothesis> hypotheses, std::span<const 
                             Reshaping{1 / kContrastInflation, 1 / kContrastInflation});
 
   for (const auto& [group, arms] : groups) {
+    std::vector<double> bids(input.bids.empty() ? 0 : arms.size());
+    for (size_t i = 0; i < bids.size(); ++i) bids[i] = input.bids[arms[i]];
     std::vector<double> probabilities(arms.size());
     for (size_t i = 0; i < posteriors.size(); ++i)
-      posteriors[i].AddProbabilityBest({.arms = arms}, hypotheses[i].probability, probabilities);
+      posteriors[i].AddProbabilityBest({arms, bids}, hypotheses[i].probability, probabilities);
     const double share = static_cast<double>(arms.size()) / static_cast<double>(active.size());
     for (size_t i = 0; i < arms.size(); ++i)
       assessment.arms[arms[i]].probability_best = std::min(share * probabilities[i], 1.0);
@@ -159,17 +162,22 @@ Normal LogRatio(std::span<const Hypothesis> hypotheses, int a, int b) {
   return {mean, std::sqrt(squares - mean * mean)};
 }
 
-std::optional<Assessment::Race> FindRace(const Assessment& assessment, std::span<const int> active,
+std::optional<Assessment::Race> FindRace(const Assessment& assessment, const PolicyInput& input,
                                          std::span<const Hypothesis> hypotheses) {
-  std::vector<int> arms(active.begin(), active.end());
+  std::vector<int> arms(input.active.begin(), input.active.end());
   if (arms.size() < 2) return std::nullopt;
   std::ranges::partial_sort(arms, arms.begin() + 2, std::greater(),
                             [&](int arm) { return assessment.arms[arm].probability_best; });
   const Assessment::Arm& leader = assessment.arms[arms[0]];
   if (!leader.estimate || leader.comparison_group != assessment.arms[arms[1]].comparison_group)
     return std::nullopt;
-  return Assessment::Race{arms[0], arms[1], LogRatio(hypotheses, arms[0], arms[1]),
-                          leader.estimate->mean - hypotheses.front().observations.scale.origin};
+  Assessment::Race race{arms[0], arms[1], LogRatio(hypotheses, arms[0], arms[1]),
+                        leader.estimate->mean - hypotheses.front().observations.scale.origin};
+  if (input.bids.empty()) return race;
+  if (input.bids[race.leader] == 0 || input.bids[race.rival] == 0) return std::nullopt;
+  race.log_ratio.mean += std::log(input.bids[race.leader] / input.bids[race.rival]);
+  race.level *= input.bids[race.leader];
+  return race;
 }
 
 }  // namespace
@@ -212,8 +220,8 @@ Assessment Assessment::Of(const PolicyInput& input, const DelayModel& delays,
   }
   if (input.active.empty()) return assessment;
 
-  SetProbabilityBest(hypotheses, input.active, assessment);
-  assessment.race = FindRace(assessment, input.active, hypotheses);
+  SetProbabilityBest(hypotheses, input, assessment);
+  assessment.race = FindRace(assessment, input, hypotheses);
   return assessment;
 }
 

@@ -26,7 +26,7 @@ struct Assessment {
     // The number of rewards expected from its selections since the last period in which it had one.
     double missing_rewards = 0;
   };
-  // The likeliest arm against the next likeliest.
+  // The likeliest arm against the next likeliest. With bids, rates and rewards are times the bid.
   struct Race {
     int leader;
     int rival;

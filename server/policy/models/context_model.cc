@@ -109,7 +109,8 @@ int ContextModel::AddProbabilityBest(const Query& query, double sharpness,
     absl::FixedArray<Normal, 64> values = predicted;
     Adjust(rates, query.arms, values);
     for (size_t i = 0; i < values.size(); ++i)
-      values[i] = {values[i].mean * query.Bid(i), values[i].deviation * query.Bid(i) * narrowing};
+      values[i] = {values[i].mean * query.Bid(i) + query.Offset(i),
+                   values[i].deviation * query.Bid(i) * narrowing};
     AddWinProbabilities(values, probability, probabilities);
     if (leader == kNoArm)
       leader = query.arms[std::ranges::max_element(values, {}, &Normal::mean) - values.begin()];

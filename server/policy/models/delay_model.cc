@@ -305,6 +305,13 @@ bool DelayModel::CameInABurst(size_t periods) const {
          young.rewards * std::log(if_burst / if_delayed) - (if_burst - if_delayed) > kBurstLogRatio;
 }
 
+double DelayModel::ObservedAtAge(int arm, Millis age) const {
+  const int bucket = DelayBucket(age);
+  if (bucket + 1 >= cumulative_.rows()) return 1;
+  return std::lerp(cumulative_(bucket, arm), cumulative_(bucket + 1, arm),
+                   static_cast<float>(ElapsedFraction(bucket, static_cast<double>(age))));
+}
+
 std::vector<double> DelayModel::PendingSelections() const {
   std::vector<double> pending(uncertainty_.size());
   std::vector<double> scale(pending.size());

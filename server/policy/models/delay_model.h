@@ -38,6 +38,8 @@ class DelayModel {
     const auto [bucket, fraction] = ages_[period];
     return std::lerp(cumulative_(bucket, arm), cumulative_(bucket + 1, arm), fraction);
   }
+  // The same for a decision of this age.
+  double ObservedAtAge(int arm, Millis age) const;
   const Uncertainty& uncertainty(int arm) const { return uncertainty_[arm]; }
 
   // Returns for each arm the selections whose outcome is still to come.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <utility>
 
 #include "absl/container/fixed_array.h"
 
@@ -61,12 +62,21 @@ void Posterior::AddProbabilityBest(const Query& query, double weight,
   if (independent_.empty()) model_.covariance.Decorrelate(query.arms, variances);
   absl::FixedArray<Normal, 64> values(query.arms.size());
   for (size_t i = 0; i < values.size(); ++i) {
-    const double bid = query.Bid(i);
-    // std::pow() is used because std::cbrt() takes twice as long.
-    const double scale = origin_ == 0 && bid != 1 ? std::pow(bid, 1.0 / 3) : bid;
+    double scale = query.Bid(i);
+    double shift = query.Offset(i);
+    // A cube root cannot be shifted, so there the offset becomes the bid that has the same effect
+    // on the mean.
+    if (origin_ == 0) {
+      const double root = centres_[query.arms[i]];
+      if (shift != 0)
+        scale =
+            std::max(scale + std::exchange(shift, 0) / std::max(root * root * root, 1e-100), 0.0);
+      // std::pow() is used because std::cbrt() takes twice as long.
+      if (scale != 1) scale = std::pow(scale, 1.0 / 3);
+    }
     const Normal posterior = independent_.empty() ? PosteriorOf(query.arms[i], variances[i])
                                                   : independent_[query.arms[i]];
-    values[i] = {posterior.mean * scale, posterior.deviation * scale};
+    values[i] = {posterior.mean * scale + shift, posterior.deviation * scale};
   }
   AddWinProbabilities(values, weight, probabilities);
 }

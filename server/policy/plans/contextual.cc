@@ -43,9 +43,8 @@ class ContextualGreedy final : public Plan {
     return choice;
   }
 
-  int Leader(const Query& query) const override {
-    return WithMeans(model_, query,
-                     [&](const Query& predicted) { return Plan::Leader(predicted); });
+  void FillValues(const Query& query, std::span<double> values) const override {
+    WithMeans(model_, query, [&](const Query& predicted) { Plan::FillValues(predicted, values); });
   }
 
  private:
@@ -59,9 +58,8 @@ class ContextualThompson final : public ProbabilityMatchingPlan {
       : ProbabilityMatchingPlan(input, {}),
         model_(input, DelayModel(input), BaseRatePrior::kLearned) {}
 
-  int Leader(const Query& query) const override {
-    return WithMeans(model_, query,
-                     [&](const Query& predicted) { return Plan::Leader(predicted); });
+  void FillValues(const Query& query, std::span<double> values) const override {
+    WithMeans(model_, query, [&](const Query& predicted) { Plan::FillValues(predicted, values); });
   }
 
   Choice Draw(const Query& query, Random& random, const DrawRecord& record) const override {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cassert>
 
 #include "absl/container/fixed_array.h"
@@ -16,13 +17,13 @@ namespace {
 // Each thread has a direct-mapped cache of this many entries. The size is a judgement of hit rate
 // against memory; it is about twice the 1,023 eligible sets that ten arms can have.
 constexpr size_t kCacheSlots = 2048;
-// An eligible set is cached as a mask of 64 bits.
-constexpr int kMaxCachedArms = 64;
+// Queries with more arms than this share fewer entries, which keeps a cache within some megabytes.
+constexpr size_t kMaxArmsForAllSlots = 128;
 
 struct CacheEntry {
   uint64_t cache_id = 0;
-  // Bit i is set if arm i is eligible.
-  uint64_t arms = 0;
+  bool has_bids = false;
+  std::vector<int> arms;
   std::vector<uint16_t> context;
 
   std::vector<double> probabilities;
@@ -79,20 +80,23 @@ int ProbabilityMatchingPlan::ComputeProbabilities(const Query& query,
 int ProbabilityMatchingPlan::CachedProbabilities(const Query& query,
                                                  std::span<double> probabilities) const {
   assert(query.IsValid() && probabilities.size() == query.arms.size());
-  if (cache_id_ == 0 || !query.bids.empty() || query.arms.back() >= kMaxCachedArms)
+  const bool has_bids = !query.bids.empty();
+  if (cache_id_ == 0 || (has_bids && !query.has_fixed_bids))
     return ComputeProbabilities(query, probabilities);
-  uint64_t arms = 0;
-  for (const int arm : query.arms) arms |= uint64_t{1} << arm;
   thread_local std::vector<CacheEntry> cache(kCacheSlots);
-  CacheEntry& entry =
-      cache[absl::HashOf(cache_id_, arms, absl::MakeConstSpan(query.context)) % kCacheSlots];
-  if (entry.cache_id == cache_id_ && entry.arms == arms &&
+  const size_t slots = kCacheSlots / std::bit_ceil(query.arms.size() / kMaxArmsForAllSlots + 1);
+  const size_t hash =
+      absl::HashOf(cache_id_, absl::MakeConstSpan(query.arms), absl::MakeConstSpan(query.context));
+  CacheEntry& entry = cache[hash & (slots - 1)];
+  if (entry.cache_id == cache_id_ && entry.has_bids == has_bids &&
+      std::ranges::equal(entry.arms, query.arms) &&
       std::ranges::equal(entry.context, query.context)) {
     std::ranges::copy(entry.probabilities, probabilities.begin());
     return entry.leader;
   }
   entry.cache_id = cache_id_;
-  entry.arms = arms;
+  entry.has_bids = has_bids;
+  entry.arms.assign(query.arms.begin(), query.arms.end());
   entry.context.assign(query.context.begin(), query.context.end());
   entry.leader = ComputeProbabilities(query, probabilities);
   entry.probabilities.assign(probabilities.begin(), probabilities.end());

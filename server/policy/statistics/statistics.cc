@@ -104,6 +104,7 @@ void Statistics::Coarsen() {
   if (has_targeted())
     history.ForEachContent([](PeriodSums& sums) { PrunePairs(sums.arms, sums.pairs); });
   context.history.Coarsen();
+  delivery.Coarsen(as_of);
   for (Statistics& metric : metrics) metric.Coarsen();
 }
 
@@ -128,6 +129,7 @@ Statistics& Statistics::operator+=(const Statistics& other) {
   repeats += other.repeats;
   retracted += other.retracted;
   lift += other.lift;
+  delivery += other.delivery;
   for (int metric = 1; metric <= std::ssize(other.metrics); ++metric)
     Of(metric) += other.Of(metric);
   return *this;

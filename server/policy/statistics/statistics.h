@@ -8,6 +8,7 @@
 #include "server/base/v1.h"
 #include "server/policy/statistics/context_sums.h"
 #include "server/policy/statistics/delays.h"
+#include "server/policy/statistics/delivery_sums.h"
 #include "server/policy/statistics/history.h"
 #include "server/policy/statistics/lift_sums.h"
 #include "server/policy/statistics/sums.h"
@@ -121,6 +122,7 @@ struct Statistics {
   std::vector<Statistics> metrics;
   // The time of the first decision if a reset has taken that out of the history, and otherwise 0.
   Millis started = 0;
+  DeliverySums delivery;
 
   // These are in deltas only, and AddDelta() acts on them. The first says that some sums are
   // negative.

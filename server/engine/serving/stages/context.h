@@ -22,6 +22,8 @@ inline Flow ReadFeatures(Draft& draft) {
 
   // The intercept comes first, and then an entry for each feature, so the dimensions are ascending.
   std::vector<uint16_t>& context = draft.answer.decision.sections.context;
+  // There is room for the one that CompleteQuery() may add, so that the query's view stays good.
+  context.reserve(space.blocks().size() + 2);
   context.assign(space.blocks().size() + 1, 0);
   for (const auto& [name, value] : draft.request.context()) {
     const std::optional<int> feature = space.Find(name);
@@ -41,12 +43,7 @@ inline Flow ReadFeatures(Draft& draft) {
     context[*feature + 1] = dimension.value_or(0);
   }
   context.erase(std::remove(context.begin() + 1, context.end(), 0), context.end());
-  const size_t declared = context.size();
-  // This last dimension is learned from, but not predicted with.
-  if (const EligibleArms& eligible = draft.answer.eligible;
-      eligible.arms().size() == 1 && !eligible.has_all_active())
-    context.push_back(space.alone_dimension());
-  draft.query.context = Context(context).first(declared);
+  draft.query.context = context;
   return Flow::kContinue;
 }
 

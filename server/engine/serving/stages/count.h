@@ -19,13 +19,13 @@ inline Flow CountDecision(Draft& draft) {
   if (targeted)
     SamplePeers(draft.query.arms, decision.arm, draft.batch.random, decision.sections.peers);
   bool selected = !decision.awaits_impression;
-  // A shard's counts all advance n and are learned from. That is not so of a held-out decision, nor
-  // of one whose server's clock is behind a reset.
-  if (selected && (draft.held_out || definition.IsReset(decision.arm, decision.time))) {
+  // A shard's counts all advance n and are learned from. That is not so of one that bypasses the
+  // policy, nor of one whose server's clock is behind a reset.
+  if (selected && (draft.bypasses_policy() || definition.IsReset(decision.arm, decision.time))) {
     CountSelection(definition, decision, counter.sums());
     selected = false;
   }
-  if (draft.held_out) {
+  if (draft.bypasses_policy()) {
     ++counter.sums().other_decisions;
     return Flow::kContinue;
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "bandit/v1/allocator.pb.h"
+#include "server/engine/delivery/budget_batch.h"
 #include "server/engine/serving/answer.h"
 #include "server/engine/serving/decision_counter.h"
 #include "server/engine/serving/progress_counter.h"
@@ -25,6 +26,27 @@ struct BatchState {
   // shorter than that if the experiment stops among them.
   ProgressCounter::Range reserved;
   int64_t reserved_requests = 0;
+
+  // It opens visitor strings. Without it every visitor is new.
+  const Keyring* keyring = nullptr;
+  // It is null unless the experiment has budgets.
+  BudgetBatch* budgets = nullptr;
+
+  // Returns the day of `now`, in the experiment's time zone.
+  int Today() {
+    if (known_day == kAllDays) known_day = definition.campaign().DayOf(now);
+    return known_day;
+  }
+  int known_day = kAllDays;
+};
+
+// What one request makes of an arm, beside its mean.
+struct Offer {
+  // It is NaN for an arm that has none.
+  double bid;
+  // The plan compares mean * weight + offset. Without budgets these are the bid and 0.
+  double weight;
+  double offset;
 };
 
 // One decision while it is being made. A stage is a function `Flow Stage(Draft&)`, and decide.cc
@@ -51,8 +73,17 @@ struct Draft {
   Query query;
   // The names in the request that are not those of active arms.
   int64_t skipped_names = 0;
-  // How the holdout's coin fell.
+  // A table by arm number, of which only the eligible arms' entries have a meaning. It is null
+  // unless there are bids or budgets.
+  Offer* offers = nullptr;
+  // How the holdout's coin fell, and the chance that it held the request out, given the slots
+  // before this one.
   bool held_out = false;
+  double holdout_chance = 0;
+  // Whether the arm is not the policy's choice, so that the decision does not advance n.
+  bool bypasses_policy() const {
+    return held_out || answer.reason == v1::ChooseArmResponse::RETURNING;
+  }
 };
 
 // Whether the later stages are applied.
@@ -64,10 +95,10 @@ inline Flow Refuse(Draft& draft, absl::Status status) {
   return Flow::kStop;
 }
 
-// Whether the request gives nothing but its experiment's name.
+// Whether the request gives nothing but its experiment's name, and perhaps a visitor.
 inline bool IsBare(const v1::ChooseArmRequest& request) {
   return !request.has_eligible() && request.bids().empty() && request.context().empty() &&
-         request.baseline().empty();
+         request.baseline().empty() && request.slots() == 0 && request.preview().empty();
 }
 
 }  // namespace banditd

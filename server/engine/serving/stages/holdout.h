@@ -28,8 +28,10 @@ inline int NamedHoldoutArm(const Draft& draft) {
 // and is not a decision.
 inline Flow TossHoldoutCoin(Draft& draft) {
   const Definition& definition = draft.batch.definition;
-  if (!HasHoldout(definition)) return Flow::kContinue;
-  draft.held_out = Uniform(draft.batch.random) < definition.holdout_share();
+  if (!HasHoldout(definition) || draft.answer.has_arm() || draft.answer.filled_slots > 0)
+    return Flow::kContinue;
+  draft.holdout_chance = definition.holdout_share();
+  draft.held_out = Uniform(draft.batch.random) < draft.holdout_chance;
   if (!draft.held_out || draft.request.baseline().empty() || NamedHoldoutArm(draft) != kNoArm)
     return Flow::kContinue;
   if (definition.FindActive(draft.request.baseline()) == kNoArm)
@@ -66,16 +68,17 @@ inline Flow ServeHoldout(Draft& draft) {
 }
 
 // Makes the answer's probability that of the mixture:
-//   share * the holdout's probability + (1 - share) * the policy's
+//   chance * the holdout's probability + (1 - chance) * the policy's
+// The chance is the share in the first slot, and each slot's arm updates it by Bayes' rule.
 inline Flow MixInHoldout(Draft& draft) {
-  const Definition& definition = draft.batch.definition;
-  if (!HasHoldout(definition) || !draft.answer.decision.running()) return Flow::kContinue;
+  if (draft.holdout_chance == 0 || !draft.answer.decision.running()) return Flow::kContinue;
   const int named = NamedHoldoutArm(draft);
   const double of_holdout = named == kNoArm && draft.request.baseline().empty()
                                 ? 1 / static_cast<double>(draft.query.arms.size())
                                 : static_cast<double>(named == draft.answer.decision.arm);
-  draft.answer.probability =
-      std::lerp(draft.answer.probability, of_holdout, definition.holdout_share());
+  draft.answer.probability = std::lerp(draft.answer.probability, of_holdout, draft.holdout_chance);
+  draft.holdout_chance =
+      std::min(draft.holdout_chance * of_holdout / draft.answer.probability, 1.0);
   return Flow::kContinue;
 }
 

@@ -11,19 +11,19 @@ namespace banditd {
 // which the stopping rule fires, which is before the definition says so.
 // All threads share n, so consecutive bare requests advance it in one step, since each of them is
 // sure to be a decision. That is not so where an eligibility rule applies: a budget could run out
-// among them. Nor is it so with a holdout, whose requests use up no schedule and bring no stop
-// nearer.
+// among them. Nor is it so with a holdout or returning visitors, whose requests use up no schedule
+// and bring no stop nearer.
 inline Flow AdvanceProgress(Draft& draft) {
   BatchState& batch = draft.batch;
-  if (draft.held_out) {
+  if (draft.bypasses_policy()) {
     draft.query.n = batch.progress.At(batch.now).n;
-    draft.answer.decision.phase = v1::Experiment::RUNNING;
+    draft.answer.decision.phase = batch.definition.state();
     return Flow::kContinue;
   }
   if (batch.reserved_requests == 0) {
     batch.reserved_requests = 1;
     if (IsBare(draft.request) && !draft.answer.eligible.has_rules() &&
-        !HasHoldout(batch.definition)) {
+        !HasHoldout(batch.definition) && !batch.definition.has_campaign()) {
       const auto& later = draft.later_requests;
       batch.reserved_requests +=
           std::ranges::find_if(later, [](const auto* request) { return !IsBare(*request); }) -
