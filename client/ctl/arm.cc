@@ -12,6 +12,8 @@ struct Flags {
   std::string experiment;
   std::string arm;
   std::string payload;
+  std::string group;
+  std::optional<double> bid;
 };
 
 absl::Status Add(const Flags& flags, v1::Experiment& experiment) {
@@ -23,6 +25,8 @@ absl::Status Add(const Flags& flags, v1::Experiment& experiment) {
   v1::Arm& arm = *experiment.add_arms();
   arm.set_name(flags.arm);
   arm.set_payload(flags.payload);
+  arm.set_group(flags.group);
+  if (flags.bid) arm.set_bid(*flags.bid);
   return absl::OkStatus();
 }
 
@@ -59,7 +63,9 @@ void AddArm(Command root) {
     };
   };
   declare("add", "Add an arm", Add)
-      .Option("--payload", "TEXT", flags->payload, "Returned with each decision for it");
+      .Option("--payload", "TEXT", flags->payload, "Returned with each decision for it")
+      .Option("--group", "NAME", flags->group, "Such as its advertiser")
+      .Option("--bid", "NUMBER", flags->bid, "For the requests that give it none");
   declare("pause", "Stop serving an arm for now", to(v1::Arm::PAUSED));
   declare("resume", "Serve a paused or retired arm again", to(v1::Arm::ACTIVE));
   declare("retire", "Stop serving an arm, and free its place", to(v1::Arm::RETIRED));

@@ -9,6 +9,7 @@
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/engine/definition/limits.h"
 
 namespace banditd {
 namespace {
@@ -19,6 +20,9 @@ struct Flags {
   std::vector<std::string> bids;
   std::vector<std::string> context;
   std::string baseline;
+  std::optional<int64_t> slots;
+  std::string visitor;
+  std::string preview;
 };
 
 // Only the experiment knows whether "18" is a number or a category. If the caller may not read the
@@ -43,10 +47,27 @@ absl::Status AddContext(const Flags& flags, Session& session, v1::ChooseArmReque
   return absl::OkStatus();
 }
 
+std::string Show(const v1::ChooseArmResponse& response, const std::string& slot) {
+  Table table{{"slot", slot},
+              {"arm", response.arm()},
+              {"payload", response.payload()},
+              {"probability", response.arm().empty() ? "" : absl::StrCat(response.probability())},
+              {"reason", std::string(v1::ChooseArmResponse::Reason_Name(response.reason()))},
+              {"decision_id", response.decision_id()}};
+  std::erase_if(table, [](const auto& row) { return row[1].empty(); });
+  return Render(table, "ll");
+}
+
 absl::Status Choose(const Flags& flags, Session& session) {
   v1::ChooseArmRequest request;
   request.set_experiment(flags.name);
   request.set_baseline(flags.baseline);
+  request.set_visitor(flags.visitor);
+  request.set_preview(flags.preview);
+  if (flags.slots) {
+    RETURN_IF_ERROR(CheckRange("--slots", static_cast<double>(*flags.slots), 1, kMaxSlots));
+    request.set_slots(static_cast<int>(*flags.slots));
+  }
   for (const std::string& arm : flags.eligible) {
     request.mutable_eligible()->add_arms(std::string(absl::StripAsciiWhitespace(arm)));
   }
@@ -56,13 +77,12 @@ absl::Status Choose(const Flags& flags, Session& session) {
   }
   RETURN_IF_ERROR(AddContext(flags, session, request));
   ASSIGN_OR_RETURN(const auto response, session.Call<v1::ChooseArmResponse>(request));
-  Table table{{"arm", response.arm()},
-              {"payload", response.payload()},
-              {"probability", response.arm().empty() ? "" : absl::StrCat(response.probability())},
-              {"reason", std::string(v1::ChooseArmResponse::Reason_Name(response.reason()))},
-              {"decision_id", response.decision_id()}};
-  std::erase_if(table, [](const auto& row) { return row[1].empty(); });
-  return session.Print(response, Render(table, "ll"));
+  std::string text = response.slots().empty() ? Show(response, "") : "";
+  for (int i = 0; i < response.slots_size(); ++i)
+    absl::StrAppend(&text, i > 0 ? "\n" : "", Show(response.slots(i), absl::StrCat(i + 1)));
+  if (!response.visitor().empty())
+    absl::StrAppend(&text, "visitor      ", response.visitor(), "\n");
+  return session.Print(response, text);
 }
 
 }  // namespace
@@ -77,6 +97,9 @@ void AddChoose(Command root) {
       .Option("--bids", "A=1.2,B=0.8", flags->bids, "Compare arms by mean times bid")
       .Option("--context", "device=phone,age=30", flags->context, "The request's features")
       .Option("--baseline", "ARM", flags->baseline, "The arm to serve if the request is held out")
+      .Option("--slots", "N", flags->slots, "Ask for up to this many different arms")
+      .Option("--visitor", "TEXT", flags->visitor, "As an earlier `choose` printed it")
+      .Option("--preview", "ARM", flags->preview, "Show this arm, and count nothing")
       .Run([flags](Session& session) { return Choose(*flags, session); });
 }
 

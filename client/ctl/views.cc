@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
 #include "client/ctl/table.h"
 #include "server/base/text.h"
@@ -31,6 +33,32 @@ std::string ShowSegments(const v1::Report& report) {
                      ShowPercent(segment.probability_best())});
   }
   return report.segments().empty() ? "" : Render(table, "llrlrr") + "\n";
+}
+
+// Removes a column that has nothing below its heading.
+void DropEmptyColumn(ptrdiff_t column, Table& table) {
+  if (std::any_of(table.begin() + 1, table.end(),
+                  [&](const auto& row) { return !row[column].empty(); }))
+    return;
+  for (auto& row : table) row.erase(row.begin() + column);
+}
+
+// Turns a name such as NOT_STARTED into words.
+std::string InWords(absl::string_view name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
+}
+
+std::string ShowBudgets(const v1::Report& report) {
+  if (report.budgets().empty()) return "";
+  Table table{{"BUDGET", "PACING", "LIMIT", "USED", "PENDING", "STATUS"}};
+  for (const v1::BudgetReport& budget : report.budgets()) {
+    table.push_back({NameBudget(budget.budget()),
+                     std::string(v1::Budget::Pacing_Name(budget.budget().pacing())),
+                     ShowSum(budget.limit()), ShowSum(budget.used()),
+                     budget.budget().has_spend() ? ShowMean(budget.pending()) : "-",
+                     InWords(v1::BudgetReport::Status_Name(budget.status()))});
+  }
+  return Render(table, "llrrrl") + "\n";
 }
 
 std::string ShowInterval(const v1::Estimate& estimate) {
@@ -123,38 +151,49 @@ std::string ShowExperiment(const v1::Experiment& experiment) {
     settings.push_back({"metric", absl::StrCat(metric.name(), ": ", DescribeMetric(metric))});
   if (experiment.holdout().share() > 0)
     settings.push_back({"holdout", DescribeHoldout(experiment.holdout())});
+  for (const v1::Budget& budget : experiment.budgets())
+    settings.push_back({"budget", absl::StrCat(NameBudget(budget), ": ", DescribeBudget(budget))});
+  if (!experiment.time_zone().empty()) settings.push_back({"time zone", experiment.time_zone()});
+  if (experiment.sticky()) settings.push_back({"sticky", "a returning visitor keeps their arm"});
   if (!experiment.winner().empty()) settings.push_back({"winner", experiment.winner()});
-  Table arms{{"ARM", "STATE", "PRIOR", "PAYLOAD"}};
+  Table arms{{"ARM", "STATE", "PRIOR", "DELIVERY", "PAYLOAD"}};
   bool has_fallback = false;
   for (const v1::Arm& arm : experiment.arms()) {
     const bool is_fallback = arm.state() == v1::Arm::ACTIVE && !std::exchange(has_fallback, true);
     arms.push_back({arm.name(),
                     absl::StrCat(v1::Arm::State_Name(arm.state()), is_fallback ? ", fallback" : ""),
-                    DescribePrior(arm), Shorten(arm.payload(), kShownPayloadBytes)});
+                    DescribePrior(arm), DescribeDelivery(arm),
+                    Shorten(arm.payload(), kShownPayloadBytes)});
   }
-  if (std::ranges::none_of(experiment.arms(), &v1::Arm::has_prior)) {
-    for (auto& row : arms) row.erase(row.begin() + 2);
-  }
-  return Render(settings, "ll") + "\n" + Render(arms, "llll");
+  DropEmptyColumn(3, arms);
+  DropEmptyColumn(2, arms);
+  return Render(settings, "ll") + "\n" + Render(arms, "lllll");
 }
 
 std::string ShowReport(const v1::Report& report) {
   Table arms{{"ARM", "SELECTIONS", "SHARE", "PENDING", "REWARDS", "SUM", "MEAN", "ESTIMATE",
-              "95% INTERVAL", "P(BEST)"}};
+              "95% INTERVAL", "P(BEST)", "BID", "SPEND", "NOT SERVED"}};
+  const bool has_bids = std::ranges::any_of(report.arms(), &v1::ArmReport::has_bid);
   for (const v1::ArmReport& arm : report.arms()) {
     const v1::Estimate& estimate = arm.estimate();
-    arms.push_back(
-        {arm.name(), FormatCount(arm.selections()), ShowPercent(arm.share()),
-         FormatCount(std::llround(arm.pending_selections())), FormatCount(arm.rewards()),
-         ShowSum(arm.reward_sum()), arm.observations() > 0 ? ShowMean(arm.mean_reward()) : "-",
-         arm.has_estimate() ? ShowMean(estimate.mean()) : "-",
-         arm.has_estimate() ? ShowInterval(estimate) : "-",
-         arm.state() == v1::Arm::ACTIVE ? ShowPercent(arm.probability_best())
-                                        : std::string(v1::Arm::State_Name(arm.state()))});
+    arms.push_back({arm.name(), FormatCount(arm.selections()), ShowPercent(arm.share()),
+                    FormatCount(std::llround(arm.pending_selections())), FormatCount(arm.rewards()),
+                    ShowSum(arm.reward_sum()),
+                    arm.observations() > 0 ? ShowMean(arm.mean_reward()) : "-",
+                    arm.has_estimate() ? ShowMean(estimate.mean()) : "-",
+                    arm.has_estimate() ? ShowInterval(estimate) : "-",
+                    arm.state() == v1::Arm::ACTIVE ? ShowPercent(arm.probability_best())
+                                                   : std::string(v1::Arm::State_Name(arm.state())),
+                    arm.has_bid() ? ShowMean(arm.bid()) : "", has_bids ? ShowSum(arm.spend()) : "",
+                    arm.withheld() == v1::ArmReport::WITHHELD_UNSPECIFIED
+                        ? ""
+                        : InWords(v1::ArmReport::Withheld_Name(arm.withheld()))});
   }
-  std::string text = absl::StrCat(ShowStatusLine(report), "\n\n", Render(arms, "lrrrrrrrrr"), "\n",
-                                  ShowSegments(report), ShowMetrics(report), report.verdict(), "\n",
-                                  ShowGain(report), ShowRetracted(report, "the rewards"));
+  for (const int column : {12, 11, 10}) DropEmptyColumn(column, arms);
+  std::string text =
+      absl::StrCat(ShowStatusLine(report), "\n\n", Render(arms, "lrrrrrrrrrrrr"), "\n",
+                   ShowBudgets(report), ShowSegments(report), ShowMetrics(report), report.verdict(),
+                   "\n", ShowGain(report), ShowRetracted(report, "the rewards"));
   if (report.skipped_names() > 0) {
     absl::StrAppend(&text, "Names in requests that were not active arms: ",
                     FormatCount(report.skipped_names()), ".\n");

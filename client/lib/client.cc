@@ -25,6 +25,7 @@ Client::Choice MakeChoice(const grpc::Status& status, v1::ChooseArmResponse& res
 grpc::Status CheckText(const v1::ChooseArmRequest& request) {
   if (!IsUtf8(request.experiment())) return NotUtf8("experiment");
   if (!IsUtf8(request.baseline())) return NotUtf8("baseline");
+  if (!IsUtf8(request.preview())) return NotUtf8("preview");
   for (const std::string& arm : request.eligible().arms()) {
     if (!IsUtf8(arm)) return NotUtf8("eligible");
   }
@@ -88,6 +89,8 @@ Client::~Client() = default;
 
 Client::Choice Client::Choose(const v1::ChooseArmRequest& request,
                               const std::string& fallback_arm) {
+  if (!IsUtf8(request.visitor()))
+    return Await<Choice>([&](const auto& done) { Choose(request, fallback_arm, done); });
   // When nothing else is in flight, a blocking unary call is fastest, because it avoids a switch of
   // threads.
   v1::ChooseArmResponse response;
@@ -104,6 +107,8 @@ Client::Choice Client::Choose(const v1::ChooseArmRequest& request,
 
 void Client::Choose(v1::ChooseArmRequest request, std::string fallback_arm,
                     std::function<void(Choice)> done) {
+  // A cookie may hold any bytes, and a damaged one is a new visitor.
+  if (!IsUtf8(request.visitor())) request.clear_visitor();
   if (const grpc::Status status = CheckText(request); !status.ok()) {
     v1::ChooseArmResponse response;
     return done(MakeChoice(status, response, fallback_arm));

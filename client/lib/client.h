@@ -46,7 +46,8 @@ class Client {
   };
 
   struct Choice {
-    // After a failure its arm is the caller's fallback, and it has no decision id.
+    // After a failure its arm is the caller's fallback, and it has no decision id, slots or
+    // visitor.
     bandit::v1::ChooseArmResponse response;
     // If the call failed, this says why.
     grpc::Status status;

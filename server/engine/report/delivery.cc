@@ -123,6 +123,10 @@ void AddDelivery(const Definition& definition, const Statistics& statistics, Mil
                  std::span<const double> bids, v1::Report& report) {
   const DeliverySums& delivery = statistics.delivery;
   if (!definition.campaign().budgets().empty()) AddBudgets(definition, statistics, now, report);
+  if (definition.confirms_impressions() &&
+      !std::ranges::all_of(definition.campaign().budgets(), &Campaign::Budget::is_spend))
+    report.add_warnings(
+        "Budgets of selections count decisions, whether or not an impression followed.");
   const ArmDeliveries& latest = LatestDay(delivery);
   for (int i = 0; i < report.arms_size(); ++i) {
     const int number = definition.record().numbers(i);
