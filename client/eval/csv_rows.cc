@@ -120,6 +120,9 @@ class CsvRows final : public RowSource {
     const size_t eligible = csv.Column("eligible").value_or(SIZE_MAX);
     const size_t reason = csv.Column("reason").value_or(SIZE_MAX);
     const ImpressionColumns impressions(csv);
+    const size_t slot = csv.Column("slot").value_or(SIZE_MAX);
+    const size_t slots = csv.Column("slots").value_or(SIZE_MAX);
+    const size_t slate = csv.Column("slate").value_or(SIZE_MAX);
 
     for (Row row;;) {
       ASSIGN_OR_RETURN(const bool more, csv.Next());
@@ -137,6 +140,14 @@ class CsvRows final : public RowSource {
       ASSIGN_OR_RETURN(row.probability,
                        Number(csv, indexes[2], columns_.probability, 1e-15, 1 + 1e-9));
       RETURN_IF_ERROR(impressions.Read(csv, row));
+      row.slate = csv.Cell(slate);
+      row.slot = 0;
+      if (!row.slate.empty()) {
+        ASSIGN_OR_RETURN(const double number, Number(csv, slot, "slot", 1, kMaxSlots));
+        ASSIGN_OR_RETURN(const double count, Number(csv, slots, "slots", number, kMaxSlots));
+        row.slot = static_cast<int64_t>(number);
+        row.slots = static_cast<int64_t>(count);
+      }
       row.eligible.clear();
       for (const absl::string_view arm :
            absl::StrSplit(csv.Cell(eligible), '\t', absl::SkipEmpty()))

@@ -7,6 +7,7 @@
 #include "absl/strings/strip.h"
 #include "client/eval/estimator.h"
 #include "client/eval/predictor.h"
+#include "client/eval/slates.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -54,7 +55,8 @@ absl::StatusOr<std::vector<TargetPolicy>> MakeTargets(const RowSchema& schema,
 // A forced decision gave the other arms a probability of zero, so it carries no information about
 // them.
 bool WasForced(const Row& row) {
-  return row.reason == "FALLBACK" || row.reason == "WINNER" || row.reason == "FIRST_TRY";
+  return row.reason == "FALLBACK" || row.reason == "WINNER" || row.reason == "FIRST_TRY" ||
+         row.reason == "RETURNING";
 }
 
 Payoff Mean(std::span<const Payoff> payoffs) {
@@ -75,15 +77,19 @@ size_t Best(std::span<const Payoff> payoffs) {
 
 // Gives each target policy the row's importance weight. For an equal split that is (1 / count) /
 // probability. For a policy that picks one arm it is 1 / probability if that is the logged arm, and
-// 0 otherwise.
+// 0 otherwise. `weights` has each policy's product of those over the earlier slots, and is
+// multiplied by this row's. A policy of one arm says nothing of the slots after the first.
 void AddRow(const Row& row, bool counted, int chosen, const std::vector<int>& arms,
-            std::span<const Payoff> predicted, std::vector<TargetPolicy>& targets) {
+            std::span<const Payoff> predicted, std::vector<TargetPolicy>& targets,
+            std::span<double> weights) {
   const auto position_of = [&](int arm) -> size_t {
     return std::ranges::find(arms, arm) - arms.begin();
   };
   const size_t logged = position_of(chosen);
   const auto count = static_cast<double>(arms.size());
-  for (TargetPolicy& target : targets) {
+  for (size_t i = 0; i < targets.size(); ++i) {
+    TargetPolicy& target = targets[i];
+    if (target.arm != kNoArm && row.slot > 1) continue;
     size_t position = target.arm == kNoArm ? arms.size() : position_of(target.arm);
     if (target.arm != kNoArm && position == arms.size()) {
       if (counted) ++target.not_eligible;
@@ -101,6 +107,9 @@ void AddRow(const Row& row, bool counted, int chosen, const std::vector<int>& ar
       sample.weight = position == logged ? 1 / row.probability : 0;
       sample.predicted_value = predicted[position];
     }
+    sample.predicted_value.reward *= weights[i];
+    sample.predicted_value.counted *= weights[i];
+    weights[i] = sample.weight *= weights[i];
     target.estimator.Add(sample);
   }
 }
@@ -108,6 +117,7 @@ void AddRow(const Row& row, bool counted, int chosen, const std::vector<int>& ar
 // How many rows there were of each kind that the output mentions.
 struct RowCounts {
   int64_t forced = 0;
+  int64_t after_a_gap = 0;
   int64_t not_shown = 0;
   int64_t not_scored = 0;
   int64_t without_choice = 0;
@@ -119,7 +129,9 @@ void ReportCounts(const RowCounts& counts, eval::Evaluation& evaluation) {
   };
   evaluation.set_not_shown(counts.not_shown);
   evaluation.set_not_scored(counts.not_scored);
-  warn(counts.forced, "first tries and decisions made while paused or stopped are left out.");
+  warn(counts.forced,
+       "first tries, returning visitors and decisions made while paused or stopped are left out.");
+  warn(counts.after_a_gap, "slots are left out, because an earlier slot of their request is.");
   warn(counts.not_shown, "decisions were not shown. Values are for each decision that was.");
   warn(counts.not_scored, "decisions got no score. Values are for each decision that did.");
   warn(counts.without_choice,
@@ -152,9 +164,15 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
   RowCounts counts;
   double total = 0;
   std::vector<int> eligible;
+  Slates slates(targets.size());
+  std::vector<double> weights;
   RETURN_IF_ERROR(rows.Read([&](const Row& row) {
     if (WasForced(row)) {
       ++counts.forced;
+      return absl::OkStatus();
+    }
+    if (!slates.TakeWeights(row, weights)) {
+      ++counts.after_a_gap;
       return absl::OkStatus();
     }
     const auto index = [&](absl::string_view name) {
@@ -170,7 +188,8 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
     const bool shown = row.shown() || options.include_unshown;
     const bool counted = shown && !row.unscored;
     AddRow(row, counted, chosen, arms, predictor.PredictAndLearn(row, counted, chosen, arms),
-           targets);
+           targets, weights);
+    slates.Carry(row, weights);
     if (!counted) {
       ++(shown ? counts.not_scored : counts.not_shown);
       return absl::OkStatus();
@@ -194,6 +213,9 @@ absl::StatusOr<eval::Evaluation> Evaluate(RowSource& rows, std::vector<std::stri
   evaluation.set_logged_mean_reward(total / static_cast<double>(evaluation.rows()));
   for (const std::string& warning : schema.warnings) evaluation.add_warnings(warning);
   ReportCounts(counts, evaluation);
+  if (schema.has_slots)
+    evaluation.add_warnings(
+        "Values are for each slot, except that a policy of one arm is valued in the first.");
   if (predictor.ignores_features())
     evaluation.add_warnings(
         "There are too many arms and categories for the model, so it ignores the features.");

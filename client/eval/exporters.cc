@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "client/files/csv_writer.h"
@@ -42,6 +43,7 @@ void WriteDsjson(const Row& row, JsonWriter& json) {
   json.EndArray();
 
   json.Key("c").StartObject();
+  if (row.slot > 0) json.Field("slot", absl::StrCat(row.slot));
   json.Key("user").StartObject();
   for (const auto& feature : row.context)
     std::visit([&](auto value) { json.Field(feature.first, value); }, feature.second);
@@ -70,6 +72,7 @@ absl::StatusOr<int64_t> ExportCsv(RowSource& rows, std::ostream& out) {
   out << "time,decision_id,arm,probability,reward,confirmed,reason,";
   CsvWriter csv(out);
   csv.Add("eligible").Add("awaits_impression");
+  if (rows.schema().has_slots) csv.Add("slot").Add("slots").Add("slate");
   for (const auto& [name, categories] : rows.schema().features) csv.Add("context." + name);
   csv.EndRow();
   int64_t count = 0;
@@ -86,6 +89,8 @@ absl::StatusOr<int64_t> ExportCsv(RowSource& rows, std::ostream& out) {
       *text += EscapeFormula(arm);
     }));
     csv.Add(row.awaits_impression ? 1.0 : 0.0);
+    if (rows.schema().has_slots)
+      csv.Add(static_cast<double>(row.slot)).Add(static_cast<double>(row.slots)).Add(row.slate);
     for (const auto& feature : rows.schema().features) {
       const auto found = std::ranges::find_if(
           row.context, [&](const auto& entry) { return entry.first == feature.first; });

@@ -57,6 +57,8 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
       line_.kind = value;
     else if (key_ == "outcome")
       line_.outcome = value;
+    else if (key_ == "slate")
+      line_.row.slate = value;
     else if (key_ == "metric")
       line_.metric = value;
     else if (key_ == "event_id")
@@ -73,6 +75,8 @@ class Handler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> 
     const absl::string_view digits(text, size);
     if (key_ == "time") return Read(digits, line_.row.time);
     if (key_ == "created") return Read(digits, line_.created);
+    if (key_ == "slot") return Read(digits, line_.row.slot);
+    if (key_ == "slots") return Read(digits, line_.row.slots);
     if (key_ == "closes") return Read(digits, line_.closes);
     if (key_ == "decisions") return Read(digits, line_.dropped_decisions);
     if (key_ == "feedback") return Read(digits, line_.dropped_feedback);

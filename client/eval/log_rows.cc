@@ -14,6 +14,15 @@ namespace {
 
 using JoinedFeedback = LoggedFeedback::Joined;
 
+// These characters of an id hold only its time, so the slots of a request stay in one partition. An
+// id that has been replaced with a short one is taken whole.
+uint64_t PartitionKey(absl::string_view id) {
+  constexpr size_t kFirst = 18;
+  constexpr size_t kCount = 7;
+  constexpr size_t kShortestId = 64;
+  return HashOf(id.size() < kShortestId ? id : id.substr(kFirst, kCount));
+}
+
 // Returns nothing if neither the decision's line nor its id says.
 std::optional<bool> AwaitsImpression(const LogLine& line) {
   return line.awaits_impression.has_value()
@@ -98,7 +107,8 @@ class LogRows final : public RowSource {
       if (partitions_ > 1) {
         feedback_ = {};
         RETURN_IF_ERROR(files_.Scan([&](const LogLine& line) {
-          if (!line.outcome.empty() && HashOf(line.row.decision_id) % partitions_ == partition)
+          if (!line.outcome.empty() &&
+              PartitionKey(line.row.decision_id) % partitions_ == partition)
             feedback_.Add(line);
           return absl::OkStatus();
         }));
@@ -107,9 +117,9 @@ class LogRows final : public RowSource {
         if (line.type != "decision" || line.row.experiment != experiment_ ||
             line.created != created_)
           return absl::OkStatus();
-        const uint64_t hash = HashOf(line.row.decision_id);
-        if (hash % partitions_ != partition) return absl::OkStatus();
-        const JoinedFeedback feedback = feedback_.Find(hash, line.closes);
+        if (partitions_ > 1 && PartitionKey(line.row.decision_id) % partitions_ != partition)
+          return absl::OkStatus();
+        const JoinedFeedback feedback = feedback_.Find(HashOf(line.row.decision_id), line.closes);
         line.row.confirmed = feedback.confirmed;
         line.row.reward = feedback.reward.value_or(0);
         return visit(line, feedback);

@@ -5,6 +5,7 @@
 namespace banditd {
 
 absl::Status RowSchema::Add(const Row& row) {
+  has_slots |= row.slot > 0;
   // These limits are judgements. They bound memory when a column of ids is mistaken for the arm or
   // for a feature.
   constexpr size_t kMaxArms = 100'000;

@@ -34,6 +34,10 @@ struct Row {
   absl::string_view decision_id;
   absl::string_view experiment;
   absl::string_view reason;
+  // For one of a request's slots: its number from 1, how many were filled, and the first one's id.
+  int64_t slot = 0;
+  int64_t slots = 0;
+  absl::string_view slate;
   // Whether an impression or a reward was recorded.
   bool confirmed = false;
   // Whether the decision was made under `confirm_impressions`.
@@ -51,6 +55,7 @@ struct RowSchema {
   absl::flat_hash_map<std::string, int> arms;
   // Each feature's categories. A numeric feature has none.
   absl::btree_map<std::string, std::set<std::string, std::less<>>> features;
+  bool has_slots = false;
   std::vector<std::string> warnings;
 };
 
