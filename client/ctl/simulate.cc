@@ -32,6 +32,7 @@ struct Flags {
   std::optional<double> holdout;
   std::string sweep;
   std::string html;
+  bool report = false;
   std::optional<int64_t> runs;
   std::optional<int64_t> threads;
 
@@ -127,6 +128,7 @@ Table MakeTable(const sim::Simulation& simulation, const std::vector<Variant>& v
       return (variant.scenario.spec.experiment().*has)();
     });
   };
+  const bool has_budgets = !variants.front().scenario.spec.experiment().budgets().empty();
   Table table(1);
   for (const sim::Simulation::Summary& summary : simulation.summaries()) {
     table.front().clear();
@@ -138,6 +140,7 @@ Table MakeTable(const sim::Simulation& simulation, const std::vector<Variant>& v
     add("POLICY", summary.policy());
     add("MEAN REWARD", ShowMean(summary.mean_reward()));
     add("±", absl::StrFormat("%.2g", summary.mean_reward_error()));
+    if (has_budgets) add("EARNED", ShowMean(summary.earned()));
     add("OF BEST", ShowPercent(summary.share_of_best()));
     add("REGRET", absl::StrFormat("%.1f", summary.regret()));
     add("±", absl::StrFormat("%.1f", summary.regret_error()));
@@ -206,6 +209,7 @@ void AddSimulate(Command root) {
       .Option("--sweep", "NAME[=VALUES]", flags->sweep,
               "Try epsilon, min_share or a dotted key of the scenario at 0,0.1,1 or FROM:TO:STEP "
               "(for epsilon, 0 to 1)")
+      .Flag("--report", flags->report, "Also print the report that ends the first run")
       .Option("--html", "FILE", flags->html, "Write a page of curves")
       .Option("--threads", "N", flags->threads, "How many to use (one for each core)")
       .Run([flags](Session& session) { return Simulate(*flags, session); });

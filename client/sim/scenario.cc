@@ -5,6 +5,7 @@
 #include <set>
 
 #include "client/sim/scenario_events.h"
+#include "client/sim/schedule.h"
 #include "server/base/invalid.h"
 #include "server/base/read_file.h"
 #include "server/base/status_macros.h"
@@ -232,6 +233,7 @@ absl::StatusOr<Scenario> Scenario::From(sim::Scenario spec, const std::filesyste
   RETURN_IF_ERROR(CheckRange("warm_up", static_cast<double>(spec.warm_up()), 0,
                              static_cast<double>(spec.decisions() - 1)));
   RETURN_IF_ERROR(CheckPeriod("duration", spec.duration()));
+  RETURN_IF_ERROR(ResolveSchedule(spec));
   sim::World& world = *spec.mutable_world();
   RETURN_IF_ERROR(
       CheckRange("world.click_delay_spread", world.click_delay_spread(), 0, kMaxSpread));

@@ -8,7 +8,10 @@
 namespace banditd {
 
 SimulatedUsers::SimulatedUsers(World& world, const v1::Experiment& experiment)
-    : world_(world), reward_(experiment.reward()), windows_{{"", ToMillis(reward_.window())}} {
+    : world_(world),
+      reward_(experiment.reward()),
+      windows_{{"", ToMillis(reward_.window())}},
+      sticky_(experiment.sticky()) {
   for (const v1::Metric& metric : experiment.metrics())
     windows_[metric.name()] = ToMillis(metric.window());
 }
@@ -29,13 +32,26 @@ std::vector<World::AdRequest> SimulatedUsers::DrawRequests(double progress, int 
 
 void SimulatedUsers::Serve(const World::AdRequest& ad_request,
                            const v1::ChooseArmResponse& response) {
-  if (response.decision_id().empty()) return;
+  world_.RememberVisitor(ad_request, response.visitor());
+  if (response.slots().empty())
+    return ServeSlot(ad_request, response, 0, {ad_request.best, ad_request.equal_split});
+  const auto values = world_.ValueSlots(ad_request, ad_request.eligible);
+  for (int slot = 0; slot < response.slots_size(); ++slot)
+    ServeSlot(ad_request, response.slots(slot), slot, values[slot]);
+}
+
+void SimulatedUsers::ServeSlot(const World::AdRequest& ad_request,
+                               const v1::ChooseArmResponse& response, int slot,
+                               World::SlotValue value) {
+  if (response.decision_id().empty() ||
+      (sticky_ && !sticky_ids_.insert(response.decision_id()).second))
+    return;
   ++decisions_;
   // An arm that an operator adds during the run is unknown here, and earns nothing.
   const int arm = world_.Find(response.arm());
   if (arm == kNoArm) return;
   if (!reward_.confirm_impressions()) ++tallies_[""][arm].selections;
-  const World::UserResponse user_response = world_.DrawResponse(ad_request, arm);
+  const World::UserResponse user_response = world_.DrawResponse(ad_request, arm, slot);
   if (!user_response.shown) return;
 
   if (reward_.confirm_impressions())
@@ -47,8 +63,8 @@ void SimulatedUsers::Serve(const World::AdRequest& ad_request,
   if (!user_response.reward && reward_.kind() == v1::Reward::SCORE) return;
   ++observations_;
   reward_sum_ += ad_request.bid(arm) * user_response.earned();
-  equal_split_sum_ += ad_request.equal_split;
-  best_arm_sum_ += ad_request.best;
+  equal_split_sum_ += value.equal_split;
+  best_arm_sum_ += value.best;
 }
 
 // An event that would be too late is not sent, nor is a metric that the experiment lacks.

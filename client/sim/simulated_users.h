@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "client/sim/world.h"
 #include "server/policy/statistics/sums.h"
 
@@ -56,6 +57,8 @@ class SimulatedUsers {
     bool operator<(const ScheduledFeedback& other) const { return due > other.due; }
   };
 
+  void ServeSlot(const World::AdRequest& ad_request, const v1::ChooseArmResponse& response,
+                 int slot, World::SlotValue value);
   void Schedule(const std::string& decision_id, int arm, const World::Event& event);
 
   World& world_;
@@ -64,6 +67,9 @@ class SimulatedUsers {
   // The key of both is a metric's name, which is empty for the reward.
   std::map<std::string, Millis> windows_;
   std::map<std::string, ArmSums> tallies_;
+  const bool sticky_;
+  // A sticky experiment gives an id again, and the user responds to it once.
+  absl::flat_hash_set<std::string> sticky_ids_;
   int64_t decisions_ = 0;
   // An observation is a decision that was shown and, if rewards are scores, was given one. The sums
   // are over the observations.

@@ -14,8 +14,6 @@
 namespace banditd {
 namespace {
 
-// Any time would do: 2030-01-01.
-constexpr Millis kStart = 1'893'456'000'000;
 // Enough for a smooth line in a chart.
 constexpr int64_t kCurvePoints = 200;
 
@@ -31,10 +29,11 @@ class Simulator {
   Simulator(const Scenario& scenario, uint64_t seed, int run)
       : spec_(scenario.spec), world_(scenario, seed, run), random_(SeededRandom(seed, run, 2)) {}
 
-  absl::StatusOr<SimulatedRun> RunToEnd(SimulateOptions options) && {
-    ASSIGN_OR_RETURN(definition_, Create(world_.experiment(), 1, kStart));
+  absl::StatusOr<SimulatedRun> RunToEnd(const SimulateOptions& options) && {
+    ASSIGN_OR_RETURN(definition_, Create(world_.experiment(), 1, TimeAt(0)));
     experiment_ = std::make_unique<Experiment>(definition_, Statistics(), 1);
     if (options.with_report) truth_.emplace(world_, definition_->experiment().reward());
+    RenewLeases(TimeAt(0));
     const int64_t max_step = MaxStepSize();
     const int64_t points = std::min(kCurvePoints, spec_.decisions());
     for (int64_t point = 1; point <= points; ++point) {
@@ -43,14 +42,23 @@ class Simulator {
         RETURN_IF_ERROR(
             Step(std::min((made_ < spec_.warm_up() ? std::min(end, spec_.warm_up()) : end) - made_,
                           std::clamp<int64_t>(made_ / kMinStepsSoFar, 1, max_step))));
+        if (options.observe) {
+          experiment_->statistics().WithCommitted([&](const Statistics& committed) {
+            options.observe(world_.ElapsedAt(Progress(made_)), committed);
+          });
+        }
       }
       result_.curve.push_back(
           {static_cast<double>(made_), reward_ / std::max(counted_, 1.0), regret_,
            std::exchange(recent_best_, 0) / std::max(std::exchange(recent_, 0), 1.0)});
     }
-    if (truth_ || definition_->holdout_share() > 0 || !definition_->metrics().empty()) {
+    if (truth_ || definition_->holdout_share() > 0 || !definition_->metrics().empty() ||
+        experiment_->has_budgets()) {
+      // The last moment of a run of whole days is still on its last day.
+      const Millis end = TimeAt(made_) - (experiment_->has_budgets() ? 1 : 0);
       const v1::Report report =
-          MakeReport(*definition_, experiment_->statistics().Committed(), TimeAt(made_));
+          MakeReport(*definition_, experiment_->statistics().Committed(), end);
+      *result_.result.mutable_budgets() = report.budgets();
       if (report.has_lift()) *result_.result.mutable_lift() = report.lift();
       *result_.result.mutable_metrics() = report.metrics();
       if (truth_) result_.ending = ReportAndTruth{report, truth_->Finish()};
@@ -72,8 +80,7 @@ class Simulator {
   }
 
   Millis TimeAt(int64_t decisions) const {
-    return kStart + static_cast<Millis>(Progress(decisions) *
-                                        static_cast<double>(ToMillis(spec_.duration())));
+    return ToMillis(spec_.start_time()) + world_.ElapsedAt(Progress(decisions));
   }
   double Progress(int64_t decisions) const {
     return static_cast<double>(decisions) / static_cast<double>(spec_.decisions());
@@ -94,41 +101,81 @@ class Simulator {
       Redefine(Reset(*definition_, arm, now));
     }
     if (truth_) truth_->StartStep(size, TimeAt(spec_.decisions()) - now);
+    Statistics delta;
+    // Pacing follows each request's time, and a visitor's request follows their last response.
+    if (definition_->has_campaign()) {
+      for (int64_t i = 0; i < size; ++i) DecideBatch(1, TimeAt(made_ + i), delta);
+    } else {
+      DecideBatch(size, now, delta);
+    }
+    made_ += size;
+    Deliver(TimeAt(made_), delta);
+    RenewLeases(TimeAt(made_));
+    return status_;
+  }
+
+  void DecideBatch(int64_t size, Millis now, Statistics& delta) {
     ad_requests_.resize(world_.varies() ? size : 1);
     for (World::AdRequest& ad_request : ad_requests_) world_.DrawRequest(ad_request);
     requests_.assign(size, &ad_requests_[0].request);
     for (size_t i = 1; i < ad_requests_.size(); ++i) requests_[i] = &ad_requests_[i].request;
 
-    Statistics delta;
     const World::AdRequest* ad_request = ad_requests_.data();
     const int stride = world_.varies() ? 1 : 0;
-    Decide(*experiment_, {requests_, now, random_}, [&](const Definition&, const Answer& answer) {
-      if (!answer.status.ok()) status_ = answer.status;
-      if (answer.has_arm()) Serve(*ad_request, answer.decision, delta);
-      ad_request += stride;
-    });
-    made_ += size;
-    Deliver(TimeAt(made_), delta);
-    return status_;
+    Decide(*experiment_,
+           {.requests = requests_, .now = now, .random = random_, .keyring = &keyring_},
+           [&](const Definition&, Answer& answer) {
+             if (!answer.status.ok()) status_ = answer.status;
+             TakeAnswer(*ad_request, answer, delta);
+             ad_request += stride;
+           });
   }
 
-  void Serve(const World::AdRequest& ad_request, const Decision& decision, Statistics& delta) {
-    const World::UserResponse user_response = world_.DrawResponse(ad_request, decision.arm);
+  // A visitor who gets the same decision again does not respond to it again.
+  void TakeAnswer(const World::AdRequest& ad_request, Answer& answer, Statistics& delta) {
+    if (answer.has_visitor && spec_.world().visitors() > 0)
+      world_.RememberVisitor(ad_request,
+                             answer.visitor.Seal(keyring_, *definition_, answer.decision.time));
+    if (answer.has_arm() && answer.is_decision) {
+      Serve(ad_request, answer.decision, 0,
+            definition_->has_campaign() ? world_.ValueSlots(ad_request, answer.eligible.arms())[0]
+                                        : World::SlotValue{ad_request.best, ad_request.equal_split},
+            delta);
+    }
+    if (answer.slots().empty()) return;
+    const auto values = world_.ValueSlots(ad_request, answer.slots()[0].eligible.arms());
+    for (int slot = 0; slot < std::ssize(answer.slots()); ++slot)
+      Serve(ad_request, answer.slots()[slot].decision, slot, values[slot], delta);
+  }
+
+  void Serve(const World::AdRequest& ad_request, const Decision& decision, int slot,
+             World::SlotValue value, Statistics& delta) {
+    const World::UserResponse user_response = world_.DrawResponse(ad_request, decision.arm, slot);
     if (!user_response.shown) return;
     if (truth_) truth_->AddShown(ad_request, decision.arm);
-    const double shortfall = ad_request.best - world_.ExpectedValue(ad_request, decision.arm);
+    const v1::Reward& rule = definition_->experiment().reward();
+    const double share = rule.kind() == v1::Reward::SCORE ? 1 : world_.SlotShare(slot);
+    const double shortfall = value.best - share * world_.ExpectedValue(ad_request, decision.arm);
     const double weight = made_ < spec_.warm_up() ? 0 : 1;
     regret_ += weight * shortfall;
-    equal_split_regret_ += weight * (ad_request.best - ad_request.equal_split);
-    best_ += weight * ad_request.best;
+    equal_split_regret_ += weight * (value.best - value.equal_split);
+    best_ += weight * value.best;
     ++recent_;
     if (shortfall == 0) ++recent_best_;
     if (decision.awaits_impression) CountImpression(*definition_, decision, delta);
-    const v1::Reward& rule = definition_->experiment().reward();
     if (user_response.reward || rule.kind() != v1::Reward::SCORE) counted_ += weight;
     if (!user_response.reward && user_response.further.empty()) return;
     reward_ += weight * ad_request.bid(decision.arm) * user_response.earned();
     status_.Update(pending_.Add(*definition_, decision, user_response, delta));
+  }
+
+  // A simulated server is alone and never crashes, so it may hold all that is left.
+  void RenewLeases(Millis now) {
+    if (!experiment_->has_budgets()) return;
+    const Statistics grants{.delivery = experiment_->RenewLeases(now, /*held_share=*/1)};
+    experiment_->statistics().CommitInMemory(grants);
+    experiment_->leases().Credit(grants.delivery);
+    experiment_->leases().MarkReady();
   }
 
   // Commits the step's decisions with the rewards that have come by `now`, as a server would.
@@ -150,6 +197,7 @@ class Simulator {
     sim::Simulation::Run& result = result_.result;
     result.set_mean_reward(result_.curve.back().mean_reward);
     result.set_regret(regret_);
+    result.set_earned(reward_);
     result.set_equal_split_regret(equal_split_regret_);
     result.set_share_of_best(best_ == 0 ? 1 : 1 - regret_ / std::abs(best_));
     if (definition_->experiment().state() != v1::Experiment::STOPPED) return std::move(result_);
@@ -166,6 +214,7 @@ class Simulator {
   const sim::Scenario& spec_;
   World world_;
   Random random_;
+  const Keyring keyring_{Keyring::Rotate({}, 0).value()};
   DefinitionPtr definition_;
   std::unique_ptr<Experiment> experiment_;
   std::vector<World::AdRequest> ad_requests_;
@@ -189,7 +238,7 @@ class Simulator {
 }  // namespace
 
 absl::StatusOr<SimulatedRun> Simulate(const Scenario& scenario, uint64_t seed, int run,
-                                      SimulateOptions options) {
+                                      const SimulateOptions& options) {
   return Simulator(scenario, seed, run).RunToEnd(options);
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "client/sim/scenario.h"
 #include "client/sim/truth.h"
+#include "server/policy/statistics/statistics.h"
 
 namespace banditd {
 
@@ -28,6 +30,8 @@ struct ReportAndTruth {
 struct SimulateOptions {
   // Fills in the run's `ending`. It changes nothing else in the result.
   bool with_report = false;
+  // Is called after each step, with the time since the start.
+  std::function<void(Millis, const Statistics&)> observe;
 };
 
 struct SimulatedRun {
@@ -41,6 +45,6 @@ struct SimulatedRun {
 // would be: decisions as they are made, and impressions and rewards as they arrive. The same
 // arguments give the same result.
 absl::StatusOr<SimulatedRun> Simulate(const Scenario& scenario, uint64_t seed, int run,
-                                      SimulateOptions options = {});
+                                      const SimulateOptions& options = {});
 
 }  // namespace banditd

@@ -53,6 +53,7 @@ void SummarizeReports(const std::vector<sim::Simulation::Run>& runs,
   for (const sim::Simulation::Run& run : runs) {
     for (const v1::MetricReport& metric : run.metrics())
       (*summary.mutable_metrics())[metric.name()] += metric.mean_reward() / count;
+    summary.set_earned(summary.earned() + run.earned() / count);
     if (run.has_lift()) lifts.push_back(run.lift().mean());
     if (run.lift().low() > 0 || run.lift().high() < 0) ++shown;
   }

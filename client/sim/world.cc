@@ -32,6 +32,9 @@ World::World(const Scenario& scenario, uint64_t seed, int run)
   const ArmSet& arm_set = scenario.arm_sets[run % scenario.arm_sets.size()];
   for (const v1::Arm& listed : scenario_.experiment().arms()) {
     AddArm(*std::ranges::find(arm_set, listed.name(), &sim::World::Arm::name));
+    arms_.back().group = listed.group();
+    if (listed.has_bid()) arms_.back().stored_bid = listed.bid();
+    has_stored_bids_ |= listed.has_bid();
   }
   if (arms_.empty()) {
     for (const sim::World::Arm& arm : arm_set) AddArm(arm);
@@ -80,16 +83,21 @@ v1::Experiment World::experiment() const {
   return experiment;
 }
 
+Millis World::ElapsedAt(double progress) const {
+  return static_cast<Millis>(schedule_.TimeShare(progress) *
+                             static_cast<double>(ToMillis(scenario_.duration())));
+}
+
 bool World::Advance(double progress) {
   const sim::World& world = scenario_.world();
-  progress_ = progress;
-  elapsed_ = static_cast<Millis>(progress * static_cast<double>(ToMillis(scenario_.duration())));
+  progress_ = schedule_.TimeShare(progress);
+  elapsed_ = ElapsedAt(progress);
   if (world.has_base_rate_swing()) {
     const double cycles = static_cast<double>(elapsed_) /
                           static_cast<double>(ToMillis(world.base_rate_swing().period()));
     base_rate_ = 1 + world.base_rate_swing().amplitude() * std::sin(2 * std::numbers::pi * cycles);
   }
-  const bool states_changed = ApplyChanges(progress);
+  const bool states_changed = ApplyChanges(progress_);
   return ReplaceArms() || states_changed;
 }
 
@@ -149,7 +157,13 @@ void World::DrawRequest(AdRequest& ad_request) {
   if (!scenario_.world().baseline().empty())
     ad_request.request.set_baseline(scenario_.world().baseline());
   DrawEligible(ad_request);
-  if (has_bids_) DrawBids(ad_request);
+  if (has_bids_ || has_stored_bids_) DrawBids(ad_request);
+  ad_request.request.set_slots(scenario_.world().slots_size());
+  if (const int visitors = scenario_.world().visitors(); visitors > 0) {
+    ad_request.visitor = static_cast<int>(UniformIndex(random_, visitors));
+    const auto known = visitors_.find(ad_request.visitor);
+    ad_request.request.set_visitor(known == visitors_.end() ? "" : known->second);
+  }
   ad_request.best = 0;
   double total = 0;
   int count = 0;
@@ -179,22 +193,47 @@ void World::DrawBids(AdRequest& ad_request) {
   ad_request.request.clear_bids();
   for (const int arm : ad_request.eligible) {
     const sim::World::Range* range = arm_rates_[arm].bid;
-    if (range == nullptr) continue;
-    ad_request.bids[arm] = DrawUniform(*range, random_);
+    const std::optional<double> stored = arms_[arm].stored_bid;
+    ad_request.bids[arm] = range == nullptr ? stored.value_or(1) : DrawUniform(*range, random_);
+    if (range == nullptr && stored) continue;
     (*ad_request.request.mutable_bids())[name(arm)] = ad_request.bids[arm];
   }
 }
 
-World::UserResponse World::DrawResponse(const AdRequest& ad_request, int index) {
+void World::RememberVisitor(const AdRequest& ad_request, std::string visitor) {
+  if (scenario_.world().visitors() > 0 && !visitor.empty())
+    visitors_[ad_request.visitor] = std::move(visitor);
+}
+
+std::vector<World::SlotValue> World::ValueSlots(const AdRequest& ad_request,
+                                                std::span<const int> eligible) const {
+  const auto value = [&](int arm) { return ExpectedValue(ad_request, arm); };
+  double mean = 0;
+  for (const int arm : eligible) mean += value(arm) / static_cast<double>(eligible.size());
+  std::vector<int> left(eligible.begin(), eligible.end());
+  std::vector<SlotValue> values(std::max(scenario_.world().slots_size(), 1));
+  for (int slot = 0; slot < std::ssize(values) && !left.empty(); ++slot) {
+    const int best = std::ranges::max(left, {}, value);
+    const double share = arms_[best].spec.has_score() ? 1 : SlotShare(slot);
+    values[slot] = {share * value(best), share * mean};
+    const std::string& group = arms_[best].group;
+    std::erase_if(left, [&](int arm) {
+      return arm == best || (!group.empty() && arms_[arm].group == group);
+    });
+  }
+  return values;
+}
+
+World::UserResponse World::DrawResponse(const AdRequest& ad_request, int index, int slot) {
   const Arm& arm = arms_[index];
   if (arm.spec.shown() < 1 && Uniform(random_) >= arm.spec.shown()) return {.shown = false};
-  UserResponse user_response{.reward = DrawReward(ad_request, index)};
+  UserResponse user_response{.reward = DrawReward(ad_request, index, slot)};
   if (user_response.reward) user_response.delay = arm.delay.Draw(random_);
   DrawFurtherEvents(arm, user_response);
   return user_response;
 }
 
-std::optional<double> World::DrawReward(const AdRequest& ad_request, int index) {
+std::optional<double> World::DrawReward(const AdRequest& ad_request, int index, int slot) {
   Arm& arm = arms_[index];
   const sim::World::Arm& spec = arm.spec;
   if (arm.served < spec.first_rewards_size()) return spec.first_rewards(arm.served++);
@@ -202,7 +241,7 @@ std::optional<double> World::DrawReward(const AdRequest& ad_request, int index) 
     return ad_request.rates[index] * std::exp(scenario_.world().viewing_time().noise() *
                                               std::normal_distribution<double>()(random_));
   }
-  if (Uniform(random_) >= ad_request.rates[index]) return std::nullopt;
+  if (Uniform(random_) >= SlotShare(slot) * ad_request.rates[index]) return std::nullopt;
   if (spec.has_score())
     return std::floor(std::lerp(spec.score().min(), spec.score().max() + 1, Uniform(random_)));
   if (!spec.has_revenue()) return 1;

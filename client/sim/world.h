@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "client/sim/context_generator.h"
 #include "client/sim/distributions.h"
 #include "client/sim/scenario.h"
+#include "client/sim/schedule.h"
 #include "server/base/random.h"
 #include "server/base/time.h"
 #include "server/policy/statistics/sums.h"
@@ -35,6 +37,8 @@ class World {
     // The maximum and the mean of ExpectedValue() over the eligible arms.
     double best = 0;
     double equal_split = 0;
+    // The index of the person who made it, in a world with visitors.
+    int visitor = 0;
 
     double bid(int arm) const { return bids.empty() ? 1 : bids[arm]; }
   };
@@ -68,21 +72,26 @@ class World {
   // Returns the scenario's experiment, with the arms that are live now and their states.
   v1::Experiment experiment() const;
 
-  // Advances to `progress`, a share of the run, and returns whether arms were replaced, paused or
-  // resumed. It applies the changes that are due, and sets
+  // Advances to `progress`, a share of the run's requests, and returns whether arms were replaced,
+  // paused or resumed. It applies the changes that are due, and sets
   //   base_rate_ = 1 + amplitude * sin(2 pi * elapsed_ / period).
   bool Advance(double progress);
   // Returns the arms that changes have reset since the last call.
   std::vector<int> TakeResets() { return std::exchange(resets_, {}); }
   // The simulated time since the start.
   Millis elapsed() const { return elapsed_; }
+  // Returns the time since the start at which that share of the requests has come.
+  Millis ElapsedAt(double progress) const;
   double base_rate() const { return base_rate_; }
   // In a world that swings, it holds until the next Advance().
   void set_base_rate(double base_rate) { base_rate_ = base_rate; }
 
   // Returns whether requests differ in context, in bids or in eligible arms. If they do not, one
   // request can be reused until the next Advance().
-  bool varies() const { return varies_eligibility_ || has_bids_ || contexts_.has_value(); }
+  bool varies() const {
+    return varies_eligibility_ || has_bids_ || contexts_.has_value() ||
+           scenario_.world().visitors() > 0;
+  }
   // Draws the next request. An arm's rate is min(1, its rate in this context * base_rate_). The
   // base rate does not apply to scores, and the cap does not apply to viewing times.
   void DrawRequest(AdRequest& ad_request);
@@ -90,7 +99,24 @@ class World {
   // Draws a user's response to an arm. There is a reward with probability rates[arm], and its value
   // is 1 or is uniform over the arm's range, times any noise of `revenue_spread`. A viewing time is
   // always given, and is log-normal: rates[arm] * exp(noise * z), with z standard normal.
-  UserResponse DrawResponse(const AdRequest& ad_request, int arm);
+  UserResponse DrawResponse(const AdRequest& ad_request, int arm, int slot = 0);
+
+  // Keeps a response's visitor string for that person's next request.
+  void RememberVisitor(const AdRequest& ad_request, std::string visitor);
+
+  // Returns the factor by which a slot multiplies the chance of a reward.
+  double SlotShare(int slot) const {
+    return scenario_.world().slots().empty() ? 1 : scenario_.world().slots(slot);
+  }
+
+  // What a slot is expected to earn in the best slate of the eligible arms, and from an equal
+  // split.
+  struct SlotValue {
+    double best;
+    double equal_split;
+  };
+  std::vector<SlotValue> ValueSlots(const AdRequest& ad_request,
+                                    std::span<const int> eligible) const;
 
   // Returns the expected reward of an arm that is shown: mean_value * rates[arm]. For a score it is
   // mean_value alone, since a missing score is not counted as zero.
@@ -124,6 +150,9 @@ class World {
     int served = 0;
     // Unset until a change pauses or resumes the arm.
     std::optional<bool> paused;
+    // These are from the scenario's experiment.
+    std::string group;
+    std::optional<double> stored_bid;
   };
 
   void AddArm(sim::World::Arm spec);
@@ -132,10 +161,12 @@ class World {
   bool ReplaceArms();
   void DrawEligible(AdRequest& ad_request);
   void DrawBids(AdRequest& ad_request);
-  std::optional<double> DrawReward(const AdRequest& ad_request, int arm);
+  std::optional<double> DrawReward(const AdRequest& ad_request, int arm, int slot);
   void DrawFurtherEvents(const Arm& arm, UserResponse& user_response);
 
   const sim::Scenario& scenario_;
+  const Schedule schedule_{scenario_};
+  absl::flat_hash_map<int, std::string> visitors_;
   // The arms' rates have their own generator, so that every policy faces the same rates.
   Random rate_random_;
   Random random_;
@@ -150,6 +181,7 @@ class World {
   std::vector<int> resets_;
   bool varies_eligibility_ = false;
   bool has_bids_ = false;
+  bool has_stored_bids_ = false;
   double progress_ = 0;
   Millis elapsed_ = 0;
   double base_rate_ = 1;
