@@ -178,8 +178,14 @@ absl::Status Simulate(const Flags& flags, Session& session) {
   ASSIGN_OR_RETURN(const Study study,
                    Study::Simulate(variants, static_cast<int>(runs), flags.scenario.seed(),
                                    static_cast<int>(threads)));
-  RETURN_IF_ERROR(
-      session.Print(study.simulation, Show(MakeTable(study.simulation, variants), runs)));
+  std::string text = Show(MakeTable(study.simulation, variants), runs);
+  if (flags.report && !session.json()) {
+    ASSIGN_OR_RETURN(
+        const SimulatedRun run,
+        Simulate(variants.front().scenario, flags.scenario.seed(), 0, {.with_report = true}));
+    if (run.ending) absl::StrAppend(&text, "\n", ShowReport(run.ending->report));
+  }
+  RETURN_IF_ERROR(session.Print(study.simulation, text));
   if (flags.html.empty()) return absl::OkStatus();
 
   const std::string name = std::filesystem::path(flags.scenario.file).stem().string();
