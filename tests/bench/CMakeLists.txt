@@ -13,6 +13,9 @@ target_link_libraries(worlds_bench PRIVATE banditd_random_worlds)
 add_executable(evidence_bench evidence_bench.cc)
 target_link_libraries(evidence_bench PRIVATE banditd_test_support)
 
+add_executable(budgets_bench budgets_bench.cc)
+target_link_libraries(budgets_bench PRIVATE banditd_test_support)
+
 add_executable(lift_bench lift_bench.cc)
 target_link_libraries(lift_bench PRIVATE banditd_sim)
 

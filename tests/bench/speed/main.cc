@@ -10,11 +10,19 @@
 
 int main(int argc, char** argv) try {
   namespace bench = banditd::bench;
-  const std::vector<std::pair<std::string, void (*)()>> sections{
-      {"batches", bench::Batches}, {"library", bench::Library},       {"unary", bench::Unary},
-      {"rewards", bench::Rewards}, {"engine", bench::EngineAlone},    {"busy", bench::Busy},
-      {"idle", bench::Idle},       {"features", bench::Features},     {"reports", bench::Reports},
-      {"offline", bench::Offline}, {"neighbours", bench::Neighbours}, {"soak", bench::Soak}};
+  const std::vector<std::pair<std::string, void (*)()>> sections{{"batches", bench::Batches},
+                                                                 {"library", bench::Library},
+                                                                 {"unary", bench::Unary},
+                                                                 {"rewards", bench::Rewards},
+                                                                 {"engine", bench::EngineAlone},
+                                                                 {"busy", bench::Busy},
+                                                                 {"idle", bench::Idle},
+                                                                 {"features", bench::Features},
+                                                                 {"campaigns", bench::Campaigns},
+                                                                 {"reports", bench::Reports},
+                                                                 {"offline", bench::Offline},
+                                                                 {"neighbours", bench::Neighbours},
+                                                                 {"soak", bench::Soak}};
   std::vector<void (*)()> chosen;
   std::string names;
   for (const auto& [name, run] : sections) {

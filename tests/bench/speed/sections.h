@@ -7,6 +7,7 @@ void Batches();
 void Busy();
 void EngineAlone();
 void Features();
+void Campaigns();
 void Idle();
 void Library();
 void Neighbours();
