@@ -36,12 +36,14 @@ struct BudgetCase {
 inline constexpr double kSpendLimit = 500;
 
 inline std::vector<BudgetCase> SpendCases() {
-  const auto scenario = [](const char* size, const char* budget, const std::string& world) {
+  const auto scenario = [](const char* size, const char* budget, const std::string& world,
+                           double ctr = 0.1) {
     return absl::StrCat("{", size, ", start_time: 2030-01-01T00:00:00Z, experiment: {arms: [",
                         "{name: A, group: g, bid: 0.5, end_time: 2030-01-02T00:00:00Z}, ",
                         "{name: B, group: g, bid: 0.4, end_time: 2030-01-02T00:00:00Z}], ",
                         "budgets: [{group: g, spend: ", kSpendLimit, budget, "}]}, world: {",
-                        "arms: [{name: A, ctr: 0.1}, {name: B, ctr: 0.08}], ", world, "}}");
+                        "arms: [{name: A, ctr: ", ctr, "}, {name: B, ctr: ", 0.8 * ctr, "}], ",
+                        world, "}}");
   };
   const char* slow = "decisions: 30000";
   const char* fast = "decisions: 240000, duration: 12h";
@@ -56,6 +58,8 @@ inline std::vector<BudgetCase> SpendCases() {
       {"the same, swinging", scenario(slow, "", swinging)},
       {"used in 30 minutes", scenario(fast, "", late)},
       {"the same, nearly fixed delays", scenario(fast, "", late + ", click_delay_spread: 0.1")},
+      {"the same, at a rate of 4%",
+       scenario("decisions: 200000, duration: 4h", "", late + ", click_delay_spread: 0.1", 0.04)},
       {"EVEN", scenario(slow, ", pacing: EVEN", late)},
       {"EVEN, DAILY, swinging", scenario(slow, ", pacing: EVEN, period: DAILY", swinging)},
   };

@@ -46,11 +46,13 @@ void BudgetBatch::Open(int budget, Purse& purse) {
   purse.slot = &lease.SlotOf(rule.AccountDay(day_));
   if (!rule.even) return;
   const Millis last = lease.paced_until.exchange(now_);
+  // Nothing falls due while there is no lease, so a day ends with its price intact for the next.
   // Threads' times may be a little out of order, and then what one takes back the next gives again.
-  const double due = last == 0 ? 0
-                               : purse.slot->speed *
-                                     static_cast<double>(std::max(now_ - last, -kSecond)) /
-                                     purse.slot->band;
+  const double due = last == 0 || purse.slot->balance <= 0
+                         ? 0
+                         : purse.slot->speed *
+                               static_cast<double>(std::max(now_ - last, -kSecond)) /
+                               purse.slot->band;
   double before = lease.ahead;
   do {
     purse.ahead = std::max(before - due, -1.0);

@@ -15,6 +15,9 @@ constexpr double kRewardsForRate = 300;
 // The delays' unseen tail is taken to be this many standard errors longer than it seems. It was
 // chosen on tests/bench/budgets_bench.cc.
 constexpr double kTailMargin = 1.5;
+// Before the first reward, a decision is taken to have earned nothing once it is this old. A longer
+// wait would hold a small budget back for longer. It is a judgement.
+constexpr Millis kLongestUnseenDelay = 2 * kHour;
 
 class Forecaster {
  public:
@@ -67,7 +70,7 @@ class Forecaster {
  private:
   double Observed(int arm, Millis age) const {
     if (age >= definition_.window()) return 1;
-    if (rewards_.rewards == 0) return 0;
+    if (rewards_.rewards == 0) return age < kLongestUnseenDelay ? 0 : 1;
     const DelayModel::Uncertainty& doubt = delays_.uncertainty(arm);
     return delays_.ObservedAtAge(arm, std::max<Millis>(age, 0)) *
            std::exp(-kTailMargin * std::sqrt(doubt.shared_variance + doubt.own_variance));
