@@ -41,7 +41,7 @@ add_suite(policy_test SOURCES ${policy_tests})
 add_suite(engine_test LIBRARIES banditd_eval banditd_log banditd_net PkgConfig::sodium SOURCES ${engine_tests})
 add_suite(sim_test LIBRARIES banditd_baselines banditd_random_worlds banditd_eval SOURCES
   client/eval/evaluate_test.cc client/files/csv_reader_test.cc client/sim/contextual_test.cc
-  client/sim/events_test.cc client/files/retraction_list_test.cc
+  client/sim/campaigns_test.cc client/sim/events_test.cc client/files/retraction_list_test.cc
   client/sim/known_answers_test.cc client/files/message_file_test.cc client/sim/percentile_test.cc
   client/sim/policies_test.cc client/sim/world_test.cc client/sim/worlds_test.cc)
 add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
@@ -62,7 +62,7 @@ add_test(NAME lib_test COMMAND lib_test --gtest_brief=1)
 set_tests_properties(lib_test PROPERTIES TIMEOUT 300)
 
 add_suite(faults_test LIBRARIES banditd_test_server SOURCES
-  faults/clock_test.cc faults/commit_cutter.cc faults/damage_test.cc faults/events_test.cc
+  faults/budgets_test.cc faults/clock_test.cc faults/commit_cutter.cc faults/damage_test.cc faults/events_test.cc
   faults/flipped_bit_test.cc
   faults/neighbours_test.cc faults/one_server_test.cc faults/postgres_test.cc faults/replicas_test.cc faults/traffic.cc)
 # These are preloaded into servers.
@@ -84,6 +84,7 @@ if(BANDITD_FUZZ)
                  server/net/tokens.cc)
   set(store_fuzz server/engine/commit/ledger_page.cc server/engine/ids/ledger.cc
                  server/engine/definition/decode_definition.cc server/engine/serving/counts.cc
+                 server/engine/serving/delivery_codec.cc
                  server/engine/serving/statistics_bounds.cc server/engine/serving/statistics_codec.cc)
   foreach(name decision_id_fuzz files_fuzz store_fuzz)
     list(TRANSFORM ${name} PREPEND ${PROJECT_SOURCE_DIR}/)

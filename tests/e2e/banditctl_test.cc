@@ -241,5 +241,40 @@ TEST_F(Banditctl, LoadTalliesBotsRefundsAndMetrics) {
   }
 }
 
+TEST_F(Banditctl, DrivesACampaignAndEvaluatesItsSlots) {
+  const std::string scenario = folder.Write("page.yaml", R"(
+      decisions: 6000
+      experiment:
+        name: page
+        policy: {epsilon_greedy: {constant: 0.5, skip_first_tries: true}}
+        arms: [{name: A, bid: 2}, {name: B, bid: 1}, {name: C, bid: 1, frequency_cap: {limit: 50, period: 1h}}]
+        budgets: [{arm: A, selections: 1e6}]
+      world:
+        slots: [1, 0.5]
+        visitors: 3000
+        arms: [{name: A, ctr: 0.6}, {name: B, ctr: 0.3}, {name: C, ctr: 0.1}])");
+  const auto result = Json<sim::LoadResult>({"load", "--scenario", scenario, "--batch", "16"});
+  EXPECT_TRUE(result.tally_matches());
+  EXPECT_EQ(result.decisions(), 12'000);
+  EXPECT_THAT(Ok({"report", "page"}),
+              AllOf(HasSubstr("SPEND"), HasSubstr("A, selections in total")));
+  EXPECT_THAT(Ok({"choose", "page", "--slots", "2"}),
+              AllOf(HasSubstr("slot         2"), HasSubstr("visitor")));
+  EXPECT_THAT(Ok({"choose", "page", "--preview", "C"}), HasSubstr("PREVIEW"));
+  ExpectFailure({"arm", "add", "page", "D"}, 2, "every active arm");
+  Ok({"arm", "add", "page", "D", "--bid", "0.5"});
+
+  server.Stop();
+  Ok({"export", folder / "log", "--output", folder / "page.csv"});
+  for (const std::string& source : {folder / "log", folder / "page.csv"}) {
+    // A random slate earns 1/3 in its first slot and 1/6 in its second. The standard error is
+    // 0.006.
+    const auto evaluation =
+        Json<eval::Evaluation>({"evaluate", source, "--policy", "uniform", "--policy", "arm=B"});
+    EXPECT_NEAR(evaluation.policies(0).ips().value(), 0.25, 0.02) << source;
+    EXPECT_NEAR(evaluation.policies(1).ips().value(), 0.3, 0.06) << source;
+  }
+}
+
 }  // namespace
 }  // namespace banditd

@@ -23,6 +23,13 @@ std::vector<DefinitionPtr> MakeDefinitions() {
   experiments[3].add_features()->set_name("x");
   experiments[2].add_metrics()->set_name("m");
   experiments[2].mutable_holdout()->set_share(0.5);
+  for (const bool is_spend : {false, true}) {
+    v1::Budget& budget = *experiments[1].add_budgets();
+    budget.set_arm("A");
+    is_spend ? budget.set_spend(100) : budget.set_selections(100);
+    budget.set_period(v1::Budget::DAILY);
+    budget.set_pacing(v1::Budget::EVEN);
+  }
   std::vector<DefinitionPtr> definitions;
   for (v1::Experiment& experiment : experiments) {
     experiment.set_name("e");
@@ -34,6 +41,8 @@ std::vector<DefinitionPtr> MakeDefinitions() {
 
 void Serve(const DefinitionPtr& definition, const Statistics& statistics) {
   Experiment experiment(definition, statistics, 1);
+  experiment.leases().Credit(experiment.RenewLeases(statistics.as_of));
+  experiment.leases().MarkReady();
   const v1::ChooseArmRequest request;
   const std::vector requests(2, &request);
   Random random(1);

@@ -38,7 +38,7 @@ v1::ChooseArmRequest LargeModelRequest(Random& random) {
 
 std::string WideExperiment() {
   std::string arms;
-  for (int i = 0; i < kWideArms; ++i) absl::StrAppend(&arms, "a", i, ",");
+  for (int i = 0; i < kWideArms; ++i) absl::StrAppend(&arms, "{name: a", i, ", bid: 1},");
   return absl::StrCat("{name: wide, arms: [", arms, "]}");
 }
 

@@ -12,8 +12,8 @@ namespace {
 // A rate is taken from the latest decisions that have this many rewards, so that it follows the
 // base rate and has a standard error of 6%.
 constexpr double kRewardsForRate = 300;
-// The delays' unseen tail is taken to be this many standard errors longer than it seems. It was
-// chosen on tests/bench/budgets_bench.cc.
+// The delays' unseen tail is taken to be this many standard errors longer than it seems. It is a
+// judgement, checked on tests/bench/budgets_bench.cc.
 constexpr double kTailMargin = 1.5;
 // Before the first reward, a decision is taken to have earned nothing once it is this old. A longer
 // wait would hold a small budget back for longer. It is a judgement.

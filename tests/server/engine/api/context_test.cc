@@ -53,6 +53,7 @@ TEST_P(ContextTest, EachSegmentGetsItsOwnArmAlsoAfterARestart) {
   // This comes first, as the unrewarded decisions below lower every arm's mean on shared requests.
   v1::ChooseArmRequest outbid = On("side");
   (*outbid.mutable_bids())["A"] = 10;
+  (*outbid.mutable_bids())["B"] = 1;
   EXPECT_TRUE(Prefers("A", outbid));
   EXPECT_TRUE(Prefers("A", On("top")));
   EXPECT_TRUE(Prefers("B", On("side")));

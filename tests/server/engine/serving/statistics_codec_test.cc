@@ -59,6 +59,11 @@ Statistics RandomStatistics(int seed) {
                           &statistics.Of(2).learned})
       (*sums)[arm] += {below(9), 1, reward};
     statistics.lift[below(2) == 1] += LiftSums::Of(0.3, true, reward, time, 1);
+    statistics.delivery.Add(arm, 1 + below(5),
+                            {.decisions = 1, .bids = Uniform(random), .spend = reward});
+    statistics.delivery.AddRecent(arm, 1 + below(2), time, {.rewards = 1});
+    statistics.delivery.AddRequests(time, below(99));
+    statistics.delivery.accounts[{random(), below(3)}] += {Uniform(random), 2, time};
     statistics.Coarsen();
     statistics.context.samples[below(3)].Add(Uniform(random));
   }
