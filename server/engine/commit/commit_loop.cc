@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <future>
 #include <iterator>
 #include <optional>
@@ -103,9 +102,7 @@ void CommitLoop::Loop() {
 void CommitLoop::FollowEdits() {
   const std::vector<ExperimentPtr> edited = follower_.TakeRedefined();
   std::vector<ExperimentPtr> budgeted;
-  std::ranges::copy_if(edited, std::back_inserter(budgeted), [](const ExperimentPtr& experiment) {
-    return experiment->has_budgets() || !experiment->leases().empty();
-  });
+  std::ranges::copy_if(edited, std::back_inserter(budgeted), &Experiment::has_budgets);
   for (const uint64_t uid : parts_.registry.TakeNewlyBudgeted()) {
     if (ExperimentPtr added = parts_.registry.FindByUid(uid).value_or(nullptr))
       budgeted.push_back(std::move(added));
@@ -169,8 +166,11 @@ absl::Status CommitLoop::CommitOperation(const CommitQueue::Operation& operation
 }
 
 absl::Status CommitLoop::CommitLastCounts() {
-  for (const ExperimentPtr& experiment :
-       parts_.registry.Awake(std::mem_fn(&Experiment::has_budgets)))
+  const auto leasing = parts_.registry.Awake(
+      [](const Experiment& experiment) { return !experiment.leases().empty(); });
+  // The log may hold a grant whose commit seemed to fail.
+  if (!leasing.empty()) maintenance_.Refresh().IgnoreError();
+  for (const ExperimentPtr& experiment : leasing)
     experiment->shards().AddUncommitted(experiment->leases().Close());
   const auto deadline = Steady::now() + kLastCommitTimeout;
   while (!parts_.registry.Awake(HasUncommitted).empty()) {

@@ -24,11 +24,12 @@ bool MayNeedCommit(const Experiment& experiment) {
   return experiment.statistics().HasUncommitted() || experiment.CanTransition();
 }
 
-// It must come before the experiment's counts are collected, since what is given back goes with
-// them.
-void Renew(Transaction& transaction, const ExperimentPtr& experiment) {
-  if (const DeliverySums grants = experiment->RenewLeases(transaction.now()); !grants.empty())
-    transaction.Delta(experiment).delivery += grants;
+// What a renewal gives back goes with the counts, so it comes before they are collected.
+void RenewAndCollect(Transaction& transaction, const ExperimentPtr& experiment) {
+  if (experiment->has_budgets()) {
+    if (const DeliverySums grants = experiment->RenewLeases(transaction.now()); !grants.empty())
+      transaction.Delta(experiment).delivery += grants;
+  }
   if (experiment->statistics().HasUncommitted()) transaction.Collect(experiment);
 }
 
@@ -56,7 +57,7 @@ absl::Status Maintenance::RenewLeases(std::span<const ExperimentPtr> experiments
         for (const ExperimentPtr& experiment : experiments) {
           // Catching up may have deleted it, or replaced it with one that was read afresh.
           if (follower_.registry().FindByUid(experiment->uid()).value_or(nullptr) == experiment)
-            Renew(transaction, experiment);
+            RenewAndCollect(transaction, experiment);
         }
         return absl::OkStatus();
       });
@@ -97,8 +98,7 @@ absl::Status Maintenance::Write(Transaction& transaction) {
     // a stop is committed with it.
     const DefinitionPtr next = experiment->NextDefinition(transaction.now());
     if (next != nullptr) RETURN_IF_ERROR(transaction.WriteDefinition(*next));
-    if (experiment->has_budgets()) Renew(transaction, experiment);
-    if (experiment->statistics().HasUncommitted()) transaction.Collect(experiment);
+    RenewAndCollect(transaction, experiment);
   }
   RETURN_IF_ERROR(transaction.Checkpoint(
       follower_.CheckpointsDue(clock_.Steady() - kCheckpointAge, kMaxCheckpointsPerTick)));

@@ -9,6 +9,8 @@ namespace {
 // A batch takes at most one part in this many of a lease at a time, which leaves the rest to other
 // threads.
 constexpr double kLeaseParts = 8;
+// No batch reads the clock this long before it is decided.
+constexpr Millis kMaxTimeDisorder = 5 * kSecond;
 
 template <typename Value>
 std::vector<Value>& ThreadVector() {
@@ -45,14 +47,16 @@ void BudgetBatch::Open(int budget, Purse& purse) {
   opened_.push_back(budget);
   purse.slot = &lease.SlotOf(rule.AccountDay(day_));
   if (!rule.even) return;
-  const Millis last = lease.paced_until.exchange(now_);
+  // Threads' times may be a little out of order. Only a clock that was put back turns this one
+  // back.
+  Millis last = lease.paced_until;
+  while ((last < now_ || last > now_ + kMaxTimeDisorder) &&
+         !lease.paced_until.compare_exchange_weak(last, now_)) {
+  }
   // Nothing falls due while there is no lease, so a day ends with its price intact for the next.
-  // Threads' times may be a little out of order, and then what one takes back the next gives again.
-  const double due = last == 0 || purse.slot->balance <= 0
-                         ? 0
-                         : purse.slot->speed *
-                               static_cast<double>(std::max(now_ - last, -kSecond)) /
-                               purse.slot->band;
+  const Millis elapsed =
+      last == 0 || purse.slot->balance <= 0 ? 0 : std::max<Millis>(now_ - last, 0);
+  const double due = purse.slot->speed * static_cast<double>(elapsed) / purse.slot->band;
   double before = lease.ahead;
   do {
     purse.ahead = std::max(before - due, -1.0);

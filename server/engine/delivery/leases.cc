@@ -28,7 +28,7 @@ void SetPace(const BudgetState& state, const TrafficShape& shape, Millis now, do
   const Millis early = std::min(state.end - state.start, kDay) / kFinishEarlyParts;
   slot.speed = share * std::max(state.left(), 0.0) *
                shape.Speed(from, std::max(state.end - early, from + 1));
-  slot.band = state.Band();
+  slot.band = std::max(share * state.Band(), 2 * state.unit);
 }
 
 }  // namespace
@@ -59,8 +59,18 @@ void Leases::SetForecasts(const Campaign& campaign, const std::vector<SpendForec
   for (size_t i = 0; i < forecasts.size(); ++i) {
     Entry& entry = entries_[campaign.budgets()[i].id];
     entry.forecast = forecasts[i];
+    entry.has_forecast = true;
     entry.lease->rate = forecasts[i].rate;
   }
+}
+
+bool Leases::HasForecasts(const Campaign& campaign) const {
+  const Lock lock(mutex_);
+  return std::ranges::all_of(
+      campaign.budgets(), [&](const Campaign::Budget& budget) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+        const auto entry = entries_.find(budget.id);
+        return !budget.is_spend || (entry != entries_.end() && entry->second.has_forecast);
+      });
 }
 
 void Leases::UpdateShare(int64_t all_requests) {
@@ -79,8 +89,8 @@ Leases::Renewal Leases::Renew(const Campaign& campaign, const DeliverySums& deli
   Renewal renewal;
   if (closed_) return renewal;
   UpdateShare(delivery.all_requests);
-  const double kept = std::exp(
-      -static_cast<double>(std::max<Millis>(now - std::exchange(renewed_, now), 0)) / kSecond);
+  const double seconds =
+      static_cast<double>(std::max<Millis>(now - std::exchange(renewed_, now), 0)) / kSecond;
   const std::optional<TrafficShape> shape =
       campaign.has_pacing() ? std::optional(TrafficShape(delivery, now)) : std::nullopt;
   const int today = campaign.DayOf(now);
@@ -100,7 +110,9 @@ Leases::Renewal Leases::Renew(const Campaign& campaign, const DeliverySums& deli
       }
       const bool is_over = state.end <= std::max(now, state.start);
       if (shape && budget.even && !is_over) SetPace(state, *shape, now, share_, slot);
-      if (day == today) entry.demand = kept * entry.demand + taken + starved * state.unit;
+      if (day == today)
+        entry.demand = std::exp(-seconds) * entry.demand +
+                       (taken + starved * state.unit) / std::max(seconds, 1.0);
 
       const double available = std::max(state.free() + slot.balance, 0.0);
       double target = std::max(held_share * available, day == today ? entry.demand : 0);
@@ -113,7 +125,8 @@ Leases::Renewal Leases::Renew(const Campaign& campaign, const DeliverySums& deli
     }
   }
   absl::erase_if(entries_, [&](const auto& entry) {
-    if (live.contains(entry.first)) return false;
+    // Until the next plan is made, decisions still draw on the lease of a budget that was removed.
+    if (live.contains(entry.first) || entry.second.lease.use_count() > 1) return false;
     ReturnAll(entry.first, *entry.second.lease, renewal.returns);
     return true;
   });

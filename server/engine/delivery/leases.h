@@ -73,6 +73,8 @@ class Leases {
 
   // `forecasts` has one for each of the campaign's budgets.
   void SetForecasts(const Campaign& campaign, const std::vector<SpendForecast>& forecasts);
+  // Whether each budget of spend has had one.
+  bool HasForecasts(const Campaign& campaign) const;
 
   // Sets each budget's pace, and works out what to lease and to give back, for today and tomorrow.
   // `delivery` must hold every commit so far, and no other may come before that of the grants.
@@ -88,6 +90,7 @@ class Leases {
   struct Entry {
     LeasePtr lease = std::make_shared<Lease>();
     SpendForecast forecast;
+    bool has_forecast = false;
     // What requests took or would have, over about the last second, and when they last did.
     double demand = 0;
     Millis last_demand = 0;

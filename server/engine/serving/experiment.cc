@@ -10,9 +10,13 @@ namespace {
 
 // Returns the selections that were made before the experiment had budgets, which count against a
 // TOTAL one all the same.
-DeliverySums UntrackedSelections(const Campaign& campaign, const Statistics& statistics) {
+DeliverySums UntrackedSelections(const Definition& definition, const Statistics& statistics) {
+  const Campaign& campaign = definition.campaign();
   DeliverySums earlier;
-  if (campaign.budgets().empty()) return earlier;
+  // An impression can be committed before its decision is, so then only the first renewal can tell.
+  if (campaign.budgets().empty() ||
+      (definition.confirms_impressions() && !statistics.delivery.accounts.empty()))
+    return earlier;
   for (const auto& [arm, sums] : statistics.Raw()) {
     const double missing =
         static_cast<double>(sums.selections) - statistics.delivery.total.Get(arm).decisions;
@@ -39,7 +43,10 @@ DeliverySums Experiment::RenewLeases(Millis now, double held_share) {
   Leases::Renewal renewal = statistics_.WithCommitted([&](const Statistics& committed) {
     const DefinitionPtr current = definition();
     const Campaign& campaign = current->campaign();
-    const DeliverySums earlier = UntrackedSelections(campaign, committed);
+    // Later forecasts come with each plan.
+    if (!leases_.HasForecasts(campaign))
+      leases_.SetForecasts(campaign, ForecastSpend(*current, committed, now));
+    const DeliverySums earlier = UntrackedSelections(*current, committed);
     if (earlier.empty()) return leases_.Renew(campaign, committed.delivery, now, held_share);
     Leases::Renewal seeded =
         leases_.Renew(campaign, DeliverySums(committed.delivery) += earlier, now, held_share);

@@ -40,6 +40,7 @@ class Experiment {
   const Replanner& replanner() const { return replanner_; }
 
   Leases& leases() { return leases_; }
+  const Leases& leases() const { return leases_; }
 
   // Whether its definition has budgets. It takes no lock.
   bool has_budgets() const { return has_budgets_.load(std::memory_order_relaxed); }
