@@ -11,6 +11,10 @@ Delivered SumOf(const Campaign::Budget& budget, const ArmDeliveries& arms) {
   return sum;
 }
 
+Millis RecentEnd(Millis start, Millis now) {
+  return std::min(start + DeliverySums::RecentWidth(start, now), now + 1);
+}
+
 BudgetState BudgetState::Of(const Campaign& campaign, const Campaign::Budget& budget, int day,
                             const DeliverySums& delivery, const SpendForecast& forecast) {
   BudgetState state{.key = {budget.id, budget.AccountDay(day)},

@@ -8,6 +8,9 @@ namespace banditd {
 // Returns the sum over the arms that a budget covers.
 Delivered SumOf(const Campaign::Budget& budget, const ArmDeliveries& arms);
 
+// Returns the end of a span of DeliverySums::recent, which is at the latest just after `now`.
+Millis RecentEnd(Millis start, Millis now);
+
 // How a budget stands on one day, or in total. Amounts are in decisions or in spend.
 struct BudgetState {
   // `forecast` may be older than `delivery`.

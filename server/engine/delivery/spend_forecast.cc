@@ -40,7 +40,7 @@ class Forecaster {
     double pending_bids = 0;
     for (auto span = delivery_.recent.end(); span != delivery_.recent.begin();) {
       const auto& [key, arms] = *--span;
-      const Millis end = std::min(key.first + DeliverySums::RecentWidth(key.first, now_), now_);
+      const Millis end = RecentEnd(key.first, now_);
       const bool is_latest = latest.rewards < kRewardsForRate;
       for (const int arm : budget.arms) {
         const Delivered& sums = arms.Get(arm);
@@ -62,7 +62,8 @@ class Forecaster {
                             : reward_size * latest.bids / std::max(latest.decisions, 1.0);
     const double spend =
         std::max(latest.spend, 0.0) + (1 + std::sqrt(std::max(latest.rewards, 0.0))) * size;
-    forecast.rate = size > 0 ? spend / (matured_bids + size / prior_rate) : prior_rate;
+    forecast.rate =
+        size > 0 && rewards_.rewards > 0 ? spend / (matured_bids + size / prior_rate) : prior_rate;
     forecast.pending = forecast.rate * pending_bids;
     return forecast;
   }

@@ -76,9 +76,8 @@ void CountTally(const Definition& definition, const Decision& decision, int metr
 
   if (metric == kReward && !decision.sections.billing.empty() && tally.total != 0) {
     const auto bid = std::bit_cast<double>(uint64_t{decision.sections.billing.front().bid});
-    CountDelivered(definition, decision,
-                   {.rewards = static_cast<double>(sign), .spend = sign * bid * tally.total},
-                   delta);
+    CountDelivered(
+        decision, {.rewards = static_cast<double>(sign), .spend = sign * bid * tally.total}, delta);
   }
 
   const double share = decision.holdout_share();
@@ -133,12 +132,11 @@ void CountSelection(const Definition& definition, const Decision& decision, Stat
   CountExposure(definition, decision, delta);
 }
 
-void CountDelivered(const Definition& definition, const Decision& decision, const Delivered& sums,
-                    Statistics& delta) {
-  const auto day = static_cast<int>(decision.sections.billing.front().day);
+void CountDelivered(const Decision& decision, const Delivered& sums, Statistics& delta) {
+  const Billing& billing = decision.sections.billing.front();
+  const auto day = static_cast<int>(billing.day);
   delta.delivery.Add(decision.arm, day, sums);
-  if (!definition.campaign().arm(decision.arm).budgets.empty())
-    delta.delivery.AddRecent(decision.arm, day, decision.time, sums);
+  if (billing.is_budgeted != 0) delta.delivery.AddRecent(decision.arm, day, decision.time, sums);
 }
 
 void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta) {

@@ -21,8 +21,7 @@ void CountExposure(const Definition& definition, const Decision& decision, Stati
 void CountSelection(const Definition& definition, const Decision& decision, Statistics& delta);
 
 // Adds to what a decision's arm has delivered. The decision must have a Billing section.
-void CountDelivered(const Definition& definition, const Decision& decision, const Delivered& sums,
-                    Statistics& delta);
+void CountDelivered(const Decision& decision, const Delivered& sums, Statistics& delta);
 
 // Adds to `delta` the first report that a decision was shown.
 void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta);

@@ -39,6 +39,8 @@ struct [[gnu::packed]] Billing {
   // The bits of a double.
   uint64_t bid;
   uint32_t day;
+  // It is 1 if the arm had a budget, and so the decision is in DeliverySums::recent.
+  uint8_t is_budgeted;
 
   bool operator==(const Billing&) const = default;
 };

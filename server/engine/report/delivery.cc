@@ -26,7 +26,7 @@ double DeliveredSince(const Campaign::Budget& budget, const DeliverySums& delive
                       Millis from, Millis now) {
   double delivered = 0;
   for (const auto& [key, arms] : delivery.recent) {
-    const Millis end = std::min(key.first + DeliverySums::RecentWidth(key.first, now), now + 1);
+    const Millis end = RecentEnd(key.first, now);
     if (end <= std::max(from, key.first)) continue;
     const Delivered sums = SumOf(budget, arms);
     delivered +=

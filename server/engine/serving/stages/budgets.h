@@ -47,10 +47,11 @@ inline Flow ChargeDecision(Draft& draft) {
   if (draft.offers == nullptr) return Flow::kContinue;
   Decision& decision = draft.answer.decision;
   const double bid = draft.offers[decision.arm].bid;
-  decision.sections.billing.push_back(
-      {std::bit_cast<uint64_t>(bid), static_cast<uint32_t>(draft.batch.Today())});
-  CountDelivered(draft.batch.definition, decision, {.decisions = 1, .bids = bid},
-                 draft.batch.counter.sums());
+  const bool is_budgeted = !draft.batch.definition.campaign().arm(decision.arm).budgets.empty();
+  decision.sections.billing.push_back({std::bit_cast<uint64_t>(bid),
+                                       static_cast<uint32_t>(draft.batch.Today()),
+                                       static_cast<uint8_t>(is_budgeted)});
+  CountDelivered(decision, {.decisions = 1, .bids = bid}, draft.batch.counter.sums());
   if (draft.batch.budgets != nullptr) draft.batch.budgets->Charge(decision.arm, bid);
   return Flow::kContinue;
 }
