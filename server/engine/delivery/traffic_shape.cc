@@ -14,8 +14,9 @@ constexpr double kTrialShare = 0.002;
 // A day with under this share of the busiest day's requests, as in an outage, says nothing of the
 // shape.
 constexpr double kMinDayShare = 0.2;
-// Requests at an hour that is usually dead are still served, at this share of the mean speed.
-constexpr double kMinRate = 0.1;
+// An hour that is usually dead is taken to have this share of the mean rate, so that any requests
+// in it are served evenly.
+constexpr double kMinRate = 0.02;
 // Until the shape has settled, delivery is at most this many times as fast as the clock would have
 // it.
 constexpr double kMaxEarlySpeed = 4;
@@ -62,8 +63,9 @@ class RequestCurve {
 
 }  // namespace
 
-// A bin's rate is the lower median of its counts on the last days, so one day's spike is not
-// learned. A bin that has not been seen yet has the mean of those that have.
+// A bin's rate is the median of its counts on the last days. Of two medians it takes the one nearer
+// the usual count, so neither one day's spike nor its outage is learned. A bin that has not been
+// seen yet has the mean of those that have.
 TrafficShape::TrafficShape(const DeliverySums& delivery, Millis now) {
   const RequestCurve curve(delivery.requests, now);
   const Millis start = curve.Start().value_or(now);
@@ -73,6 +75,8 @@ TrafficShape::TrafficShape(const DeliverySums& delivery, Millis now) {
     totals[day] = curve.Between(end - (day + 1) * kDay, end - day * kDay);
   const double least = kMinDayShare * std::ranges::max(totals);
 
+  const double usual =
+      curve.Between(start, end) * kBinWidth / static_cast<double>(std::max(end - start, kBinWidth));
   std::array<std::optional<double>, kBins> seen;
   double sum = 0;
   int bins_seen = 0;
@@ -87,15 +91,19 @@ TrafficShape::TrafficShape(const DeliverySums& delivery, Millis now) {
     }
     is_settled_ &= days >= 2;
     if (days == 0) continue;
-    double* const median = &counts[(days - 1) / 2];
-    std::nth_element(counts.data(), median, counts.data() + days);
-    seen[(end / kBinWidth - back) % kBins] = *median;
-    sum += *median;
+    std::sort(counts.begin(), counts.begin() + days);
+    const double low = counts[(days - 1) / 2];
+    const double high = counts[days / 2];
+    const double median = low * high < usual * usual ? high : low;
+    seen[(end / kBinWidth - back) % kBins] = median;
+    sum += median;
     ++bins_seen;
   }
   const double mean = sum / std::max(bins_seen, 1);
   for (int bin = 0; bin < kBins; ++bin)
-    rates_[bin] = mean > 0 ? seen[bin].value_or(mean) / mean : 1;
+    rates_[bin] = mean > 0 ? std::max(seen[bin].value_or(mean) / mean, kMinRate) : 1;
+  const double scale = kBins / std::reduce(rates_.begin(), rates_.end());
+  for (double& rate : rates_) rate *= scale;
   std::exclusive_scan(rates_.begin(), rates_.end(), before_.begin(), 0.0);
 }
 
@@ -111,7 +119,7 @@ double TrafficShape::Expected(Millis from, Millis until) const {
 }
 
 double TrafficShape::Speed(Millis now, Millis end) const {
-  const double rate = std::max(rates_[now % kDay / kBinWidth], kMinRate);
+  const double rate = rates_[now % kDay / kBinWidth];
   const double speed = rate / std::max(Expected(now, end), rate);
   return is_settled_ ? speed
                      : std::min(speed, kMaxEarlySpeed /
