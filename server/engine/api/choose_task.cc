@@ -172,6 +172,12 @@ void ChooseTask::Respond(const Definition& definition, Answer& answer) {
     }
   }
   if (request.slots() > 0) RespondWithSlots(definition, answer, request, response);
+  // A caller may keep whatever string comes back, so a preview must not lose it.
+  if (answer.reason == v1::ChooseArmResponse::PREVIEW && definition.campaign().has_visitors() &&
+      request.visitor().size() <= kMaxVisitorBytes) {
+    response.set_visitor(request.visitor());
+    spare_bytes_ -= request.visitor().size();
+  }
   if (!answer.has_visitor) return;
   // Only a sticky decision that has just been made lacks its id.
   if (std::string& id = answer.visitor.sticky.decision_id; id.empty()) id = response.decision_id();

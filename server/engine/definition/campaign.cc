@@ -118,10 +118,13 @@ std::vector<double> Campaign::TypicalBids(const DeliverySums& delivery) const {
   for (int number = 0; number < arm_count_; ++number) {
     const Delivered& own = delivery.total.Get(number);
     // The bids with which an arm won are higher than its usual ones, so they come last.
-    const double usual =
+    double bid =
         own.decisions > 0 ? own.bids / own.decisions : all.quoted / std::max(all.quotes, 1.0);
-    bids[number] =
-        std::max(own.quotes > 0 ? own.quoted / own.quotes : arm(number).bid.value_or(usual), 0.0);
+    if (own.quotes > 0) bid = own.quoted / own.quotes;
+    bid = arm(number).bid.value_or(bid);
+    Delivered recent;
+    for (const auto& day : delivery.days) recent += day.second.Get(number);
+    bids[number] = std::max(recent.quotes > 0 ? recent.quoted / recent.quotes : bid, 0.0);
   }
   return bids;
 }

@@ -18,7 +18,7 @@ constexpr Millis kMaxPaceSpan = 6 * kHour;
 // It is behind if it delivered under this share of what was due, beyond two bands.
 constexpr double kBehindShare = 0.9;
 // Spend is used up within this share of its limit.
-constexpr double kSpendTolerance = 0.005;
+constexpr double kSpendTolerance = 0.001;
 constexpr int kMaxBudgetWarnings = 10;
 
 // Returns what a budget's arms have delivered since `from`, with spend as it is expected to end.
@@ -88,10 +88,15 @@ void AddBudgets(const Definition& definition, const Statistics& statistics, Mill
     if (out.status() != v1::BudgetReport::BEHIND || budget.is_spend ||
         ++warned > kMaxBudgetWarnings)
       continue;
+    const bool is_paused = std::ranges::none_of(
+        budget.arms, [&](int arm) { return definition.arm(arm).state() == v1::Arm::ACTIVE; });
+    const char* cause = definition.state() != v1::Experiment::RUNNING
+                            ? "While the experiment is not running, it"
+                        : is_paused ? "With no arm active, it"
+                                    : "The traffic";
     report.add_warnings(
-        absl::StrFormat("The traffic cannot fill the goal of %s: at the recent pace it gets about "
-                        "%s of %s. Widen its targeting, or lower it.",
-                        NameBudget(out.budget()), FormatCount(std::llround(out.projected())),
+        absl::StrFormat("%s cannot fill the goal of %s: at the recent pace it gets about %s of %s.",
+                        cause, NameBudget(out.budget()), FormatCount(std::llround(out.projected())),
                         FormatCount(std::llround(out.limit()))));
   }
 }
