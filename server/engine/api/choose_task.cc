@@ -144,7 +144,7 @@ size_t ChooseTask::DecideSome(const Group& group, Millis now) {
                           kMaxWorkAtOnce,
                           keyring_.get()};
   const auto respond = [&](const Definition& definition, Answer& answer) {
-    work += definition.decision_cost() * (1 + answer.filled_slots);
+    work += CostOf(*requests_[next_], definition);
     Respond(definition, answer);
   };
   if (Decide(*group.experiment, batch, respond) == 0) {

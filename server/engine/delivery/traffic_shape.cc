@@ -78,20 +78,21 @@ TrafficShape::TrafficShape(const DeliverySums& delivery, Millis now) {
   const double usual =
       curve.Between(start, end) * kBinWidth / static_cast<double>(std::max(end - start, kBinWidth));
   std::array<std::optional<double>, kBins> seen;
+  std::vector<double> counts;
   double sum = 0;
   int bins_seen = 0;
   is_settled_ = true;
   for (int back = 1; back <= kBins; ++back) {
-    std::array<double, kDays> counts{};
-    int days = 0;
+    counts.clear();
     for (int day = 0; day < kDays; ++day) {
       const Millis from = end - day * kDay - back * kBinWidth;
       if (from >= start && totals[day] >= least)
-        counts[days++] = curve.Between(from, from + kBinWidth);
+        counts.push_back(curve.Between(from, from + kBinWidth));
     }
+    const size_t days = counts.size();
     is_settled_ &= days >= 2;
     if (days == 0) continue;
-    std::sort(counts.begin(), counts.begin() + days);
+    std::ranges::sort(counts);
     const double low = counts[(days - 1) / 2];
     const double high = counts[days / 2];
     const double median = low * high < usual * usual ? high : low;

@@ -105,7 +105,7 @@ size_t CountAffordable(const DecideInput& input, const Definition& definition) {
       bytes += arm_bytes;
     } else {
       const size_t slots = CountSlots(request);
-      work += slots * definition.decision_cost();
+      work += CostOf(request, definition);
       bytes += arm_bytes + visitor_bytes +
                (request.slots() == 0 ? 0 : slots * (arm_bytes + kResponseOverheadBytes));
     }

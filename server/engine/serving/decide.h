@@ -17,7 +17,7 @@ struct DecideInput {
   // No decision is made unless what is left of this surely holds its arms' names and payloads, its
   // visitor string and the overhead of its slots.
   size_t max_arm_bytes = std::numeric_limits<size_t>::max();
-  // Requests times Definition::decision_cost() are kept to this, which bounds how long the shard is
+  // The sum of CostOf() is kept to about this, which bounds how long the shard is
   // locked.
   size_t max_work = std::numeric_limits<size_t>::max();
   // It opens visitor strings. Without it every visitor is new.
@@ -30,6 +30,15 @@ inline constexpr size_t kResponseOverheadBytes = 384;
 // Returns the most decisions that a request can make.
 inline size_t CountSlots(const v1::ChooseArmRequest& request) {
   return std::clamp(request.slots(), 1, kMaxSlots);
+}
+
+// Returns the most that a request costs, in the units of Definition::decision_cost(). A list of
+// eligible arms spares the rest, except where each has a model of features.
+inline size_t CostOf(const v1::ChooseArmRequest& request, const Definition& definition) {
+  size_t cost = definition.decision_cost();
+  if (request.has_eligible() && request.preview().empty() && !definition.contextual())
+    cost = std::min<size_t>(cost, 1 + request.eligible().arms_size() + request.bids_size());
+  return CountSlots(request) * cost;
 }
 
 // Is given each request's answer in turn, with no lock held. It must not call Decide().
