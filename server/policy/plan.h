@@ -53,6 +53,12 @@ struct PolicyInput {
   }
 };
 
+// The distribution that a plan last worked out for one of a request's slots.
+struct SlotDistribution {
+  std::vector<int> arms;
+  std::vector<double> probabilities;
+};
+
 // One request, as a plan sees it. The caller owns the memory behind the spans.
 struct Query {
   // The numbers of the eligible arms, in ascending order. It is never empty.
@@ -72,6 +78,9 @@ struct Query {
   std::span<const double> offsets;
   // Whether the bids follow from the arms alone, for as long as the plan lasts.
   bool has_fixed_bids = false;
+  // For a request with slots, whose queries only lose arms from one slot to the next. It has no
+  // arms at first, and a plan may keep its work there.
+  SlotDistribution* earlier_slot = nullptr;
 
   double Bid(size_t i) const { return bids.empty() ? 1 : bids[i]; }
   double Offset(size_t i) const { return offsets.empty() ? 0 : offsets[i]; }

@@ -40,7 +40,7 @@ inline Flow ApplyCampaignRules(Draft& draft) {
 // The stages of a request. Each is in a file of its own in stages/. Every active arm is eligible
 // until a rule removes it. A refusal comes before anything is counted.
 constexpr auto kReadRequest =
-    ApplyInOrder<ServePreview, CheckSlots, KeepListedArms, ApplyCampaignRules, ReadBids,
+    ApplyInOrder<ServePreview, BeginSlots, KeepListedArms, ApplyCampaignRules, ReadBids,
                  ReadContext, CountSkippedNames, KeepArmsWithBids, KeepFundedArms>;
 
 // The stages of its one decision, or of each of its slots.

@@ -20,6 +20,10 @@ constexpr size_t kCacheSlots = 2048;
 // Queries with more arms than this share fewer entries, which keeps a cache within some megabytes.
 constexpr size_t kMaxArmsForAllSlots = 128;
 
+// A later slot reuses an earlier one's distribution while its arms still hold this much of that,
+// and so would be ranked much the same. It was chosen on tests/bench/budgets_bench.cc.
+constexpr double kMinRemainingProbability = 0.5;
+
 struct CacheEntry {
   uint64_t cache_id = 0;
   bool has_bids = false;
@@ -62,7 +66,7 @@ ProbabilityMatchingPlan::ProbabilityMatchingPlan(const PolicyInput& input,
 Choice ProbabilityMatchingPlan::Draw(const Query& query, Random& random,
                                      const DrawRecord& record) const {
   absl::FixedArray<double, 128> probabilities(query.arms.size());
-  const int leader = CachedProbabilities(query, probabilities);
+  const int leader = SlotProbabilities(query, probabilities);
   const size_t i = DrawIndex(probabilities, 1, random);
   if (!query.plain) SampleRivals(query.arms, probabilities, 1, i, random, record.rivals);
   return {query.arms[i], query.arms[i] == leader, probabilities[i]};
@@ -74,6 +78,25 @@ int ProbabilityMatchingPlan::ComputeProbabilities(const Query& query,
   const int leader = Integrate(query, probabilities);
   if (min_share_ > 0) ApplyMinShare(min_share_, probabilities);
   assert(SumsTo(probabilities, 1));
+  return leader;
+}
+
+int ProbabilityMatchingPlan::SlotProbabilities(const Query& query,
+                                               std::span<double> probabilities) const {
+  SlotDistribution* const earlier = query.earlier_slot;
+  if (earlier == nullptr) return CachedProbabilities(query, probabilities);
+  double remaining = 0;
+  for (size_t i = 0, j = 0; j < earlier->arms.size() && i < query.arms.size(); ++j) {
+    if (earlier->arms[j] == query.arms[i])
+      remaining += probabilities[i++] = earlier->probabilities[j];
+  }
+  if (remaining >= kMinRemainingProbability) {
+    for (double& probability : probabilities) probability /= remaining;
+    return query.arms[std::ranges::max_element(probabilities) - probabilities.begin()];
+  }
+  const int leader = CachedProbabilities(query, probabilities);
+  earlier->arms.assign(query.arms.begin(), query.arms.end());
+  earlier->probabilities.assign(probabilities.begin(), probabilities.end());
   return leader;
 }
 

@@ -13,7 +13,7 @@ namespace banditd {
 class ProbabilityMatchingPlan : public Plan {
  public:
   void FillProbabilities(const Query& query, std::span<double> probabilities) const override {
-    CachedProbabilities(query, probabilities);
+    SlotProbabilities(query, probabilities);
   }
   Choice Draw(const Query& query, Random& random, const DrawRecord& record) const override;
 
@@ -27,6 +27,8 @@ class ProbabilityMatchingPlan : public Plan {
   int ComputeProbabilities(const Query& query, std::span<double> probabilities) const;
 
  private:
+  // These also return the leader.
+  int SlotProbabilities(const Query& query, std::span<double> probabilities) const;
   int CachedProbabilities(const Query& query, std::span<double> probabilities) const;
 
   const double min_share_;

@@ -8,7 +8,7 @@
 
 namespace banditd {
 
-inline Flow CheckSlots(Draft& draft) {
+inline Flow BeginSlots(Draft& draft) {
   const int slots = draft.request.slots();
   if (slots == 0) return Flow::kContinue;
   if (slots < 0 || slots > kMaxSlots)
@@ -19,6 +19,9 @@ inline Flow CheckSlots(Draft& draft) {
     return Refuse(
         draft,
         Invalid("slots", "cannot be given in a sticky experiment, where a visitor keeps one arm"));
+  thread_local SlotDistribution distribution;
+  distribution.arms.clear();
+  draft.query.earlier_slot = &distribution;
   return Flow::kContinue;
 }
 
