@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/fixed_array.h"
+#include "server/policy/numeric/cube_root.h"
 
 namespace banditd {
 namespace {
@@ -18,16 +19,18 @@ constexpr double kMaxBiasVariance = 4;
 // shown learns nothing from traffic, and would otherwise keep the greatest bonus for good.
 constexpr double kFullBonusWeight = 0.05;
 
+// Multiplying by this is faster than dividing.
+constexpr double kThird = 1.0 / 3;
+
 // Returns the mean of the cube root of a Gamma variable whose mean is 1.
-double MeanCubeRoot(double variance) { return 1 - std::min(variance, kMaxBiasVariance) / 9; }
+double MeanCubeRoot(double variance) {
+  return 1 - std::min(variance, kMaxBiasVariance) * (kThird * kThird);
+}
 
 }  // namespace
 
 Posterior::Posterior(const RewardScale& scale, RateModel model, const Reshaping& reshaping)
-    : origin_(scale.origin),
-      sharpness_(reshaping.sharpness),
-      exposure_sharpness_(reshaping.exposure_sharpness),
-      model_(std::move(model)) {
+    : origin_(scale.origin), model_(std::move(model)) {
   assert(reshaping.sharpness > 0 && reshaping.exposure_sharpness > 0);
   for (int arm = 0; arm < std::ssize(scale.weights); ++arm) {
     const double mean = scale.Reward(model_.rates[arm]);
@@ -40,20 +43,24 @@ Posterior::Posterior(const RewardScale& scale, RateModel model, const Reshaping&
     const double phase = std::min(1.0, model_.data_weight[arm] / kFullBonusWeight);
     bonuses_.push_back(phase * std::sqrt(kept * reshaping.optimism *
                                          std::log1p(reshaping.horizon * kept * log_variance)));
+    const auto narrowing = [&](double sharpness) {
+      return 1 / (1 + (sharpness - 1) * model_.data_weight[arm]);
+    };
+    sharpened_.push_back(
+        {narrowing(reshaping.sharpness),
+         model_.exposure_variances[arm] * narrowing(reshaping.exposure_sharpness)});
     if (model_.covariance.rows.empty()) independent_.push_back(PosteriorOf(arm, log_variance));
   }
 }
 
 Normal Posterior::PosteriorOf(int arm, double log_variance) const {
-  const auto sharpen = [&](double variance, double sharpness) {
-    return variance / (1 + (sharpness - 1) * model_.data_weight[arm]);
-  };
-  const double of_exposure = sharpen(model_.exposure_variances[arm], exposure_sharpness_);
-  const double deviation = std::sqrt(sharpen(log_variance, sharpness_) + of_exposure);
+  const auto [narrowing, of_exposure] = sharpened_[arm];
+  const double deviation = std::sqrt(log_variance * narrowing + of_exposure);
   const double bonus = bonuses_[arm] * std::sqrt(log_variance);
   const double level = centres_[arm] - origin_;
   if (origin_ != 0) return {centres_[arm] + level * bonus, level * deviation};
-  return {level * (MeanCubeRoot(log_variance + of_exposure) + bonus / 3), level * deviation / 3};
+  return {level * (MeanCubeRoot(log_variance + of_exposure) + bonus * kThird),
+          level * deviation * kThird};
 }
 
 void Posterior::AddProbabilityBest(const Query& query, double weight,
@@ -71,8 +78,7 @@ void Posterior::AddProbabilityBest(const Query& query, double weight,
       if (shift != 0)
         scale =
             std::max(scale + std::exchange(shift, 0) / std::max(root * root * root, 1e-100), 0.0);
-      // std::pow() is used because std::cbrt() takes twice as long.
-      if (scale != 1) scale = std::pow(scale, 1.0 / 3);
+      if (!query.bids.empty()) scale = RoughCubeRoot(scale);
     }
     const Normal posterior = independent_.empty() ? PosteriorOf(query.arms[i], variances[i])
                                                   : independent_[query.arms[i]];

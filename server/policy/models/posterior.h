@@ -47,13 +47,17 @@ class Posterior {
   Normal PosteriorOf(int arm, double log_variance) const;
 
   const double origin_;
-  const double sharpness_;
-  const double exposure_sharpness_;
   const RateModel model_;
   // Each arm's mean reward, or its cube root.
   std::vector<double> centres_;
   // The standard deviations by which each arm is raised.
   std::vector<double> bonuses_;
+  // For each arm: the factor on the variance of its log rate, and the variance from its exposure.
+  struct Sharpened {
+    double narrowing;
+    double exposure_variance;
+  };
+  std::vector<Sharpened> sharpened_;
   // This is empty if the arms are correlated, as their posteriors then depend on the query.
   std::vector<Normal> independent_;
 };
