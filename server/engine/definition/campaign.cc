@@ -96,7 +96,8 @@ void Campaign::AddBudgets(const stored::Definition& record) {
       Budget& budget = budgets_[index];
       budget.arms.push_back(record.numbers(i));
       if (given.state() == v1::Arm::RETIRED) continue;
-      budget.start = std::min(budget.start, arm.start);
+      budget.start =
+          std::min(budget.start, std::max(arm.start, ToMillis(experiment.create_time())));
       budget.end = std::max(budget.end, arm.end);
     }
   }

@@ -19,10 +19,13 @@ std::vector<Value>& ThreadVector() {
 }
 
 // Returns the price of a selection, in typical values, for delivery that is `ahead` bands ahead. It
-// is gentle near 0, and ends at about 4, so that a goal outbids almost any rival.
+// is gentle near 0, and in the last tenth of the band rises from about 3 to 100, so that a goal
+// outbids any rival.
 double PriceOfSelection(double ahead) {
   const double square = ahead * ahead;
-  return ahead * (0.2 + square * (1 + 3 * square * square));
+  double steep = square;
+  for (int i = 0; i < 5; ++i) steep *= steep;
+  return ahead * (0.2 + square * (1 + 3 * square * square) + 96 * steep);
 }
 
 }  // namespace
@@ -57,9 +60,11 @@ void BudgetBatch::Open(int budget, Purse& purse) {
   const Millis elapsed =
       last == 0 || purse.slot->balance <= 0 ? 0 : std::max<Millis>(now_ - last, 0);
   const double due = purse.slot->speed * static_cast<double>(elapsed) / purse.slot->band;
+  // A goal may also owe what this batch can deliver, so that it keeps its full price throughout.
+  const double least = -1 - (rule.is_spend ? 0 : std::min(most_requests_ / purse.slot->band, 1.0));
   double before = lease.ahead;
   do {
-    purse.ahead = std::max(before - due, -1.0);
+    purse.ahead = std::max(before - due, least);
   } while (!lease.ahead.compare_exchange_weak(before, purse.ahead));
 }
 
@@ -82,7 +87,7 @@ void BudgetBatch::Update(int budget, Purse& purse) {
   if (rule.is_spend) {
     purse.price.factor = std::clamp(1 - ahead, 0.0, 1.0);
   } else {
-    purse.price.offset = -PriceOfSelection(std::min(ahead, 1.0));
+    purse.price.offset = -PriceOfSelection(std::clamp(ahead, -1.0, 1.0));
   }
 }
 

@@ -26,7 +26,8 @@ BudgetState BudgetState::Of(const Campaign& campaign, const Campaign::Budget& bu
     state.end = std::min(state.end, campaign.StartOf(day + 1));
   }
   const Account& account = delivery.accounts.Get(state.key);
-  state.leased = account.granted - account.settled;
+  // A decision may overdraw a lease of spend, and a server that stops does not make that up.
+  state.leased = std::max(account.granted - account.settled, 0.0);
   state.wanted = account.wanted;
   const Delivered delivered = SumOf(budget, delivery.On(state.key.second));
   state.used = budget.is_spend ? delivered.spend : delivered.decisions;

@@ -18,14 +18,19 @@ constexpr double kRefillBelow = 0.75;
 // renewals if those have more.
 constexpr double kShareRequests = 2000;
 constexpr double kShareRenewals = 10;
-// Pacing aims to finish this share of the time early, so that a goal's last decisions are not left
-// to chance.
+// Pacing aims to finish early by a 500th of its period, so that a goal's last decisions are not
+// left to chance. That is never more than a 50th of the time that is left, unless it is a moment.
 constexpr Millis kFinishEarlyParts = 500;
+constexpr Millis kFinishEarlyPartsOfRest = 50;
+constexpr Millis kMoment = 500;
+// An amount of spend under this share of its limit is only rounding.
+constexpr double kRounding = 1e-9;
 
 void SetPace(const BudgetState& state, const TrafficShape& shape, Millis now, double share,
              Lease::Day& slot) {
   const Millis from = std::max(now, state.start);
-  const Millis early = std::min(state.end - state.start, kDay) / kFinishEarlyParts;
+  const Millis early = std::min(std::min(state.end - state.start, kDay) / kFinishEarlyParts,
+                                std::max((state.end - from) / kFinishEarlyPartsOfRest, kMoment));
   slot.speed = share * std::max(state.left(), 0.0) *
                shape.Speed(from, std::max(state.end - early, from + 1));
   slot.band = std::max(share * state.Band(), 2 * state.unit);
@@ -114,7 +119,8 @@ Leases::Renewal Leases::Renew(const Campaign& campaign, const DeliverySums& deli
         entry.demand = std::exp(-seconds) * entry.demand +
                        (taken + starved * state.unit) / std::max(seconds, 1.0);
 
-      const double available = std::max(state.free() + slot.balance, 0.0);
+      double available = std::min(state.free() + slot.balance, state.left());
+      if (available < (budget.is_spend ? kRounding * state.limit : 1)) available = 0;
       double target = std::max(held_share * available, day == today ? entry.demand : 0);
       // Near the end, the last decisions go to the server that asked for them last.
       if (target < state.unit) target = state.wanted > entry.last_demand ? 0 : state.unit;

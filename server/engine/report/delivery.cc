@@ -73,7 +73,7 @@ void AddBudgets(const Definition& definition, const Statistics& statistics, Mill
     out.set_limit(state.limit);
     out.set_used(state.used);
     out.set_pending(state.pending);
-    out.set_leased(std::max(state.leased, 0.0));
+    out.set_leased(state.leased);
     if (IsUsedUp(budget, state, now)) {
       out.set_status(v1::BudgetReport::USED_UP);
     } else if (now >= budget.end) {
