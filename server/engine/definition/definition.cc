@@ -193,10 +193,20 @@ std::vector<double> TypicalValues(const Plan& plan, const Definition& definition
   return values;
 }
 
+std::vector<int> ArmsInPlay(const Definition& definition, Millis now) {
+  std::vector<int> arms = definition.active();
+  std::erase_if(arms, [&](int arm) { return definition.campaign().arm(arm).end <= now; });
+  return arms.empty() ? definition.active() : arms;
+}
+
 int LeaderOf(const Plan& plan, const Definition& definition, const Statistics& statistics) {
+  const std::vector<int>& active = definition.active();
+  if (active.empty()) return kNoArm;
   const std::vector<double> values = TypicalValues(plan, definition, statistics);
-  return values.empty() ? kNoArm
-                        : definition.active()[std::ranges::max_element(values) - values.begin()];
+  std::vector<double> by_arm(definition.arm_count());
+  for (size_t i = 0; i < active.size(); ++i) by_arm[active[i]] = values[i];
+  return std::ranges::max(ArmsInPlay(definition, statistics.as_of), {},
+                          [&](int arm) { return by_arm[arm]; });
 }
 
 }  // namespace banditd

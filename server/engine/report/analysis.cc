@@ -8,10 +8,11 @@ namespace banditd {
 namespace {
 
 PolicyInput InputOf(const Definition& definition, const v1::Experiment& view,
-                    const Statistics& statistics, std::span<const double> bids, Millis now) {
+                    const Statistics& statistics, std::span<const double> bids,
+                    std::span<const int> in_play, Millis now) {
   const PolicyInput own = definition.MakePolicyInput(statistics, std::max(now, statistics.as_of));
   return {
-      view,         statistics, own.active, own.arms, own.now, own.evidence_round, own.arms_changed,
+      view,         statistics, in_play, own.arms, own.now, own.evidence_round, own.arms_changed,
       own.absences, {},         bids};
 }
 
@@ -21,7 +22,9 @@ Analysis::Analysis(const Definition& definition, const v1::Experiment& view,
                    const Statistics& statistics, Millis now)
     : winsorized_(Winsorize(statistics)),
       bids_(definition.campaign().TypicalBids(statistics.delivery)),
-      input_(InputOf(definition, view, winsorized_ ? *winsorized_ : statistics, bids_, now)) {
+      in_play_(ArmsInPlay(definition, now)),
+      input_(InputOf(definition, view, winsorized_ ? *winsorized_ : statistics, bids_, in_play_,
+                     now)) {
   const DelayModel delays(input_);
   if (definition.contextual() && statistics.learned.Total().squares > 0)
     contexts_.emplace(input_, delays, BaseRatePrior::kWeak);

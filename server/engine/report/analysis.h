@@ -27,6 +27,7 @@ class Analysis {
  private:
   const std::optional<Statistics> winsorized_;
   const std::vector<double> bids_;
+  const std::vector<int> in_play_;
   const PolicyInput input_;
   std::optional<ContextModel> contexts_;
   Assessment assessment_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_cat.h"
 #include "server/base/text.h"
 #include "server/engine/definition/describe.h"
 #include "server/engine/delivery/budget_state.h"
@@ -19,6 +19,8 @@ constexpr Millis kMaxPaceSpan = 6 * kHour;
 constexpr double kBehindShare = 0.9;
 // Spend is used up within this share of its limit.
 constexpr double kSpendTolerance = 0.001;
+// A goal that gets this share of its limit is met.
+constexpr double kGoalShare = 0.99;
 constexpr int kMaxBudgetWarnings = 10;
 
 // Returns what a budget's arms have delivered since `from`, with spend as it is expected to end.
@@ -40,10 +42,9 @@ double DeliveredSince(const Campaign::Budget& budget, const DeliverySums& delive
 void SetPace(const Definition& definition, const Campaign::Budget& budget, const BudgetState& state,
              const DeliverySums& delivery, const TrafficShape& shape, double rate, Millis now,
              v1::BudgetReport& report) {
-  const Millis start = std::max(state.start, ToMillis(definition.experiment().create_time()));
-  const Millis span = std::min((state.end - start) / kPaceParts, kMaxPaceSpan);
+  const Millis span = std::min((state.end - state.start) / kPaceParts, kMaxPaceSpan);
   const Millis from =
-      std::max({now - span, start, ToMillis(definition.experiment().update_time())});
+      std::max({now - span, state.start, ToMillis(definition.experiment().update_time())});
   const double delivered = DeliveredSince(budget, delivery, rate, from, now);
   const double due = (state.left() + delivered) * shape.Expected(from, now) /
                      std::max(shape.Expected(from, state.end), 1.0);
@@ -57,6 +58,30 @@ bool IsUsedUp(const Campaign::Budget& budget, const BudgetState& state, Millis n
   // What a crashed server held never comes back.
   return state.left() <= least ||
          (state.free() <= least && state.wanted > 0 && now - state.wanted < kHour);
+}
+
+// Returns "" unless the budget is a goal that is being missed, or has been.
+std::string WarnOfGoal(const Definition& definition, const Campaign::Budget& budget,
+                       const v1::BudgetReport& report) {
+  if (budget.is_spend || !budget.even) return "";
+  const auto out_of_limit = [&](double amount) {
+    return absl::StrCat(FormatCount(std::llround(amount)), " of ",
+                        FormatCount(std::llround(report.limit())));
+  };
+  const std::string goal = absl::StrCat("the goal (", NameBudget(report.budget()), ")");
+  if (report.status() == v1::BudgetReport::ENDED && !budget.daily &&
+      report.used() < kGoalShare * report.limit())
+    return absl::StrCat("Time ran out for ", goal, ", which got ", out_of_limit(report.used()),
+                        ".");
+  if (report.status() != v1::BudgetReport::BEHIND) return "";
+  const bool is_paused = std::ranges::none_of(
+      budget.arms, [&](int arm) { return definition.arm(arm).state() == v1::Arm::ACTIVE; });
+  const char* cause = definition.state() != v1::Experiment::RUNNING
+                          ? "An experiment that is not running"
+                      : is_paused ? "A paused arm"
+                                  : "The traffic";
+  return absl::StrCat(cause, " cannot fill ", goal, ": at the recent pace it gets about ",
+                      out_of_limit(report.projected()), ".");
 }
 
 void AddBudgets(const Definition& definition, const Statistics& statistics, Millis now,
@@ -85,19 +110,9 @@ void AddBudgets(const Definition& definition, const Statistics& statistics, Mill
     } else {
       out.set_status(v1::BudgetReport::OPEN);
     }
-    if (out.status() != v1::BudgetReport::BEHIND || budget.is_spend ||
-        ++warned > kMaxBudgetWarnings)
-      continue;
-    const bool is_paused = std::ranges::none_of(
-        budget.arms, [&](int arm) { return definition.arm(arm).state() == v1::Arm::ACTIVE; });
-    const char* cause = definition.state() != v1::Experiment::RUNNING
-                            ? "While the experiment is not running, it"
-                        : is_paused ? "With no arm active, it"
-                                    : "The traffic";
-    report.add_warnings(
-        absl::StrFormat("%s cannot fill the goal of %s: at the recent pace it gets about %s of %s.",
-                        cause, NameBudget(out.budget()), FormatCount(std::llround(out.projected())),
-                        FormatCount(std::llround(out.limit()))));
+    if (const std::string warning = WarnOfGoal(definition, budget, out);
+        !warning.empty() && ++warned <= kMaxBudgetWarnings)
+      report.add_warnings(warning);
   }
 }
 
@@ -139,19 +154,19 @@ void AddDelivery(const Definition& definition, const Statistics& statistics, Mil
     if (const Delivered& sums = delivery.total.Get(number); sums.rewards > 0)
       arm.set_spend(sums.spend);
     if (arm.state() != v1::Arm::ACTIVE) continue;
-    if (!bids.empty()) arm.set_bid(bids[number]);
     arm.set_withheld(
         WhyWithheld(definition.campaign().arm(number), latest.Get(number), now, report));
+    if (!bids.empty() && arm.withheld() != v1::ArmReport::NO_BID) arm.set_bid(bids[number]);
   }
 
   report.set_missing_bids(std::llround(std::min(delivery.total.Total().unbid, 1e18)));
   if (latest.Total().unbid <= 0 || definition.campaign().has_bids()) return;
   const auto& most =
       *std::ranges::max_element(latest, {}, [](const auto& entry) { return entry.second.unbid; });
-  report.add_warnings(
-      absl::StrCat("Arms were left out of requests ", FormatCount(report.missing_bids()),
-                   " times for having no bid, lately ", Quote(definition.arm(most.first).name()),
-                   " most often. Send a bid for each eligible arm, or store one."));
+  report.add_warnings(absl::StrCat("Arms with no bid were left out of requests (",
+                                   FormatCount(report.missing_bids()), " in all), lately ",
+                                   Quote(definition.arm(most.first).name()),
+                                   " most often. Send a bid for each eligible arm, or store one."));
 }
 
 }  // namespace banditd

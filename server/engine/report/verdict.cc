@@ -94,6 +94,11 @@ std::string Verdict(const Definition& definition, const v1::Report& report,
     return absl::StrCat(opening, " with ", active == 0 ? "no" : "one",
                         " active arm, so there is nothing to compare.");
   }
+  const auto ended =
+      std::ranges::count(report.arms(), v1::ArmReport::ENDED, &v1::ArmReport::withheld);
+  if (ended >= active - 1)
+    return absl::StrCat(opening, ended == active ? ", but every arm has ended."
+                                                 : ", and all arms but one have ended.");
   if (std::ranges::none_of(report.arms(), &v1::ArmReport::has_estimate)) {
     const bool rewarded = std::ranges::any_of(report.arms(), &v1::ArmReport::rewards);
     return absl::StrCat(opening, rewarded && report.reward_sum() == 0
