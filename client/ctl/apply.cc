@@ -2,11 +2,14 @@
 #include <iostream>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "client/ctl/command.h"
 #include "client/ctl/edit.h"
 #include "client/files/message_file.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/engine/definition/campaign.h"
+#include "server/engine/definition/describe.h"
 
 namespace banditd {
 namespace {
@@ -41,6 +44,15 @@ v1::Experiment Merge(const v1::Experiment& live, v1::Experiment wanted, bool pru
     std::cerr << "Keeping the metric " << Quote(metric.name())
               << ", which the file leaves out; --prune removes it for good.\n";
   }
+  absl::flat_hash_set<uint64_t> budgets;
+  for (const v1::Budget& budget : wanted.budgets()) budgets.insert(BudgetId(budget));
+  for (const v1::Budget& budget : live.budgets()) {
+    if (prune || budgets.contains(BudgetId(budget))) continue;
+    *wanted.add_budgets() = budget;
+    if (wanted.time_zone().empty()) wanted.set_time_zone(live.time_zone());
+    std::cerr << "Keeping the budget " << Quote(NameBudget(budget))
+              << ", which the file leaves out; --prune removes it.\n";
+  }
   return wanted;
 }
 
@@ -65,7 +77,7 @@ void AddApply(Command root) {
            "  banditctl apply -f click-models.yaml --prune")
       .Option("-f,--file", "FILE", flags->file, "An experiment in YAML or JSON")
       .Flag("--prune", flags->prune,
-            "Retire the arms, and remove the metrics, that the file leaves out")
+            "Retire the arms, and remove the metrics and budgets, that the file leaves out")
       .Flag("--dry-run", flags->dry_run, "Show what would change, and change nothing")
       .Run([flags](Session& session) { return Apply(*flags, session); });
 }

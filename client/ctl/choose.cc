@@ -80,8 +80,7 @@ absl::Status Choose(const Flags& flags, Session& session) {
   std::string text = response.slots().empty() ? Show(response, "") : "";
   for (int i = 0; i < response.slots_size(); ++i)
     absl::StrAppend(&text, i > 0 ? "\n" : "", Show(response.slots(i), absl::StrCat(i + 1)));
-  if (!response.visitor().empty())
-    absl::StrAppend(&text, "visitor      ", response.visitor(), "\n");
+  if (!response.visitor().empty()) absl::StrAppend(&text, "\nvisitor  ", response.visitor(), "\n");
   return session.Print(response, text);
 }
 

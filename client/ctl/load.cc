@@ -147,26 +147,30 @@ absl::Status CompareTallies(Session& session, const SimulatedUsers& users, const
 std::string Show(const sim::LoadResult& result) {
   const auto& latency = result.latency_micros();
   const std::map<std::string, int64_t> errors(result.errors().begin(), result.errors().end());
-  return Render(
-      {{"experiment",
-        absl::StrCat(result.experiment(),
-                     result.has_report()
-                         ? ", " + std::string(v1::Experiment::State_Name(result.report().state()))
-                         : "")},
-       {"decisions", absl::StrFormat("%s in %.2f s, %s a second", FormatCount(result.decisions()),
-                                     result.seconds(),
-                                     FormatCount(std::llround(result.decisions_per_second())))},
-       {"latency", absl::StrFormat("p50 %.3f ms, p99 %.3f ms, p99.9 %.3f ms", latency.p50() / 1e3,
-                                   latency.p99() / 1e3, latency.p999() / 1e3)},
-       {"errors", errors.empty() ? "none" : absl::StrJoin(errors, ", ", absl::PairFormatter(" "))},
-       {"rewards", FormatCount(result.rewards())},
-       {"mean reward", ShowMean(result.mean_reward())},
-       {"equal split", ShowMean(result.equal_split_mean_reward())},
-       {"best arm", ShowMean(result.best_arm_mean_reward())},
-       {"tally", result.tally_matches() ? "equals the server's"
-                 : result.has_report()  ? "DIFFERS from the server's"
-                                        : "not checked, as the server did not answer"}},
-      "ll");
+  Table table{
+      {"experiment",
+       absl::StrCat(result.experiment(),
+                    result.has_report()
+                        ? ", " + std::string(v1::Experiment::State_Name(result.report().state()))
+                        : "")},
+      {"decisions",
+       absl::StrFormat("%s in %.2f s, %s a second", FormatCount(result.decisions()),
+                       result.seconds(), FormatCount(std::llround(result.decisions_per_second())))},
+      {"latency", absl::StrFormat("p50 %.3f ms, p99 %.3f ms, p99.9 %.3f ms", latency.p50() / 1e3,
+                                  latency.p99() / 1e3, latency.p999() / 1e3)},
+      {"errors", errors.empty() ? "none" : absl::StrJoin(errors, ", ", absl::PairFormatter(" "))},
+      {"rewards", FormatCount(result.rewards())},
+      {"mean reward", ShowMean(result.mean_reward())},
+      {"equal split", ShowMean(result.equal_split_mean_reward())},
+      {"best arm", ShowMean(result.best_arm_mean_reward())},
+      {"tally", result.tally_matches() ? "equals the server's"
+                : result.has_report()  ? "DIFFERS from the server's"
+                                       : "not checked, as the server did not answer"}};
+  // The users know nothing of budgets, so their two yardsticks would be out of reach.
+  if (!result.report().budgets().empty())
+    std::erase_if(table,
+                  [](const auto& row) { return row[0] == "equal split" || row[0] == "best arm"; });
+  return Render(table, "ll");
 }
 
 absl::Status Load(const Flags& flags, Session& session) {

@@ -48,6 +48,15 @@ std::string InWords(absl::string_view name) {
   return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
 }
 
+std::string ShowStatus(const v1::BudgetReport& budget) {
+  const bool is_forfeited = budget.status() == v1::BudgetReport::USED_UP &&
+                            budget.budget().has_selections() && budget.leased() >= 1;
+  return InWords(v1::BudgetReport::Status_Name(budget.status())) +
+         (is_forfeited
+              ? ", but for " + ShowSum(budget.leased()) + " leased to a server that is gone or idle"
+              : "");
+}
+
 std::string ShowBudgets(const v1::Report& report) {
   if (report.budgets().empty()) return "";
   Table table{{"BUDGET", "PACING", "LIMIT", "USED", "PENDING", "STATUS"}};
@@ -56,9 +65,9 @@ std::string ShowBudgets(const v1::Report& report) {
                      std::string(v1::Budget::Pacing_Name(budget.budget().pacing())),
                      ShowSum(budget.limit()), ShowSum(budget.used()),
                      budget.budget().has_spend()
-                         ? ShowMean(budget.pending() < 1e-6 * budget.limit() ? 0 : budget.pending())
+                         ? ShowMean(budget.pending() < 1e-4 * budget.limit() ? 0 : budget.pending())
                          : "-",
-                     InWords(v1::BudgetReport::Status_Name(budget.status()))});
+                     ShowStatus(budget)});
   }
   return Render(table, "llrrrl") + "\n";
 }

@@ -185,5 +185,19 @@ TEST_F(CampaignTest, EveryViewOfAStickyVisitorCountsAgainstACap) {
   EXPECT_EQ(engine->Report().decisions(), 1);
 }
 
+TEST_F(CampaignTest, AnArmThatHasEndedDoesNotWin) {
+  engine->Create("{name: e, arms: [A, B, {name: C, end_time: '" +
+                 Rfc3339(TestEngine::kStart + kHour) +
+                 "'}], policy: {epsilon_greedy: {constant: 1}}}");
+  for (const auto& decision : engine->ChooseMany(90)) {
+    if (decision.arm() != "A") Must(engine->Reward(decision.decision_id()));
+  }
+  engine->now += kHour;
+  engine->ChooseMany(10, "B");
+  EXPECT_EQ(engine->Report().arms(2).probability_best(), 0);
+  Must(engine->operations.Stop(TestEngine::Named<v1::StopExperimentRequest>(), "test"));
+  EXPECT_EQ(engine->Report().winner(), "B");
+}
+
 }  // namespace
 }  // namespace banditd

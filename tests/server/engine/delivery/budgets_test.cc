@@ -174,5 +174,42 @@ TEST(BudgetSettings, ThoseWithNoMeaningAreRefused) {
   }
 }
 
+TEST_P(Budgets, AShortFlightIsPacedFromTheExperimentsStart) {
+  TestEngine engine(store);
+  engine.Create("{name: e, arms: [{name: A, end_time: '" +
+                Rfc3339(TestEngine::kStart + 60 * kSecond) +
+                "'}], budgets: [{arm: A, selections: 1200, pacing: EVEN}]}");
+  int served = 0;
+  for (int step = 0; step < 150; ++step, engine.now += 200) {
+    served += CountArms(engine.ChooseMany(30))["A"];
+    std::this_thread::sleep_for(TestEngine::kFastTicks.tick);
+  }
+  EXPECT_LT(served, 640);
+  EXPECT_GT(served, 300);
+}
+
+TEST_P(Budgets, ARestartNeitherWithholdsSpendNorReopensIt) {
+  {
+    TestEngine engine(store);
+    engine.Create(
+        "{name: e, arms: [{name: A, bid: 1}, {name: B, bid: 1}], budgets: [{arm: A, spend: 60}, "
+        "{arm: B, spend: 3}]}");
+    for (int clicks = 0, made = 0; clicks < 20;) {
+      const auto decision = engine.Choose("A");
+      if (decision.arm().empty() || made++ % 100 != 0) continue;
+      Must(engine.Reward(decision.decision_id()));
+      ++clicks;
+    }
+    ASSERT_TRUE(Eventually([&] {
+      if (const auto decision = engine.Choose("B"); !decision.arm().empty())
+        Must(engine.Reward(decision.decision_id()));
+      return engine.Report().budgets(1).used() >= 3;
+    }));
+  }
+  TestEngine engine(store);
+  EXPECT_EQ(engine.Choose("A").arm(), "A");
+  EXPECT_EQ(engine.Choose("B").arm(), "");
+}
+
 }  // namespace
 }  // namespace banditd
