@@ -209,12 +209,16 @@ void ChooseTask::RespondWithSlots(const Definition& definition, Answer& answer,
     v1::ChooseArmResponse& slot = *response.add_slots();
     slot.set_reason(placement.reason);
     SetArm(definition, placement, slot);
-    spare_bytes_ -= kResponseOverheadBytes;
     return slot;
   };
   // A preview is in the first slot too, where such a caller looks for it.
   if (answer.has_arm()) add_slot(answer);
   for (Placement& placement : answer.slots()) IssueId(placement, add_slot(placement));
+  // Beside its text, a slot has a probability, a reason, and the tags and lengths of its fields.
+  constexpr size_t kSlotBytes = 32;
+  for (const v1::ChooseArmResponse& slot : response.slots())
+    spare_bytes_ -=
+        kSlotBytes + std::min(slot.decision_id().size(), kResponseOverheadBytes - kSlotBytes);
   for (int i = 0; parts_.decision_log != nullptr && i < std::ssize(answer.slots()); ++i)
     parts_.decision_log->LogDecision(definition, answer.slots()[i], request, response, i);
 }

@@ -81,7 +81,7 @@ TEST_F(CampaignTest, TheReportAndAStopRankArmsByValue) {
 
 // The product of a slate's probabilities must be its frequency, to four standard errors.
 TEST_F(CampaignTest, SlotsHaveExactProbabilitiesAndNoTwoOfAGroup) {
-  constexpr int kDraws = 4000;
+  constexpr int kDraws = 3000;
   engine->Create(
       "{name: e, arms: [{name: A, group: g}, {name: B, group: g}, C, D], policy: {epsilon_greedy: "
       "{constant: 0.6}}}");

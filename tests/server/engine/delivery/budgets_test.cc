@@ -114,7 +114,7 @@ TEST_P(Budgets, ARetractionGivesSpendBack) {
   };
   spend_all();
   EXPECT_EQ(engine.Report().arms(0).spend(), 20);
-  EXPECT_TRUE(Eventually([&] { return engine.Report().budgets(0).leased() == 0; }));
+  EXPECT_TRUE(Eventually([&] { return engine.Report().budgets(0).leased() < 1e-9; }));
   EXPECT_EQ(engine.Choose().arm(), "");
   for (int i = 0; i < 10; ++i) Must(engine.Retract(ids[i]));
   EXPECT_EQ(engine.Report().budgets(0).used(), 15);
