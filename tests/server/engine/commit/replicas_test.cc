@@ -97,7 +97,10 @@ TEST_F(Replicas, AContextualPlanLearnsFromAllOfThem) {
   }
   ASSERT_TRUE(AllReport([](const v1::Report& report) { return report.decisions() == 400; }));
   (*this)[2].Replan();
-  for (const char* side : {"A", "B"}) EXPECT_EQ((*this)[2].ChooseMany(1, on(side))[0].arm(), side);
+  for (const std::string side : {"A", "B"}) {
+    const auto decisions = (*this)[2].ChooseMany(100, on(side));
+    EXPECT_GT(std::ranges::count(decisions, side, &v1::ChooseArmResponse::arm), 75) << side;
+  }
 }
 
 TEST_F(Replicas, AgreeOnNTheStopAndTheWinner) {
