@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "client/files/scalars.h"
 #include "client/files/yaml_document.h"
 #include "google/protobuf/util/time_util.h"
@@ -187,8 +188,9 @@ class Reader {
       return absl::OkStatus();
     }
     if (auto* time = dynamic_cast<google::protobuf::Timestamp*>(&message)) {
-      if (google::protobuf::util::TimeUtil::FromString(node.Scalar(), time))
-        return absl::OkStatus();
+      // YAML's writers put a space where RFC 3339 has a T.
+      const std::string text = absl::StrReplaceAll(node.Scalar(), {{" ", "T"}});
+      if (google::protobuf::util::TimeUtil::FromString(text, time)) return absl::OkStatus();
       return Error(node, path,
                    Quote(node.Scalar()) +
                        " is not a time with its zone, like 2027-03-01T00:00:00Z or "

@@ -34,6 +34,12 @@ TEST(MessageFile, ReadsOldLineEndsAndEscapedEmoji) {
             "\U0001F600 \\ud83d\\ude00");
 }
 
+TEST(MessageFile, ATimeMayHaveASpaceAndNeedsItsZone) {
+  EXPECT_EQ(Yaml<v1::Arm>("start_time: 1970-01-01 02:00:00+01:00").start_time().seconds(), 3600);
+  EXPECT_THAT(Parse("arms: [{start_time: 2027-03-01 00:00:00}]"),
+              IsInvalid("is not a time with its zone"));
+}
+
 TEST(MessageFile, AnErrorNamesTheLineAndTheKey) {
   EXPECT_THAT(Parse("name: e\npolicy:\n  epsilon_greedy: {constnat: 1}"),
               IsInvalid("line 3: policy.epsilon_greedy: unknown key \"constnat\""));
