@@ -18,6 +18,16 @@ constexpr double kTailMargin = 1.5;
 // Before the first reward, a decision is taken to have earned nothing once it is this old. A longer
 // wait would hold a small budget back for longer. It is a judgement.
 constexpr Millis kLongestUnseenDelay = 2 * kHour;
+// At a rate of 0.1%, this many decisions bring a reward 99 times in 100. If they have not, the
+// rewards are probably late, and could be any number.
+constexpr double kDecisionsForReward = 5000;
+
+// Returns the rate to allow for when `decisions` have brought no reward yet. Each one past
+// kDecisionsForReward is taken to earn its whole bid.
+double RateBeforeAnyReward(double decisions) {
+  return std::lerp(1.0, SpendForecast::kUnknownRate,
+                   kDecisionsForReward / std::max(decisions, kDecisionsForReward));
+}
 
 class Forecaster {
  public:
@@ -62,8 +72,11 @@ class Forecaster {
                             : reward_size * latest.bids / std::max(latest.decisions, 1.0);
     const double spend =
         std::max(latest.spend, 0.0) + (1 + std::sqrt(std::max(latest.rewards, 0.0))) * size;
-    forecast.rate =
-        size > 0 && rewards_.rewards > 0 ? spend / (matured_bids + size / prior_rate) : prior_rate;
+    if (rewards_.rewards == 0) {
+      forecast.rate = RateBeforeAnyReward(latest.decisions);
+    } else {
+      forecast.rate = size > 0 ? spend / (matured_bids + size / prior_rate) : prior_rate;
+    }
     forecast.pending = forecast.rate * pending_bids;
     return forecast;
   }

@@ -15,6 +15,12 @@ TEST(SimulatedCampaigns, SpendEndsNearItsLimitWithLateClicks) {
   }
 }
 
+TEST(SimulatedCampaigns, SpendHoldsWhenTheBudgetCouldGoBeforeTheFirstClick) {
+  const BudgetCase test = SpendCases()[6];
+  const std::vector<double> shares = MeasureSpend(test, 3, 3);
+  EXPECT_NEAR(shares[1], 1, 0.05) << test.name;
+}
+
 TEST(SimulatedCampaigns, DeliveryFollowsTheTraffic) {
   for (const int index : {0, 5, 6}) {
     const BudgetCase test = PacingCases()[index];
