@@ -14,7 +14,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct ApplyFlags {
   std::string file;
   bool prune = false;
   bool dry_run = false;
@@ -56,7 +56,7 @@ v1::Experiment Merge(const v1::Experiment& live, v1::Experiment wanted, bool pru
   return wanted;
 }
 
-absl::Status Apply(const Flags& flags, Session& session) {
+absl::Status Apply(const ApplyFlags& flags, Session& session) {
   if (flags.file.empty()) return absl::InvalidArgumentError("apply needs -f FILE");
   v1::Experiment wanted;
   RETURN_IF_ERROR(ReadMessage(flags.file, wanted));
@@ -71,7 +71,7 @@ absl::Status Apply(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddApply(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ApplyFlags>();
   root.Add("apply", "Create an experiment or make it match a file; never undoes a pause",
            "  banditctl apply -f click-models.yaml --dry-run\n"
            "  banditctl apply -f click-models.yaml --prune")

@@ -8,7 +8,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct ArmFlags {
   std::string experiment;
   std::string arm;
   std::string payload;
@@ -16,7 +16,7 @@ struct Flags {
   std::optional<double> bid;
 };
 
-absl::Status Add(const Flags& flags, v1::Experiment& experiment) {
+absl::Status Add(const ArmFlags& flags, v1::Experiment& experiment) {
   if (std::ranges::count(experiment.arms(), flags.arm, &v1::Arm::name) > 0) {
     return absl::AlreadyExistsError(
         absl::StrCat(flags.experiment, " has an arm ", Quote(flags.arm),
@@ -30,7 +30,7 @@ absl::Status Add(const Flags& flags, v1::Experiment& experiment) {
   return absl::OkStatus();
 }
 
-absl::Status SetState(const Flags& flags, v1::Arm::State state, v1::Experiment& experiment) {
+absl::Status SetState(const ArmFlags& flags, v1::Arm::State state, v1::Experiment& experiment) {
   const auto arm = std::ranges::find(*experiment.mutable_arms(), flags.arm, &v1::Arm::name);
   if (arm == experiment.mutable_arms()->end()) {
     return absl::NotFoundError(absl::StrCat(flags.experiment, " has no arm ", Quote(flags.arm)));
@@ -42,7 +42,7 @@ absl::Status SetState(const Flags& flags, v1::Arm::State state, v1::Experiment& 
 }  // namespace
 
 void AddArm(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ArmFlags>();
   Command group = root.Add("arm", "Add, pause, resume or retire an arm of a live experiment",
                            "  banditctl arm add headlines C --payload model-c:v1\n"
                            "  banditctl arm pause headlines A");
@@ -58,7 +58,7 @@ void AddArm(Command root) {
     return command;
   };
   const auto to = [](v1::Arm::State state) {
-    return [state](const Flags& given, v1::Experiment& experiment) {
+    return [state](const ArmFlags& given, v1::Experiment& experiment) {
       return SetState(given, state, experiment);
     };
   };

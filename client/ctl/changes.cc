@@ -8,12 +8,12 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct ChangesFlags {
   std::string name;
   std::optional<int64_t> last;
 };
 
-absl::Status ListChanges(const Flags& flags, Session& session) {
+absl::Status ListChanges(const ChangesFlags& flags, Session& session) {
   const int64_t wanted = flags.last.value_or(50);
   RETURN_IF_ERROR(CheckRange("--last", static_cast<double>(wanted), 1, 1e6));
   v1::ListChangesRequest request;
@@ -37,7 +37,7 @@ absl::Status ListChanges(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddChanges(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ChangesFlags>();
   root.Add("changes", "Show who changed what and when, newest first",
            "  banditctl changes headlines --last 10")
       .Optional("NAME", flags->name, "The experiment; left out, all")

@@ -14,7 +14,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct ChooseFlags {
   std::string name;
   std::vector<std::string> eligible;
   std::vector<std::string> bids;
@@ -27,7 +27,7 @@ struct Flags {
 
 // Only the experiment knows whether "18" is a number or a category. If the caller may not read the
 // experiment, or it has no such feature, a value that parses as a number is sent as one.
-absl::Status AddContext(const Flags& flags, Session& session, v1::ChooseArmRequest& request) {
+absl::Status AddContext(const ChooseFlags& flags, Session& session, v1::ChooseArmRequest& request) {
   if (flags.context.empty()) return absl::OkStatus();
   const auto experiment =
       session.CallOn<v1::GetExperimentRequest>(flags.name).value_or(v1::Experiment());
@@ -58,7 +58,7 @@ std::string Show(const v1::ChooseArmResponse& response, const std::string& slot)
   return Render(table, "ll");
 }
 
-absl::Status Choose(const Flags& flags, Session& session) {
+absl::Status Choose(const ChooseFlags& flags, Session& session) {
   v1::ChooseArmRequest request;
   request.set_experiment(flags.name);
   request.set_baseline(flags.baseline);
@@ -87,7 +87,7 @@ absl::Status Choose(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddChoose(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ChooseFlags>();
   root.Add("choose", "Make one real decision, as an ad selector would",
            "  banditctl choose headlines\n"
            "  banditctl choose headlines --eligible A,C --bids A=1.20,C=0.80")

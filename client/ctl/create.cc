@@ -8,7 +8,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct CreateFlags {
   std::string name;
   std::string file;
   std::vector<std::string> arms;
@@ -16,7 +16,7 @@ struct Flags {
   bool dry_run = false;
 };
 
-absl::Status Create(const Flags& flags, Session& session) {
+absl::Status Create(const CreateFlags& flags, Session& session) {
   if (flags.file.empty() && (flags.name.empty() || flags.arms.empty())) {
     return absl::InvalidArgumentError("create needs -f FILE, or a NAME and --arms A,B");
   }
@@ -37,7 +37,7 @@ absl::Status Create(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddCreate(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CreateFlags>();
   Command command =
       root.Add("create", "Create an experiment from a file or from flags",
                "  banditctl create -f click-models.yaml\n"

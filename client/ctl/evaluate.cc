@@ -15,14 +15,14 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct EvaluateFlags {
   LogOptions logs;
   CsvColumns columns;
   std::vector<std::string> policies;
   EvaluateOptions options;
 };
 
-absl::StatusOr<std::unique_ptr<RowSource>> Open(const Flags& flags) {
+absl::StatusOr<std::unique_ptr<RowSource>> Open(const EvaluateFlags& flags) {
   const std::filesystem::path first = flags.logs.paths.front();
   std::error_code ignored;
   if (std::filesystem::is_directory(first, ignored) || first.extension() == ".jsonl") {
@@ -66,7 +66,7 @@ std::string Show(const eval::Evaluation& evaluation) {
 }  // namespace
 
 void AddEvaluate(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<EvaluateFlags>();
   root.Add("evaluate", "Estimate from a log what other policies would have earned",
            "  banditctl evaluate logs/ --experiment headlines\n"
            "  banditctl evaluate bids.csv --arm item --reward click --probability propensity "

@@ -13,13 +13,13 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct ExportFlags {
   LogOptions logs;
   std::string format = "csv";
   std::string output;
 };
 
-absl::Status Export(const Flags& flags, Session& session) {
+absl::Status Export(const ExportFlags& flags, Session& session) {
   if (flags.format != "csv" && flags.format != "dsjson")
     return Invalid("--format", Quote(flags.format), " is not csv or dsjson");
   if (session.json() && flags.output.empty())
@@ -50,7 +50,7 @@ absl::Status Export(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddExport(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ExportFlags>();
   root.Add("export", "Join decision logs to their rewards, as CSV or Vowpal Wabbit's dsjson",
            "  banditctl export logs/replica-1 logs/replica-2 --output decisions.csv\n"
            "  banditctl export logs/ --experiment headlines --format dsjson > headlines.dsjson")

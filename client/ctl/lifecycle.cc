@@ -13,7 +13,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct LifecycleFlags {
   std::string name;
   std::string winner;
   std::string arm;
@@ -34,14 +34,14 @@ absl::Status PrintState(Session& session, const absl::StatusOr<v1::Experiment>& 
                                                  ": ", serving, ".\n"));
 }
 
-absl::Status Stop(const Flags& flags, Session& session) {
+absl::Status Stop(const LifecycleFlags& flags, Session& session) {
   v1::StopExperimentRequest request;
   request.set_name(flags.name);
   request.set_winner(flags.winner);
   return PrintState(session, session.Call<v1::Experiment>(request));
 }
 
-absl::Status Reset(const Flags& flags, Session& session) {
+absl::Status Reset(const LifecycleFlags& flags, Session& session) {
   v1::ResetExperimentRequest request;
   request.set_name(flags.name);
   request.set_arm(flags.arm);
@@ -58,7 +58,7 @@ absl::Status Reset(const Flags& flags, Session& session) {
   return session.Print(experiment, text);
 }
 
-absl::Status Delete(const Flags& flags, Session& session) {
+absl::Status Delete(const LifecycleFlags& flags, Session& session) {
   v1::DeleteExperimentRequest request;
   request.set_name(flags.name);
   if (!flags.yes) {
@@ -81,7 +81,7 @@ absl::Status Delete(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddLifecycle(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<LifecycleFlags>();
   const auto declare = [&](const std::string& verb, const std::string& summary,
                            const std::string& more = "") {
     return root.Add(verb, summary, "  banditctl " + verb + " headlines" + more)

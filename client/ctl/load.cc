@@ -29,7 +29,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct LoadFlags {
   ScenarioFlags scenario;
   ExperimentFlags settings;
   std::string experiment;
@@ -48,7 +48,7 @@ absl::StatusOr<int> IntegerFlag(const char* flag, std::optional<int64_t> given,
   return static_cast<int>(value);
 }
 
-absl::StatusOr<LoadOptions> MakeOptions(const Flags& flags, const sim::Scenario& spec) {
+absl::StatusOr<LoadOptions> MakeOptions(const LoadFlags& flags, const sim::Scenario& spec) {
   LoadOptions options{.decisions = spec.decisions(), .rate = flags.rate.value_or(0)};
   if (flags.rate) RETURN_IF_ERROR(CheckRange("--rate", options.rate, 0.01, 1e9));
   if (flags.duration) {
@@ -89,7 +89,7 @@ absl::Status ScaleMinDuration(const LoadOptions& options, const sim::Scenario& s
 }
 
 // An existing experiment is used only if --experiment names it.
-absl::StatusOr<v1::Experiment> FindOrCreate(const Flags& flags, const LoadOptions& options,
+absl::StatusOr<v1::Experiment> FindOrCreate(const LoadFlags& flags, const LoadOptions& options,
                                             const sim::Scenario& spec, const World& world,
                                             Session& session) {
   std::string name = spec.experiment().name();
@@ -109,7 +109,7 @@ absl::StatusOr<v1::Experiment> FindOrCreate(const Flags& flags, const LoadOption
                    "it there say --experiment ", name, ", or give a new name"));
 }
 
-absl::Status CheckCompatible(const Flags& flags, const v1::Experiment& experiment,
+absl::Status CheckCompatible(const LoadFlags& flags, const v1::Experiment& experiment,
                              const World& world) {
   for (const v1::Arm& arm : experiment.arms()) {
     if (arm.state() == v1::Arm::ACTIVE && world.Find(arm.name()) == kNoArm) {
@@ -173,7 +173,7 @@ std::string Show(const sim::LoadResult& result) {
   return Render(table, "ll");
 }
 
-absl::Status Load(const Flags& flags, Session& session) {
+absl::Status Load(const LoadFlags& flags, Session& session) {
   ASSIGN_OR_RETURN(sim::Scenario spec, flags.scenario.Read());
   RETURN_IF_ERROR(flags.settings.ApplyTo(*spec.mutable_experiment()));
   ASSIGN_OR_RETURN(const Scenario scenario, flags.scenario.Resolve(std::move(spec)));
@@ -210,7 +210,7 @@ absl::Status Load(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddLoad(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<LoadFlags>();
   Command command = root.Add("load", "Drive a server with simulated users, and check its totals",
                              "  banditctl load --arms A=0.005,B=0.007 --epsilon 0.1\n"
                              "  banditctl load --scenario late-clicks.yaml --rate 20000\n"

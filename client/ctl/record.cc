@@ -9,7 +9,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct RecordFlags {
   std::string id;
   std::string value;
   std::string metric;
@@ -25,7 +25,7 @@ absl::Status Record(Session& session, const google::protobuf::Message& request) 
 }  // namespace
 
 void AddRecord(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<RecordFlags>();
   root.Add("reward", "Record a decision's reward",
            "  banditctl reward DECISION_ID\n"
            "  banditctl reward DECISION_ID 4.50\n"

@@ -13,7 +13,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct RetractFlags {
   std::vector<std::string> ids;
   std::string file;
   std::string metric;
@@ -41,7 +41,7 @@ absl::Status Print(const Retractor::Counts& counts, const Session& session) {
   return session.Print(json, Render(table, "lr"));
 }
 
-absl::Status Retract(const Flags& flags, Session& session) {
+absl::Status Retract(const RetractFlags& flags, Session& session) {
   if (flags.ids.empty() == flags.file.empty())
     return absl::InvalidArgumentError("retract needs decision ids, or else -f FILE");
   std::error_code no_such_file;
@@ -81,7 +81,7 @@ absl::Status Retract(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddRetract(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<RetractFlags>();
   root.Add("retract", "Take back rewards, such as invalid clicks; it is safe to run again",
            "  banditctl retract DECISION_ID\n"
            "  banditctl retract DECISION_ID --metric purchase --event-id order-1042\n"

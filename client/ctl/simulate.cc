@@ -25,7 +25,7 @@
 namespace banditd {
 namespace {
 
-struct Flags {
+struct SimulateFlags {
   ScenarioFlags scenario;
   std::vector<std::string> policies;
   std::string stopping;
@@ -59,14 +59,15 @@ absl::StatusOr<std::vector<double>> ParseValues(absl::string_view text) {
 
 // The epsilon_below rule depends on the scenario's epsilon schedule, so it is removed when the
 // policy is replaced.
-void ReplacePolicy(const v1::Policy& policy, const Flags& flags, sim::Scenario& spec) {
+void ReplacePolicy(const v1::Policy& policy, const SimulateFlags& flags, sim::Scenario& spec) {
   v1::Experiment& experiment = *spec.mutable_experiment();
   *experiment.mutable_policy() = policy;
   if (experiment.stopping().has_epsilon_below() && flags.stopping.empty())
     experiment.clear_stopping();
 }
 
-absl::Status SetParameter(const Flags& flags, const std::string& value, sim::Scenario& spec) {
+absl::Status SetParameter(const SimulateFlags& flags, const std::string& value,
+                          sim::Scenario& spec) {
   const std::string name = flags.swept();
   if (name == "epsilon" || name == "min_share") {
     ASSIGN_OR_RETURN(
@@ -82,7 +83,7 @@ absl::Status SetParameter(const Flags& flags, const std::string& value, sim::Sce
   return status.ok() ? status : Invalid("--sweep", status.message());
 }
 
-absl::StatusOr<std::vector<Variant>> MakeVariants(const Flags& flags) {
+absl::StatusOr<std::vector<Variant>> MakeVariants(const SimulateFlags& flags) {
   ASSIGN_OR_RETURN(sim::Scenario base, flags.scenario.Read());
   const ExperimentFlags settings{.stopping = flags.stopping, .holdout = flags.holdout};
   RETURN_IF_ERROR(settings.ApplyTo(*base.mutable_experiment()));
@@ -169,7 +170,7 @@ std::string Show(const Table& table, int64_t runs) {
       ", ± their standard errors. Regret is the reward lost against the best arm.\n");
 }
 
-absl::Status Simulate(const Flags& flags, Session& session) {
+absl::Status Simulate(const SimulateFlags& flags, Session& session) {
   const int64_t runs = flags.runs.value_or(100);
   const int64_t threads = flags.threads.value_or(std::max(1U, std::thread::hardware_concurrency()));
   RETURN_IF_ERROR(CheckRange("--runs", static_cast<double>(runs), 1, 1e6));
@@ -200,7 +201,7 @@ absl::Status Simulate(const Flags& flags, Session& session) {
 }  // namespace
 
 void AddSimulate(Command root) {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<SimulateFlags>();
   Command command = root.Add(
       "simulate", "Compare policies on a scenario, with no server",
       "  banditctl simulate --arms A=0.005,B=0.007 --policy thompson --policy epsilon=0.1\n"

@@ -8,7 +8,7 @@
 namespace banditd {
 namespace {
 
-using Allocator = v1::Allocator::Stub;
+using AllocatorStub = v1::Allocator::Stub;
 
 constexpr int kBatch = 8;
 constexpr auto kPause = std::chrono::milliseconds(2);
@@ -45,7 +45,7 @@ void Traffic::Drive(const PlainClient& client, std::vector<Sent>& history) {
   v1::BatchChooseArmRequest chooses;
   while (chooses.requests_size() < kBatch) chooses.add_requests()->set_experiment("e");
   for (; !stopping_; std::this_thread::sleep_for(kPause)) {
-    const auto chosen = client.Call(&Allocator::BatchChooseArm, chooses);
+    const auto chosen = client.Call(&AllocatorStub::BatchChooseArm, chooses);
     if (!chosen.ok()) {
       rewarded_.failed += kBatch;
       continue;
@@ -59,7 +59,7 @@ void Traffic::Drive(const PlainClient& client, std::vector<Sent>& history) {
       reward.set_decision_id(history.back().id);
       reward.set_reward(history.back().value);
     }
-    const auto recorded = client.Call(&Allocator::BatchRecordReward, rewards);
+    const auto recorded = client.Call(&AllocatorStub::BatchRecordReward, rewards);
     for (int i = 0; i < kBatch; ++i) {
       const bool failed = !recorded.ok() || recorded->responses(i).has_error();
       ++(failed ? failed_rewards_ : applied_);
@@ -132,7 +132,7 @@ void Traffic::Verify(const std::string& target) {
       }
       v1::BatchRecordRewardResponse answers;
       ASSERT_TRUE(Eventually([&] {
-        answers = client.Call(&Allocator::BatchRecordReward, rewards)
+        answers = client.Call(&AllocatorStub::BatchRecordReward, rewards)
                       .value_or(v1::BatchRecordRewardResponse());
         return !answers.responses().empty() && !answers.responses(0).has_error();
       }));

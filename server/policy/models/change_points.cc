@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "server/policy/numeric/logistic.h"
+#include "server/policy/numeric/tiny.h"
 
 namespace banditd {
 namespace {
@@ -21,9 +22,8 @@ constexpr double kMinInformation = 4;
 // An arm with n clicks gives a split at most about n / 4 of information, so one with fewer clicks
 // than this, its prior's included, is not scanned.
 constexpr double kMinClicks = 4 * kMinInformation;
-// These two only prevent divisions by zero. Half a click tells none from one despite rounding.
+// This only prevents a division by zero. Half a click tells none from one despite rounding.
 constexpr double kMinPearsonClicks = 0.5;
-constexpr double kTiny = 1e-9;
 // This is a judgement between the noise of few clicks and the bias of a changing mix.
 constexpr double kMinPlainShare = 0.2;
 // An arm that declines gradually is split once in each pass. The limit is a judgement: each pass

@@ -42,7 +42,7 @@ constexpr double kBurstLogRatio = 8;
 constexpr double kMinBurstShare = 0.6;
 
 // These only keep logarithms and exponentials finite.
-constexpr float kTiny = 1e-9F;
+constexpr float kTinyFloat = 1e-9F;
 constexpr float kMinLogWeight = -40;
 
 // Turns log weights into probabilities, and returns the logarithm of their sum.
@@ -59,7 +59,7 @@ struct CurveFit {
   CurveFit(const DelayCurves& curves, const ByBucket& counts, const ByBucket& at_risk)
       : rewards(counts.sum()),
         tempering(1 / (1 + rewards / kMaxShapeEvidence)),
-        exposures(curves.Exposures(at_risk).max(rewards) + kTiny),
+        exposures(curves.Exposures(at_risk).max(rewards) + kTinyFloat),
         log_exposures(exposures.log()),
         shape_fit(tempering * (curves.LogLikelihoods(counts) - rewards * log_exposures)) {}
 
@@ -115,11 +115,11 @@ class DelayModel::Fitter {
     for (int number = 0; number < counts_.cols(); ++number) {
       if (at_risk_(0, number) == 0) continue;
       Arm arm{number, CurveFit(curves, counts_.col(number), at_risk_.col(number)),
-              shared_.dot(at_risk_.col(number)) + kTiny};
+              shared_.dot(at_risk_.col(number)) + kTinyFloat};
       arm.log_exposure = std::log(arm.shared_exposure);
-      arm.shared_fit =
-          arm.fit.tempering * (counts_.col(number).dot((shared_.array() + kTiny).log().matrix()) -
-                               arm.fit.rewards * arm.log_exposure);
+      arm.shared_fit = arm.fit.tempering *
+                       (counts_.col(number).dot((shared_.array() + kTinyFloat).log().matrix()) -
+                        arm.fit.rewards * arm.log_exposure);
       arms_.push_back(std::move(arm));
     }
     for (int pass = 0; pass < kPasses; ++pass) {
@@ -155,8 +155,8 @@ class DelayModel::Fitter {
     shared_ = CorrectCurve(curves.Mix(weights), counts, at_risk);
     shared_variance_ =
         (weights * (fit.log_exposures - (weights * fit.log_exposures).sum()).square()).sum();
-    log_tail_ =
-        -std::log(std::clamp(shared_.head(oldest).sum() + fraction * shared_[oldest], kTiny, 1.0F));
+    log_tail_ = -std::log(
+        std::clamp(shared_.head(oldest).sum() + fraction * shared_[oldest], kTinyFloat, 1.0F));
   }
 
   // Returns the arms' mean rate of rewards, with each arm weighted by its precision.
@@ -168,7 +168,7 @@ class DelayModel::Fitter {
       exposure += std::exp(arm.log_exposure);
     }
     const double pooled = rewards / exposure;
-    rewards = exposure = kTiny;
+    rewards = exposure = kTinyFloat;
     for (const Arm& arm : arms_) {
       const double weight =
           1 / (1 + (1 / kRateShape + arm.variance) * pooled * std::exp(arm.log_exposure));

@@ -5,6 +5,8 @@
 #include <cassert>
 #include <cmath>
 
+#include "server/policy/numeric/tiny.h"
+
 namespace banditd {
 namespace {
 
@@ -26,8 +28,6 @@ constexpr int kBackfittingSweeps = 6;
 // effects against exploring on noise.
 constexpr double kNullMargin = 3;
 constexpr double kMultiplicityPenalty = 3;
-// This only prevents divisions by zero, and logarithms of zero, in empty rows and columns.
-constexpr double kTiny = 1e-9;
 
 // Returns -2 log of the restricted (REML) likelihood, up to a constant, of the two-way model
 //   means(arm, category) ~ Normal(arm effect + category effect, 1 / weights)

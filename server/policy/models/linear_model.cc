@@ -11,6 +11,7 @@
 #include "server/policy/models/interaction.h"
 #include "server/policy/models/rate_prior.h"
 #include "server/policy/models/reward_scale.h"
+#include "server/policy/numeric/tiny.h"
 #include "server/policy/statistics/feature_space.h"
 #include "server/policy/statistics/invariants.h"
 
@@ -32,8 +33,6 @@ constexpr int kMaxPasses = 3;
 constexpr double kRefitRatio = 0.7;
 // A prediction is taken as at least this share of the mean reward.
 constexpr double kMinPrediction = 0.05;
-// This only prevents a division by zero.
-constexpr double kTiny = 1e-9;
 
 // Predict() sums the variances of 32 consecutive arms at once, which fill eight 128-bit registers.
 using ArmLanes = Eigen::Array<float, 32, 1>;

@@ -11,7 +11,7 @@ namespace {
 // Posterior variances are divided by this (Chapelle and Li, 2011). It is lower than without
 // features, since each arm has more coefficients to get wrong. It is among the values chosen on the
 // contextual benchmarks, which docs/measurements.md lists.
-constexpr double kSharpness = 2;
+constexpr double kContextualSharpness = 2;
 
 // Calls `use` with a copy of the query that holds the model's predicted means.
 template <typename Use>
@@ -70,7 +70,7 @@ class ContextualThompson final : public ProbabilityMatchingPlan {
 
  private:
   int Integrate(const Query& query, std::span<double> probabilities) const override {
-    const int leader = model_.AddProbabilityBest(query, kSharpness, probabilities);
+    const int leader = model_.AddProbabilityBest(query, kContextualSharpness, probabilities);
     model_.comebacks().Mix(query, leader, probabilities);
     return leader;
   }

@@ -7,14 +7,14 @@
 namespace banditd::bench {
 namespace {
 
-constexpr int kArms = 1000;
+constexpr int kCampaignArms = 1000;
 constexpr int kEligible = 50;
 constexpr int kGroups = 200;
 
 // Each group has an EVEN budget, of selections or of spend, and every fifth arm an ASAP one too.
 v1::Experiment CampaignOver(v1::Experiment experiment) {
   Random random(1);
-  for (int i = 0; i < kArms; ++i) {
+  for (int i = 0; i < kCampaignArms; ++i) {
     v1::Arm& arm = *experiment.mutable_arms(i);
     arm.set_group(absl::StrFormat("group-%d", i % kGroups));
     arm.set_bid(0.5 + Uniform(random));
@@ -32,7 +32,7 @@ v1::Experiment CampaignOver(v1::Experiment experiment) {
 std::vector<v1::BatchChooseArmRequest> DrawBatches(const v1::ChooseArmRequest& plain,
                                                    bool with_bids) {
   Random random(2);
-  std::vector<int> numbers(kArms);
+  std::vector<int> numbers(kCampaignArms);
   std::iota(numbers.begin(), numbers.end(), 1);
   std::vector<v1::BatchChooseArmRequest> batches(64, BatchOf(plain));
   for (v1::BatchChooseArmRequest& batch : batches) {
@@ -57,7 +57,7 @@ void Campaigns() {
       "budgets");
   for (const std::string policy : {"thompson", "epsilon=0.1"}) {
     ServerUnderTest subject;
-    const v1::ChooseArmRequest plain = subject.Train("e", kArms, policy);
+    const v1::ChooseArmRequest plain = subject.Train("e", kCampaignArms, policy);
     v1::GetExperimentRequest get;
     get.set_name("e");
     v1::UpdateExperimentRequest update;

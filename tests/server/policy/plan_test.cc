@@ -10,7 +10,7 @@ namespace banditd {
 namespace {
 
 // ArmShare rounds the root of a share to a step of 1 / 32768.
-constexpr double kRounding = 1.0 / 32768;
+constexpr double kProbabilityRounding = 1.0 / 32768;
 
 // Returns even numbers, so that an arm's number differs from its index.
 std::vector<int> EvenArms(size_t count) {
@@ -38,11 +38,11 @@ void ExpectUnbiased(const std::vector<double>& expected, size_t max_size, Sample
       squares.at(entry.arm / 2) += entry.share() * entry.share() / kSamples;
     }
     ASSERT_NEAR(total, std::reduce(expected.begin(), expected.end()),
-                static_cast<double>(max_size) * kRounding);
+                static_cast<double>(max_size) * kProbabilityRounding);
   }
   for (size_t i = 0; i < expected.size(); ++i) {
     const double error = std::sqrt(std::abs(squares[i] - means[i] * means[i]) / kSamples);
-    EXPECT_NEAR(means[i], expected[i], 4 * error + kRounding) << "index " << i;
+    EXPECT_NEAR(means[i], expected[i], 4 * error + kProbabilityRounding) << "index " << i;
   }
 }
 

@@ -9,7 +9,7 @@
 namespace banditd {
 namespace {
 
-constexpr Millis kStart = 1'900'000'000'000;
+constexpr Millis kDecisionTime = 1'900'000'000'000;
 
 class Retraction : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(, Retraction,
@@ -23,13 +23,13 @@ INSTANTIATE_TEST_SUITE_P(, Retraction,
 TEST_P(Retraction, LeavesWhatWouldHaveBeenLearnedWithoutTheReward) {
   const DefinitionPtr definition = Must(
       Create(Yaml<v1::Experiment>(std::string("{name: e, arms: [A, B, C], ") + GetParam() + "}"), 1,
-             kStart));
+             kDecisionTime));
   const bool is_click = definition->rule(kReward).kind() == v1::Reward::CLICK;
   Experiment experiment(definition, Statistics(), 1);
   Random random(1);
   Statistics bot;
   Statistics retractions;
-  Millis now = kStart;
+  Millis now = kDecisionTime;
   for (int step = 0; step < 600; ++step, now += 5 * kSecond) {
     auto request = Yaml<v1::ChooseArmRequest>(step % 3 == 0 ? "eligible: [A, C]" : "{}");
     if (definition->contextual())

@@ -21,12 +21,12 @@ void DecideAll(Experiment& experiment, const std::vector<std::string>& yamls, An
             yamls.size());
 }
 
-DefinitionPtr With(const std::string& settings) {
+DefinitionPtr ThreeArmsWith(const std::string& settings) {
   return Must(Create(Yaml<v1::Experiment>("{name: e, arms: [A, B, C], " + settings + "}"), 1, 0));
 }
 
 TEST(Decide, AnswersComeAfterTheShardIsUnlockedAndOutliveAnEdit) {
-  Experiment experiment(With(""), {}, 1);
+  Experiment experiment(ThreeArmsWith(""), {}, 1);
   std::vector<std::vector<int>> eligible;
   DecideAll(experiment, {"eligible: {arms: [C]}", "", "eligible: {arms: [B, A]}"},
             [&](const Definition& definition, Answer& answer) {
@@ -42,7 +42,8 @@ TEST(Decide, AnswersComeAfterTheShardIsUnlockedAndOutliveAnEdit) {
 
 TEST(Decide, OnlyDecisionsCountTowardsTheStopInAMixedBatch) {
   Experiment experiment(
-      With("policy: {epsilon_greedy: {inverse_n: 2}}, stopping: {epsilon_below: 0.5}"), {}, 1);
+      ThreeArmsWith("policy: {epsilon_greedy: {inverse_n: 2}}, stopping: {epsilon_below: 0.5}"), {},
+      1);
   std::string phases;
   DecideAll(experiment,
             {"", "", "eligible: {arms: []}", "eligible: {arms: [A]}", "bids: [{key: A, value: -1}]",
@@ -58,9 +59,9 @@ TEST(Decide, OnlyDecisionsCountTowardsTheStopInAMixedBatch) {
 }
 
 TEST(Decide, AnAnswerKeepsNothingOfTheOneBefore) {
-  Experiment evidence(With("stopping: evidence"), {}, 1);
-  Experiment contextual(With("features: [x]"), {}, 1);
-  Experiment plain(With(""), {}, 1);
+  Experiment evidence(ThreeArmsWith("stopping: evidence"), {}, 1);
+  Experiment contextual(ThreeArmsWith("features: [x]"), {}, 1);
+  Experiment plain(ThreeArmsWith(""), {}, 1);
   const auto sizes_of_sections = [](Experiment& experiment, const std::string& request) {
     std::pair<size_t, size_t> sizes;
     DecideAll(experiment, {request}, [&](const Definition& /*definition*/, Answer& answer) {
