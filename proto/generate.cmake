@@ -27,6 +27,7 @@ function(add_proto_library target)
     target_sources(${target} PRIVATE ${stem}.cc)
   endforeach()
   target_compile_options(${target} PRIVATE -w)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)  # Generated files reuse names.
   target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf $<$<BOOL:${arg_GRPC}>:gRPC::grpc++>)
 endfunction()

@@ -20,11 +20,15 @@ target_compile_definitions(banditd_test_server
   PUBLIC BANDITD="$<TARGET_FILE:banditd>" BANDITCTL="$<TARGET_FILE:banditctl>")
 add_dependencies(banditd_test_server banditd banditctl)
 
+# All that the tests and the fuzzers need, which leaves out the benchmarks.
+add_custom_target(suites)
+
 # add_suite(<name> SOURCES <file>... [LIBRARIES <target>...])
 function(add_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} banditd_test_support GTest::gtest_main)
+  add_dependencies(suites ${name})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   # Without the second, gRPC 1.51 takes half a minute to find a restarted server.
   set_tests_properties(${name} PROPERTIES TIMEOUT 1500
@@ -47,7 +51,7 @@ add_suite(sim_test LIBRARIES banditd_baselines banditd_random_worlds banditd_eva
 add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
   client/lib/client_test.cc e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
 if(GRPCURL)
-  set_source_files_properties(e2e/api_test.cc PROPERTIES COMPILE_DEFINITIONS GRPCURL="${GRPCURL}")
+  target_compile_definitions(e2e_test PRIVATE GRPCURL="${GRPCURL}")
 endif()
 
 # The client library's batching and retries, for the thread sanitizer. It takes gRPC's headers and
@@ -58,6 +62,7 @@ target_include_directories(lib_test SYSTEM PRIVATE
   $<TARGET_PROPERTY:gRPC::grpc++,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(lib_test
   PRIVATE absl::core_headers banditd_messages GTest::gmock GTest::gtest_main Threads::Threads)
+add_dependencies(suites lib_test)
 add_test(NAME lib_test COMMAND lib_test --gtest_brief=1)
 set_tests_properties(lib_test PROPERTIES TIMEOUT 300)
 
@@ -65,6 +70,7 @@ add_suite(faults_test LIBRARIES banditd_test_server SOURCES
   faults/budgets_test.cc faults/clock_test.cc faults/commit_cutter.cc faults/damage_test.cc faults/events_test.cc
   faults/flipped_bit_test.cc
   faults/neighbours_test.cc faults/one_server_test.cc faults/postgres_test.cc faults/replicas_test.cc faults/traffic.cc)
+set_tests_properties(faults_test PROPERTIES COST 1)  # It takes longest, so it starts first.
 # These are preloaded into servers.
 foreach(shim failing_disk stepped_clock)
   add_library(${shim} MODULE faults/${shim}.cc)
@@ -89,6 +95,7 @@ if(BANDITD_FUZZ)
   foreach(name decision_id_fuzz files_fuzz store_fuzz)
     list(TRANSFORM ${name} PREPEND ${PROJECT_SOURCE_DIR}/)
     add_executable(${name} fuzz/${name}.cc ${${name}})
+    add_dependencies(suites ${name})
     target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
     target_link_libraries(${name} PRIVATE banditd_eval banditd_rpc -fsanitize=fuzzer)
   endforeach()
