@@ -11,8 +11,7 @@
 #include "server/engine/engine.h"
 #include "server/http/http_server.h"
 #include "server/log/json_lines_log.h"
-#include "server/rpc/allocator_service.h"
-#include "server/rpc/experiments_service.h"
+#include "server/rpc/api_service.h"
 #include "server/rpc/grpc_server.h"
 #include "server/store/postgres.h"
 #include "server/store/sql_store.h"
@@ -24,10 +23,6 @@ namespace {
 // Replicas need time for their clients to see NOT_SERVING and move on. A lone server's have nowhere
 // to go.
 constexpr double kReplicaDrainSeconds = 2;
-
-// The memory that unfinished calls and unread answers may hold. One connection can have a third of
-// it, which is 20 of the largest answers.
-constexpr int64_t kMaxCallMemory = int64_t{512} << 20;
 
 // Takes SIGTERM and SIGINT from every thread, to be waited for.
 class StopSignals {
@@ -94,15 +89,11 @@ absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ServeOptions& options) 
 
 absl::StatusOr<std::vector<std::unique_ptr<GrpcServer>>> Listen(const ServeOptions& options,
                                                                 const Address& address,
-                                                                const TlsIdentity& tls,
-                                                                const ServiceParts& parts) {
-  std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(MakeAllocatorService(parts));
-  services.push_back(MakeExperimentsService(parts));
+                                                                const TlsIdentity& tls, Api& api) {
   std::vector<std::unique_ptr<GrpcServer>> servers;
   const std::chrono::seconds age(options.max_connection_age_seconds);
   ASSIGN_OR_RETURN(servers.emplace_back(),
-                   GrpcServer::Start({address, &tls, age}, std::move(services)));
+                   GrpcServer::Start({address, &tls, age}, MakeServices(api)));
   if (!options.health_listen.empty()) {
     ASSIGN_OR_RETURN(const Address health, Address::Resolve(options.health_listen));
     ASSIGN_OR_RETURN(servers.emplace_back(), GrpcServer::Start({health}, {}));
@@ -124,8 +115,8 @@ absl::Status Serve(const ServeOptions& options) {
 
   const bool replicated = !options.store.empty();
   ASSIGN_OR_RETURN(const auto engine, MakeEngine(options));
-  MemoryBudget memory(kMaxCallMemory);
-  ASSIGN_OR_RETURN(auto servers, Listen(options, address, tls, {*engine, access, memory}));
+  Api api(*engine, access);
+  ASSIGN_OR_RETURN(auto servers, Listen(options, address, tls, api));
 
   std::unique_ptr<HttpServer> http;
   if (!options.http.empty()) {

@@ -5,8 +5,6 @@
 
 #include <limits>
 
-#include "absl/strings/strip.h"
-
 namespace banditd {
 namespace {
 
@@ -63,8 +61,8 @@ std::string RenderMetrics(Engine& engine) {
                      MetricType::Counter};
   MetricFamily latency{"banditd_call_duration_seconds",
                        "Time from a handler's start to its answer.", MetricType::Histogram};
-  for (const auto& [request, call] : telemetry.calls) {
-    const std::string method(absl::StripSuffix(request, "Request"));
+  for (const Telemetry::Call& call : telemetry.calls) {
+    const std::string method(call.method->name());
     for (size_t code = 0; code < Telemetry::kStatusCodes; ++code) {
       const int64_t count = call.codes.Get(code);
       if (code == 0 || count > 0)

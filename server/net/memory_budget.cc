@@ -12,6 +12,12 @@ bool MemoryBudget::HasRoom(const std::string& connection, Need need) const {
   return (need == Need::kMoreWork ? held : 2 * held) < free;
 }
 
+absl::Status MemoryBudget::Exhausted() {
+  return absl::ResourceExhaustedError(
+      "too much memory is held by unfinished calls and unread answers; read them, or send less at "
+      "once");
+}
+
 void MemoryBudget::Charge(const std::string& connection, int64_t bytes) {
   const Lock lock(mutex_);
   total_ += bytes;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
 #include "server/base/mutex.h"
 
 namespace banditd {
@@ -28,6 +29,9 @@ class MemoryBudget {
   // Whether every connection has room. It takes no lock.
   bool IsAmple() const { return 3 * total_.load(std::memory_order_relaxed) < limit_; }
   bool HasRoom(const std::string& connection, Need need) const;
+
+  // The error for a call that finds no room.
+  static absl::Status Exhausted();
 
   // `bytes` is negative to give memory back.
   void Charge(const std::string& connection, int64_t bytes);

@@ -11,7 +11,7 @@ Telemetry::Telemetry() {
        {v1::ChooseArmRequest::descriptor(), v1::GetReportRequest::descriptor()}) {
     const google::protobuf::ServiceDescriptor& service = *request->file()->service(0);
     for (int i = 0; i < service.method_count(); ++i)
-      calls.try_emplace(std::string(service.method(i)->input_type()->name()));
+      calls.emplace_back().method = service.method(i);
   }
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <google/protobuf/descriptor.h>
+
+#include <deque>
 
 #include "server/base/counters.h"
 
@@ -16,15 +17,15 @@ struct Telemetry {
   static constexpr size_t kFeedbackResults = kStatusCodes + 4;
 
   struct Call {
+    const google::protobuf::MethodDescriptor* method = nullptr;
     StripedCounters<kStatusCodes> codes;
     LatencyHistogram latency;
   };
 
-  // Makes an entry for each call of the API, so that the map never changes.
   Telemetry();
 
-  // By the name of the call's request.
-  std::map<std::string, Call, std::less<>> calls;
+  // There is one for each method of the API's two services.
+  std::deque<Call> calls;
   StripedCounters<1> decisions;
   StripedCounters<kFeedbackResults> rewards;
   StripedCounters<kFeedbackResults> impressions;
