@@ -12,6 +12,7 @@ struct ArmFlags {
   std::string experiment;
   std::string arm;
   std::string payload;
+  std::string url;
   std::string group;
   std::optional<double> bid;
 };
@@ -25,6 +26,7 @@ absl::Status Add(const ArmFlags& flags, v1::Experiment& experiment) {
   v1::Arm& arm = *experiment.add_arms();
   arm.set_name(flags.arm);
   arm.set_payload(flags.payload);
+  arm.set_url(flags.url);
   arm.set_group(flags.group);
   if (flags.bid) arm.set_bid(*flags.bid);
   return absl::OkStatus();
@@ -64,6 +66,7 @@ void AddArm(Command root) {
   };
   declare("add", "Add an arm", Add)
       .Option("--payload", "TEXT", flags->payload, "Returned with each decision for it")
+      .Option("--url", "URL", flags->url, "Where a tracked click goes")
       .Option("--group", "NAME", flags->group, "Such as its advertiser")
       .Option("--bid", "NUMBER", flags->bid, "For the requests that give it none");
   declare("pause", "Stop serving an arm for now", to(v1::Arm::PAUSED));

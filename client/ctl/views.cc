@@ -167,18 +167,17 @@ std::string ShowExperiment(const v1::Experiment& experiment) {
   if (!experiment.time_zone().empty()) settings.push_back({"time zone", experiment.time_zone()});
   if (experiment.sticky()) settings.push_back({"sticky", "a returning visitor keeps their arm"});
   if (!experiment.winner().empty()) settings.push_back({"winner", experiment.winner()});
-  Table arms{{"ARM", "STATE", "PRIOR", "DELIVERY", "PAYLOAD"}};
+  Table arms{{"ARM", "STATE", "PRIOR", "DELIVERY", "URL", "PAYLOAD"}};
   bool has_fallback = false;
   for (const v1::Arm& arm : experiment.arms()) {
     const bool is_fallback = arm.state() == v1::Arm::ACTIVE && !std::exchange(has_fallback, true);
     arms.push_back({arm.name(),
                     absl::StrCat(v1::Arm::State_Name(arm.state()), is_fallback ? ", fallback" : ""),
-                    DescribePrior(arm), DescribeDelivery(arm),
+                    DescribePrior(arm), DescribeDelivery(arm), arm.url(),
                     Shorten(arm.payload(), kShownPayloadBytes)});
   }
-  DropEmptyColumn(3, arms);
-  DropEmptyColumn(2, arms);
-  return Render(settings, "ll") + "\n" + Render(arms, "lllll");
+  for (const ptrdiff_t column : {4, 3, 2}) DropEmptyColumn(column, arms);
+  return Render(settings, "ll") + "\n" + Render(arms, "llllll");
 }
 
 std::string ShowReport(const v1::Report& report) {

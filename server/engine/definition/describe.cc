@@ -161,6 +161,7 @@ std::vector<std::string> Differences(const v1::Experiment& before, const v1::Exp
     compare(what, v1::Arm::State_Name(old->second->state()), v1::Arm::State_Name(arm.state()));
     compare(what, DescribeDelivery(*old->second), DescribeDelivery(arm));
     compare(what + "'s prior", DescribePrior(*old->second), DescribePrior(arm));
+    compare(what + "'s url", old->second->url(), arm.url());
     if (old->second->payload() != arm.payload()) lines.push_back(what + ": new payload");
   }
   return lines;

@@ -19,6 +19,7 @@ inline constexpr int64_t kMaxModelSize = 4'000'000;
 inline constexpr int kMaxBatchItems = 4'096;
 inline constexpr size_t kMaxNameBytes = 128;
 inline constexpr size_t kMaxPayloadBytes = size_t{64} << 10;
+inline constexpr size_t kMaxUrlBytes = 2048;
 // gRPC's default limit on a received message.
 inline constexpr size_t kMaxMessageBytes = size_t{4} << 20;
 // A decision id holds a time in six bytes.

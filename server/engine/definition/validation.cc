@@ -12,6 +12,7 @@
 #include "server/engine/definition/definition.h"
 #include "server/engine/definition/field_checks.h"
 #include "server/engine/definition/limits.h"
+#include "server/engine/definition/url.h"
 #include "server/policy/plans/evidence.h"
 #include "server/policy/statistics/feature_space.h"
 
@@ -59,6 +60,7 @@ absl::Status ValidateArms(v1::Experiment& experiment, size_t max_bytes) {
     if (arm.payload().size() > kMaxPayloadBytes) {
       return Invalid(field("payload"), "has ", arm.payload().size(), " bytes; the limit is 64 KiB");
     }
+    if (!arm.url().empty()) RETURN_IF_ERROR(CheckUrl(field("url"), arm.url()));
     if (!v1::Arm::State_IsValid(arm.state())) return Invalid(field("state"), "is unknown");
     if (arm.state() == v1::Arm::STATE_UNSPECIFIED) arm.set_state(v1::Arm::ACTIVE);
     if (arm.state() != v1::Arm::RETIRED) ++live;
