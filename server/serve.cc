@@ -151,10 +151,7 @@ absl::Status Serve(const ServeOptions& options) {
   std::this_thread::sleep_for(std::chrono::duration<double>(
       options.drain_seconds.value_or(replicated ? kReplicaDrainSeconds : 0)));
   servers.clear();
-  if (const absl::Status status = engine->Stop(); !status.ok()) {
-    return absl::DataLossError(
-        absl::StrCat("the last selection counts are lost: ", status.message()));
-  }
+  RETURN_IF_ERROR(engine->Stop());
   spdlog::info("stopped with everything committed");
   return absl::OkStatus();
 }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+
 namespace banditd {
 
 Engine::Engine(std::unique_ptr<Store> store, Options options)
@@ -26,7 +28,8 @@ Engine::Engine(std::unique_ptr<Store> store, Options options)
              .planner = planner_,
              .commit_loop = commit_loop_,
              .telemetry = telemetry_,
-             .decision_log = decision_log_.get()} {}
+             .decision_log = decision_log_.get()},
+      tracker_(parts_, allocator_, options.max_tracked_bytes) {}
 
 // The commit thread and the planner call back into the allocator, so their work must end before any
 // part is destroyed.
@@ -35,11 +38,21 @@ Engine::~Engine() {
   planner_.Drain();
 }
 
+absl::Status Engine::Stop() {
+  absl::Status tracked = tracker_.Stop();
+  const absl::Status counts = commit_loop_.Stop();
+  if (counts.ok()) return tracked;
+  return {counts.code(), absl::StrCat(tracked.message(), tracked.ok() ? "" : "; ",
+                                      "the last selection counts are lost: ", counts.message())};
+}
+
 Engine::Gauges Engine::ReadGauges() const {
   return {.refresh_age = health_.RefreshAge(),
           .clock_in_doubt = clock_->InDoubt(),
           .clock_skew = clock_->Skew(),
           .queued_events = commit_loop_.queued_events(),
+          .waiting_clicks = tracker_.waiting_clicks(),
+          .waiting_impressions = tracker_.waiting_impressions(),
           .experiments = registry_.size(),
           .awake_experiments = registry_.CountAwake(),
           .damaged_experiments = registry_.Damaged().size(),

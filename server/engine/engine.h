@@ -4,6 +4,7 @@
 
 #include "server/engine/api/allocator.h"
 #include "server/engine/api/operations.h"
+#include "server/engine/api/tracker.h"
 #include "server/engine/commit/guarded_clock.h"
 
 namespace banditd {
@@ -17,6 +18,8 @@ class Engine {
     CommitLoop::Options commits;
     // Leave it null to log no decisions.
     std::unique_ptr<DecisionLog> decision_log;
+    // The memory for tracked clicks that wait for the store, and as much again for impressions.
+    size_t max_tracked_bytes = size_t{64} << 20;
   };
 
   // Readings for /metrics that are not kept in Telemetry.
@@ -26,6 +29,8 @@ class Engine {
     bool clock_in_doubt = false;
     Millis clock_skew = 0;
     size_t queued_events = 0;
+    size_t waiting_clicks = 0;
+    size_t waiting_impressions = 0;
     size_t experiments = 0;
     size_t awake_experiments = 0;
     size_t damaged_experiments = 0;
@@ -43,14 +48,15 @@ class Engine {
   absl::Status Start() { return commit_loop_.Start(); }
 
   // Commits all that is left. Fails if the store would not take it.
-  absl::Status Stop() { return commit_loop_.Stop(); }
+  absl::Status Stop();
 
   // Returns UNAVAILABLE while the engine cannot make decisions.
   absl::Status CheckReady() const { return parts_.CheckReady(); }
 
-  // The calls of ad selectors, and of operators.
+  // The calls of ad selectors, of operators and of browsers.
   Allocator& allocator() { return allocator_; }
   Operations& operations() { return operations_; }
+  Tracker& tracker() { return tracker_; }
 
   Telemetry& telemetry() { return telemetry_; }
   Gauges ReadGauges() const;
@@ -70,6 +76,7 @@ class Engine {
   const EngineParts parts_;
   Allocator allocator_{parts_};
   Operations operations_{parts_};
+  Tracker tracker_;
 };
 
 }  // namespace banditd

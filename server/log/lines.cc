@@ -106,6 +106,10 @@ absl::string_view FeedbackLine(const FeedbackEvent& event, absl::string_view dec
   if (event.kind == kReward) json.Field("reward", event.reward.value_or(1));
   if (!event.metric.empty()) json.Field("metric", event.metric);
   if (!event.event_id.empty()) json.Field("event_id", event.event_id);
+  if (const ClickSource* source = event.source) {
+    json.Field("address", source->address).Field("user_agent", source->user_agent);
+    if (!source->forwarded_for.empty()) json.Field("forwarded_for", source->forwarded_for);
+  }
   return End(json);
 }
 

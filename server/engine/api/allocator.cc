@@ -145,13 +145,18 @@ absl::Status Allocator::Submit(std::span<const Request* const> requests, Feedbac
     for (size_t i = 0; i < events.size(); ++i)
       ids.push_back(events[i].is_valid() ? requests[i]->decision_id() : "");
   }
+  Record(std::move(events), std::move(ids), std::move(done));
+  return absl::OkStatus();
+}
+
+void Allocator::Record(std::vector<FeedbackEvent> events, std::vector<std::string> ids,
+                       FeedbackCallback done) {
   WakeAndSubmit(std::move(events), [this, ids = std::move(ids),
                                     done = std::move(done)](std::vector<FeedbackEvent>& answered) {
     CountResults(answered, parts_.telemetry);
     if (parts_.decision_log != nullptr) parts_.decision_log->LogFeedback(answered, ids);
     done(answered);
   });
-  return absl::OkStatus();
 }
 
 absl::Status Allocator::Record(std::span<const v1::RecordRewardRequest* const> requests,

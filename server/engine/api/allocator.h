@@ -44,6 +44,11 @@ class Allocator {
   absl::Status Record(std::span<const v1::RecordImpressionRequest* const> requests,
                       FeedbackCallback done);
 
+  // The same for events of one kind that have been opened already. `ids` are their decision ids,
+  // which are needed only if decisions are logged.
+  void Record(std::vector<FeedbackEvent> events, std::vector<std::string> ids,
+              FeedbackCallback done);
+
  private:
   void Defer(const std::shared_ptr<ChooseTask>& task, std::optional<PlanSize> awaited_plan,
              PendingCall& call);

@@ -22,6 +22,9 @@ struct Telemetry {
     LatencyHistogram latency;
   };
 
+  // What became of a request for a tracking URL. One that is queued may be dropped later.
+  enum Tracked : uint8_t { kQueued, kAutomated, kForged, kDropped, kTrackedResults };
+
   Telemetry();
 
   // There is one for each method of the API's two services.
@@ -30,6 +33,8 @@ struct Telemetry {
   StripedCounters<kFeedbackResults> rewards;
   StripedCounters<kFeedbackResults> impressions;
   StripedCounters<kFeedbackResults> retractions;
+  StripedCounters<kTrackedResults> tracked_clicks;
+  StripedCounters<kTrackedResults> tracked_impressions;
   LatencyHistogram commits;
 };
 

@@ -17,6 +17,13 @@ namespace banditd {
 // is fast closes none early.
 inline constexpr Millis kMaxClockSkew = 15 * kSecond;
 
+// What a tracked click says of its browser, for the decision log. Each part is UTF-8.
+struct ClickSource {
+  std::string address;
+  std::string forwarded_for;
+  std::string user_agent;
+};
+
 // A caller's report that a decision was shown, that it earned a reward, or that it did not after
 // all.
 struct FeedbackEvent {
@@ -32,6 +39,8 @@ struct FeedbackEvent {
   std::string metric;
   std::string event_id;
   Millis received = 0;
+  // It may be null. It lasts until the event has been answered.
+  const ClickSource* source = nullptr;
   // How many ordinary events it counts as in the queue, since a long request takes more memory.
   size_t queue_cost = 1;
 

@@ -1,0 +1,90 @@
+#include "server/engine/api/tracker.h"
+
+#include <utility>
+
+#include "server/base/status_macros.h"
+#include "server/engine/definition/url.h"
+
+namespace banditd {
+namespace {
+
+// With nowhere to count a click, it still shows that the decision was seen.
+TrackedEvent::As HowClickCounts(const Definition& definition, const Decision& decision) {
+  if (definition.rule(kReward).kind() == v1::Reward::CLICK) return TrackedEvent::As::kReward;
+  for (const Definition::Metric& metric : definition.metrics()) {
+    if (metric.settings.name() == kClickMetric && metric.number <= decision.terms().metrics &&
+        definition.rule(metric.number).kind() == v1::Reward::CLICK)
+      return TrackedEvent::As::kClickMetric;
+  }
+  return TrackedEvent::As::kImpression;
+}
+
+}  // namespace
+
+Tracker::Tracker(const EngineParts& parts, Allocator& allocator, size_t max_queued_bytes)
+    : parts_(parts),
+      clicks_(parts, allocator, max_queued_bytes, parts.telemetry.tracked_clicks, "clicks"),
+      impressions_(parts, allocator, max_queued_bytes, parts.telemetry.tracked_impressions,
+                   "impressions") {}
+
+// The public reads these errors, so they say nothing of the server or its experiments.
+absl::StatusOr<Decision> Tracker::Open(
+    const Hit& hit, StripedCounters<Telemetry::kTrackedResults>& counters) const {
+  const std::shared_ptr<const Keyring> keyring = parts_.keyring.Get();
+  if (keyring != nullptr) {
+    absl::StatusOr<Decision> decision = keyring->Open(hit.decision_id);
+    if (decision.ok()) {
+      if (hit.is_automated) counters.Add(Telemetry::kAutomated);
+      return decision;
+    }
+    if (!absl::IsUnavailable(decision.status())) {
+      counters.Add(Telemetry::kForged);
+      return absl::NotFoundError("this link is not known");
+    }
+  }
+  counters.Add(hit.is_automated ? Telemetry::kAutomated : Telemetry::kDropped);
+  return absl::UnavailableError("this link cannot be followed just now; try again");
+}
+
+absl::StatusOr<std::string> Tracker::Click(const Hit& hit, std::unique_ptr<ClickSource> source) {
+  ASSIGN_OR_RETURN(Decision decision, Open(hit, parts_.telemetry.tracked_clicks));
+  const ExperimentPtr experiment = parts_.registry.FindByUid(decision.uid).value_or(nullptr);
+  const DefinitionPtr definition = experiment == nullptr ? nullptr : experiment->definition();
+  // This replica may not have heard of the experiment yet, so the commit has the last word.
+  if (!hit.is_automated) {
+    clicks_.Push(
+        {std::string(hit.decision_id), parts_.clock.Now(),
+         definition == nullptr ? TrackedEvent::As::kReward : HowClickCounts(*definition, decision),
+         std::move(source)});
+  }
+  if (definition == nullptr || !FitToDefinition(*definition, decision).ok()) {
+    if (parts_.health.CheckReachable().ok()) return absl::NotFoundError("this link has ended");
+    return absl::UnavailableError("this link cannot be followed just now; try again");
+  }
+  const std::string& url = definition->arm(decision.arm).url();
+  if (url.empty()) return absl::NotFoundError("this link leads nowhere, as its arm has no url");
+  return ExpandUrl(url, hit.decision_id);
+}
+
+bool Tracker::IsSlowToClick(absl::string_view decision_id) const {
+  if (!parts_.registry.HasLargeSleepers()) return false;
+  const std::shared_ptr<const Keyring> keyring = parts_.keyring.Get();
+  if (keyring == nullptr) return false;
+  const absl::StatusOr<Decision> decision = keyring->Open(decision_id);
+  return decision.ok() && parts_.registry.SleepingSize(decision->uid) != PlanSize::kSmall;
+}
+
+absl::Status Tracker::Impression(const Hit& hit) {
+  RETURN_IF_ERROR(Open(hit, parts_.telemetry.tracked_impressions).status());
+  if (!hit.is_automated) impressions_.Push({std::string(hit.decision_id), parts_.clock.Now()});
+  return absl::OkStatus();
+}
+
+absl::Status Tracker::Stop() {
+  impressions_.BeginStop();
+  absl::Status status = clicks_.Stop();
+  status.Update(impressions_.Stop());
+  return status;
+}
+
+}  // namespace banditd
