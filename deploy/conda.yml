@@ -22,7 +22,7 @@ dependencies:
   - libsqlite=3
   - eigen=5
   - rapidjson=1.1
-  - cpp-httplib=0.43
+  - libnghttp2=1.68
   - prometheus-cpp=1.3
   - libpq=18
   - gtest=1.17

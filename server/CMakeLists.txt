@@ -30,10 +30,14 @@ add_layer(log   USES engine/api)
 add_layer(net   USES base PUBLIC OpenSSL::SSL PRIVATE PkgConfig::sodium spdlog::spdlog)
 add_layer(calls USES engine net)
 add_layer(rpc   USES calls PUBLIC banditd_services PRIVATE gRPC::grpc++_reflection)
-add_layer(http  USES engine net PRIVATE httplib::httplib PkgConfig::prometheus)
-add_subdirectory(http)
 
-add_executable(banditd logging.cc main.cc serve.cc)
+add_layer(http/transport USES net PRIVATE PkgConfig::nghttp2)
+add_layer(http           USES calls http/transport PRIVATE PkgConfig::prometheus)
+add_subdirectory(http)
+# conda-forge's jemalloc replaces free() and not aligned_alloc(), so using that would crash.
+target_compile_definitions(banditd_http_transport PRIVATE BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC)
+
+add_executable(banditd listeners.cc logging.cc main.cc serve.cc)
 target_link_libraries(banditd
   PRIVATE banditd_malloc banditd_http banditd_log banditd_rpc banditd_store CLI11::CLI11)
 target_compile_definitions(banditd PRIVATE BANDITD_VERSION="${PROJECT_VERSION}")

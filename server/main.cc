@@ -25,13 +25,37 @@ constexpr const char* kExamples = R"(Examples:
   banditd check                            read the whole store, and say what is wrong
   banditd move --to postgresql://db/banditd)";
 
+void AddHttpFlags(CLI::App& app, ServeOptions& options) {
+  auto* http = app.add_option("--http", options.http,
+                              "Serve the API as JSON and as fast gRPC here, with the dashboard, "
+                              "/metrics and /healthz")
+                   ->type_name("HOST:PORT");
+  app.add_flag("--http-writable", options.http_writable,
+               "With --insecure and no tokens, let other machines do more than read on --http")
+      ->needs(http);
+  auto* track =
+      app.add_option(
+             "--track", options.track,
+             "Serve browsers here, with no token: /c/ID for a click, /i/ID.gif for an impression")
+          ->type_name("HOST:PORT");
+  auto* certificate = app.add_option("--track-tls-cert", options.track_tls.certificate,
+                                     "A PEM chain for --track, in place of --tls-cert");
+  auto* key =
+      app.add_option("--track-tls-key", options.track_tls.key, "That certificate's PEM key");
+  for (CLI::Option* file : {certificate, key})
+    file->type_name("FILE")->check(CLI::ExistingFile.description(""))->needs(track);
+  certificate->needs(key);
+  key->needs(certificate);
+  app.add_flag("--log-click-sources", options.log_click_sources,
+               "Put each tracked click's address and user agent in the decision log")
+      ->needs(track)
+      ->needs("--decision-log");
+}
+
 void AddServeFlags(CLI::App& app, ServeOptions& options) {
   app.add_option("--listen", options.listen, "Where gRPC listens; port 0 takes a free one")
       ->type_name("HOST:PORT")
       ->capture_default_str();
-  app.add_option("--http", options.http,
-                 "Serve the dashboard here, and Prometheus metrics at /metrics")
-      ->type_name("HOST:PORT");
   auto* data = app.add_option("--data", options.data, "The folder of the embedded store")
                    ->type_name("DIR")
                    ->capture_default_str();
@@ -112,7 +136,7 @@ absl::Status Check(const std::string& data, const std::string& store) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Allocates ad traffic with multi-armed bandits, over gRPC.", "banditd");
+  CLI::App app("Allocates ad traffic with multi-armed bandits, over gRPC and HTTP.", "banditd");
   app.footer(kExamples)->fallthrough()->require_subcommand(0, 1);
   app.set_version_flag("--version", BANDITD_VERSION);
   // A mistyped flag is repeated back, and its value may be a URI with a password.
@@ -122,6 +146,7 @@ int Main(int argc, char** argv) {
   });
   ServeOptions options;
   AddServeFlags(app, options);
+  AddHttpFlags(app, options);
   std::string format = "text";
   std::string level = "info";
   app.add_option("--log-format", format)

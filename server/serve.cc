@@ -1,18 +1,16 @@
 #include "server/serve.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
-#include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/engine/engine.h"
-#include "server/http/http_server.h"
+#include "server/listeners.h"
 #include "server/log/json_lines_log.h"
-#include "server/rpc/api_service.h"
-#include "server/rpc/grpc_server.h"
 #include "server/store/postgres.h"
 #include "server/store/sql_store.h"
 #include "server/store/sqlite.h"
@@ -56,7 +54,8 @@ void LogReload(const char* what, const absl::Status& result, absl::Status& last)
 void WarnOfCopiedCredentials(const ServeOptions& options) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): No other thread has started.
   const char* copies = std::getenv("CREDENTIALS_DIRECTORY");
-  for (const std::string& file : {options.tokens, options.tls.certificate, options.tls.client_ca}) {
+  for (const std::string& file : {options.tokens, options.tls.certificate, options.tls.client_ca,
+                                  options.track_tls.certificate}) {
     if (copies == nullptr || !file.starts_with(std::string(copies) + "/")) continue;
     spdlog::warn(
         "{} is systemd's copy, so a revocation or a renewal needs a restart; name the original",
@@ -64,16 +63,12 @@ void WarnOfCopiedCredentials(const ServeOptions& options) {
   }
 }
 
-// Refuses an address that would let other machines in unchecked.
-absl::StatusOr<Address> ResolveSafely(const std::string& text, const ServeOptions& options) {
-  ASSIGN_OR_RETURN(Address address, Address::Resolve(text));
-  const bool has_credentials = !options.tokens.empty() || !options.tls.client_ca.empty();
-  if (address.loopback || options.insecure ||
-      (!options.tls.certificate.empty() && has_credentials)) {
-    return address;
-  }
-  return Invalid(address.ToString(), "is open to other machines, so it needs --tls-cert and ",
-                 "--tls-key with --tokens or --tls-client-ca; or say --insecure");
+// The soft limit is often 1,024, for the sake of programs that use select().
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ServeOptions& options) {
@@ -87,70 +82,48 @@ absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ServeOptions& options) 
   return std::make_unique<Engine>(MakeSqlStore(std::move(connection)), std::move(engine));
 }
 
-absl::StatusOr<std::vector<std::unique_ptr<GrpcServer>>> Listen(const ServeOptions& options,
-                                                                const Address& address,
-                                                                const TlsIdentity& tls, Api& api) {
-  std::vector<std::unique_ptr<GrpcServer>> servers;
-  const std::chrono::seconds age(options.max_connection_age_seconds);
-  ASSIGN_OR_RETURN(servers.emplace_back(),
-                   GrpcServer::Start({address, &tls, age}, MakeServices(api)));
-  if (!options.health_listen.empty()) {
-    ASSIGN_OR_RETURN(const Address health, Address::Resolve(options.health_listen));
-    ASSIGN_OR_RETURN(servers.emplace_back(), GrpcServer::Start({health}, {}));
-    spdlog::info("health checks on {}", servers.back()->address().ToString());
-  }
-  return servers;
-}
-
 }  // namespace
 
 absl::Status Serve(const ServeOptions& options) {
   const StopSignals signals;
-  ASSIGN_OR_RETURN(const Address address, ResolveSafely(options.listen, options));
+  RETURN_IF_ERROR(ResolveSafely(options.listen, options).status());
   WarnOfCopiedCredentials(options);
+  RaiseDescriptorLimit();
   Access access(options.tokens);
   RETURN_IF_ERROR(access.Reload());
   TlsIdentity tls(options.tls);
   RETURN_IF_ERROR(tls.Reload());
+  TlsIdentity track_tls(options.track_tls);
+  RETURN_IF_ERROR(track_tls.Reload());
 
   const bool replicated = !options.store.empty();
   ASSIGN_OR_RETURN(const auto engine, MakeEngine(options));
-  Api api(*engine, access);
-  ASSIGN_OR_RETURN(auto servers, Listen(options, address, tls, api));
-
-  std::unique_ptr<HttpServer> http;
-  if (!options.http.empty()) {
-    ASSIGN_OR_RETURN(const Address http_address, ResolveSafely(options.http, options));
-    ASSIGN_OR_RETURN(http, HttpServer::Start(http_address, tls, *engine, access));
-    spdlog::info("dashboard and metrics on {}", http->address().ToString());
-  }
+  auto listeners = std::make_unique<Listeners>(Listeners::Parts{*engine, access, tls, track_tls});
+  RETURN_IF_ERROR(listeners->Start(options));
 
   // An upgrade of the store cannot be undone, so it waits until every other setting has proved
   // good.
   RETURN_IF_ERROR(engine->Start());
 
-  bool serving = false;
-  const auto set_serving = [&](bool value) {
-    if (std::exchange(serving, value) == value) return;
-    for (const auto& server : servers) server->SetServing(value);
-  };
-  set_serving(engine->CheckReady().ok());
-  spdlog::info("listening on {} with {} experiments in {}", servers[0]->address().ToString(),
+  listeners->SetServing(engine->CheckReady().ok());
+  spdlog::info("listening on {} with {} experiments in {}", listeners->grpc().address().ToString(),
                engine->ReadGauges().experiments, replicated ? "PostgreSQL" : options.data);
   absl::Status tokens;
   absl::Status certificate;
+  absl::Status track_certificate;
   while (!signals.Await()) {
-    set_serving(engine->CheckReady().ok());
-    servers[0]->KeepAwake();
+    listeners->SetServing(engine->CheckReady().ok());
+    listeners->grpc().KeepAwake();
     LogReload("tokens", access.Reload(), tokens);
     LogReload("certificate", tls.Reload(), certificate);
+    LogReload("certificate of --track", track_tls.Reload(), track_certificate);
   }
 
   spdlog::info("draining");
-  set_serving(false);
+  listeners->SetServing(false);
   std::this_thread::sleep_for(std::chrono::duration<double>(
       options.drain_seconds.value_or(replicated ? kReplicaDrainSeconds : 0)));
-  servers.clear();
+  listeners = nullptr;
   RETURN_IF_ERROR(engine->Stop());
   spdlog::info("stopped with everything committed");
   return absl::OkStatus();

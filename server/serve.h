@@ -10,8 +10,15 @@ namespace banditd {
 
 struct ServeOptions {
   std::string listen = "127.0.0.1:50051";
-  // Where the dashboard and /metrics are served, or "".
+  // Where the API over HTTP, the dashboard and /metrics are served, or "".
   std::string http;
+  // Whether that port takes changes even from other machines that have no credentials.
+  bool http_writable = false;
+  // Where the tracking URLs are served, or "".
+  std::string track;
+  // Without a certificate here, that port shows the one in `tls`.
+  TlsFiles track_tls;
+  bool log_click_sources = false;
   // A listener without TLS that answers health checks alone, or "".
   std::string health_listen;
   std::string data = "banditd-data";

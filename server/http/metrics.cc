@@ -52,9 +52,27 @@ MetricFamily FeedbackFamily(const char* name, const char* help,
   return family;
 }
 
+MetricFamily TrackedFamily(const Telemetry& telemetry) {
+  MetricFamily family{"banditd_tracked_total",
+                      "Requests for tracking URLs, by what became of them.", MetricType::Counter};
+  constexpr std::array<const char*, Telemetry::kTrackedResults> kResults{"queued", "automated",
+                                                                         "forged", "dropped"};
+  for (const auto& [kind, counters] : {std::pair("click", &telemetry.tracked_clicks),
+                                       std::pair("impression", &telemetry.tracked_impressions)}) {
+    for (size_t i = 0; i < kResults.size(); ++i)
+      family.metric.push_back(Count(counters->Get(i), {{"kind", kind}, {"result", kResults[i]}}));
+  }
+  return family;
+}
+
+template <typename Number>
+ClientMetric Reading(const Number& value, Labels labels) {
+  return {.label = std::move(labels), .gauge = {static_cast<double>(value)}};
+}
+
 }  // namespace
 
-std::string RenderMetrics(Engine& engine) {
+std::string RenderMetrics(Engine& engine, const HttpCounters& ports) {
   const Telemetry& telemetry = engine.telemetry();
   const Engine::Gauges gauges = engine.ReadGauges();
   MetricFamily calls{"banditd_calls_total", "Calls, by method and status code.",
@@ -83,6 +101,22 @@ std::string RenderMetrics(Engine& engine) {
                      telemetry.impressions),
       FeedbackFamily("banditd_retractions_total", "Retractions received by this server.",
                      telemetry.retractions),
+      TrackedFamily(telemetry),
+      {"banditd_tracked_waiting",
+       "Tracked clicks and impressions that are not committed yet.",
+       MetricType::Gauge,
+       {Reading(gauges.waiting_clicks, {{"kind", "click"}}),
+        Reading(gauges.waiting_impressions, {{"kind", "impression"}})}},
+      {"banditd_http_connections",
+       "Open connections.",
+       MetricType::Gauge,
+       {Reading(ports.http.connections, {{"port", "http"}}),
+        Reading(ports.track.connections, {{"port", "track"}})}},
+      {"banditd_http_evictions_total",
+       "Connections that were closed as the port had too many.",
+       MetricType::Counter,
+       {Count(ports.http.evicted, {{"port", "http"}}),
+        Count(ports.track.evicted, {{"port", "track"}})}},
       {"banditd_decision_log_dropped_total",
        "Lines that the decision log dropped.",
        MetricType::Counter,

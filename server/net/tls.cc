@@ -3,6 +3,8 @@
 #include <openssl/err.h>
 #include <spdlog/spdlog.h>
 
+#include <cstring>
+
 #include "server/base/invalid.h"
 #include "server/base/read_file.h"
 #include "server/base/status_macros.h"
@@ -37,10 +39,31 @@ absl::Status CheckDates(const std::string& file, const SslContext& context) {
   return absl::OkStatus();
 }
 
+int SelectProtocol(SSL* connection, const uint8_t** chosen, uint8_t* size, const uint8_t* wanted,
+                   unsigned wanted_size, void* /*argument*/) {
+  const auto* offered = static_cast<const char*>(SSL_get_app_data(connection));
+  const int result = SSL_select_next_proto(const_cast<uint8_t**>(chosen), size,
+                                           reinterpret_cast<const uint8_t*>(offered),
+                                           std::strlen(offered), wanted, wanted_size);
+  return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
+// Sessions are never resumed, so one from a port that asks for no client certificate cannot open a
+// port that does.
+void Configure(SSL_CTX* context) {
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+  SSL_CTX_set_alpn_select_cb(context, SelectProtocol, nullptr);
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
+}
+
 absl::StatusOr<SslContext> LoadTlsFiles(const TlsFiles& files) {
   ERR_clear_error();
   SslContext context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
-  SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
+  Configure(context.get());
   if (SSL_CTX_use_certificate_chain_file(context.get(), files.certificate.c_str()) != 1) {
     return Invalid(files.certificate, "is not a usable PEM certificate", OpenSslReason());
   }
@@ -80,6 +103,11 @@ absl::Status TlsIdentity::Reload() {
 std::shared_ptr<const TlsIdentity::Loaded> TlsIdentity::current() const {
   const Lock lock(mutex_);
   return current_;
+}
+
+void OfferProtocols(SSL& connection, bool http2) {
+  // Each name follows its length.
+  SSL_set_app_data(&connection, http2 ? "\2h2\10http/1.1" : "\10http/1.1");
 }
 
 }  // namespace banditd

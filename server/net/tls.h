@@ -51,4 +51,7 @@ class TlsIdentity {
   std::shared_ptr<const Loaded> current_ ABSL_GUARDED_BY(mutex_);
 };
 
+// Lets a connection agree on HTTP/1.1, or also on HTTP/2, which is then preferred (ALPN).
+void OfferProtocols(SSL& connection, bool http2);
+
 }  // namespace banditd

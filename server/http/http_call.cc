@@ -1,0 +1,71 @@
+#include "server/http/http_call.h"
+
+#include <utility>
+
+#include "server/calls/call.h"
+#include "server/http/wire.h"
+
+namespace banditd {
+namespace {
+
+// Either takes about a millisecond to decode.
+constexpr size_t kMaxInlineJsonBytes = size_t{32} << 10;
+constexpr size_t kMaxInlineBinaryBytes = size_t{256} << 10;
+
+// It destroys itself when it is finished.
+class HttpCall final : public Call {
+ public:
+  HttpCall(Api& api, const Method& method, ExchangePtr exchange)
+      : Call(method, api.memory()), exchange_(std::move(exchange)) {}
+
+  void Begin(std::string body, WorkQueue& decoders) {
+    const bool is_json = exchange_->dialect == Dialect::kConnectJson;
+    if (body.size() <= (is_json ? kMaxInlineJsonBytes : kMaxInlineBinaryBytes)) return Decode(body);
+    if (const absl::Status room = CheckRoom(); !room.ok()) return Finish(room);
+    Hold(body.capacity());
+    decoders.Post([this, body = std::move(body)] {
+      const absl::Status wanted = CheckWanted();
+      wanted.ok() ? Decode(body) : Finish(wanted);
+    });
+  }
+
+ private:
+  void Decode(const std::string& body) {
+    const absl::Status status = DecodeRequest(exchange_->dialect, body, request());
+    status.ok() ? Start(exchange_->token_name) : Finish(status);
+  }
+
+  absl::Status CheckWanted() const override {
+    if (exchange_->deadline != Exchange::Steady::time_point::max() &&
+        Exchange::Steady::now() >= exchange_->deadline)
+      return absl::DeadlineExceededError("the call's deadline has passed");
+    if (exchange_->IsAbandoned()) return absl::CancelledError("the call was cancelled");
+    return absl::OkStatus();
+  }
+
+  std::string PeerName() const override { return exchange_->peer().name; }
+  std::string CertificateName() const override { return exchange_->peer().certificate_name; }
+
+  // From here on the connection is charged for the answer. The exchange is let go last, since the
+  // server may end as soon as it is.
+  void Send(const absl::Status& status) override {
+    const Dialect dialect = exchange_->dialect;
+    HttpResponse answer =
+        status.ok() ? EncodeResponse(dialect, response()) : ErrorResponse(dialect, status);
+    Hold(0);
+    const ExchangePtr exchange = std::move(exchange_);
+    delete this;
+    exchange->Respond(std::move(answer));
+  }
+
+  ExchangePtr exchange_;
+};
+
+}  // namespace
+
+void StartCall(Api& api, const Method& method, ExchangePtr exchange, std::string body,
+               WorkQueue& decoders) {
+  (new HttpCall(api, method, std::move(exchange)))->Begin(std::move(body), decoders);
+}
+
+}  // namespace banditd
