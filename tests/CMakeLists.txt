@@ -7,9 +7,11 @@ find_path(POSTGRES_BIN initdb REQUIRED)
 find_program(GRPCURL grpcurl)
 
 add_library(banditd_test_support STATIC
-  support/helpers.cc support/loopback.cc support/postgres_server.cc support/process.cc)
+  support/helpers.cc support/loopback.cc support/postgres_server.cc support/process.cc
+  support/raw_http.cc)
 target_link_libraries(banditd_test_support
-  PUBLIC banditd_engine banditd_sim banditd_store GTest::gmock GTest::gtest ${RAPIDCHECK_LIBRARY})
+  PUBLIC banditd_engine banditd_sim banditd_store GTest::gmock GTest::gtest PkgConfig::nghttp2
+         ${RAPIDCHECK_LIBRARY})
 target_include_directories(banditd_test_support SYSTEM PUBLIC ${RAPIDCHECK_INCLUDE_DIR})
 target_compile_definitions(banditd_test_support
   PUBLIC EXAMPLES="${PROJECT_SOURCE_DIR}/client/examples" PRIVATE POSTGRES_BIN="${POSTGRES_BIN}")
@@ -41,8 +43,10 @@ add_subdirectory(formats)
 # These folders mirror the source's.
 file(GLOB_RECURSE policy_tests CONFIGURE_DEPENDS server/base/*.cc server/policy/*.cc)
 file(GLOB_RECURSE engine_tests CONFIGURE_DEPENDS server/engine/*.cc server/log/*.cc server/net/*.cc server/store/*.cc)
+file(GLOB_RECURSE http_tests CONFIGURE_DEPENDS server/http/*.cc)
 add_suite(policy_test SOURCES ${policy_tests})
 add_suite(engine_test LIBRARIES banditd_eval banditd_log banditd_net PkgConfig::sodium SOURCES ${engine_tests})
+add_suite(http_test LIBRARIES banditd_http banditd_log SOURCES ${http_tests})
 add_suite(sim_test LIBRARIES banditd_baselines banditd_random_worlds banditd_eval SOURCES
   client/eval/evaluate_test.cc client/files/csv_reader_test.cc client/sim/contextual_test.cc
   client/sim/campaigns_test.cc client/sim/events_test.cc client/files/retraction_list_test.cc
@@ -69,7 +73,8 @@ set_tests_properties(lib_test PROPERTIES TIMEOUT 300)
 add_suite(faults_test LIBRARIES banditd_test_server SOURCES
   faults/budgets_test.cc faults/clock_test.cc faults/commit_cutter.cc faults/damage_test.cc faults/events_test.cc
   faults/flipped_bit_test.cc
-  faults/neighbours_test.cc faults/one_server_test.cc faults/postgres_test.cc faults/replicas_test.cc faults/traffic.cc)
+  faults/neighbours_test.cc faults/one_server_test.cc faults/postgres_test.cc faults/replicas_test.cc
+  faults/tracking_test.cc faults/traffic.cc)
 set_tests_properties(faults_test PROPERTIES COST 1)  # It takes longest, so it starts first.
 # These are preloaded into servers.
 foreach(shim failing_disk stepped_clock)
@@ -92,11 +97,14 @@ if(BANDITD_FUZZ)
                  server/engine/definition/decode_definition.cc server/engine/serving/counts.cc
                  server/engine/serving/delivery_codec.cc
                  server/engine/serving/statistics_bounds.cc server/engine/serving/statistics_codec.cc)
-  foreach(name decision_id_fuzz files_fuzz store_fuzz)
+  set(http_fuzz server/engine/definition/url.cc server/http/automated.cc server/http/cross_site.cc
+                server/http/transport/errors.cc server/http/transport/http1.cc server/http/transport/http2.cc
+                server/http/transport/message.cc server/http/transport/protocol.cc server/http/wire.cc)
+  foreach(name decision_id_fuzz files_fuzz http_fuzz store_fuzz)
     list(TRANSFORM ${name} PREPEND ${PROJECT_SOURCE_DIR}/)
     add_executable(${name} fuzz/${name}.cc ${${name}})
     add_dependencies(suites ${name})
     target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
-    target_link_libraries(${name} PRIVATE banditd_eval banditd_rpc -fsanitize=fuzzer)
+    target_link_libraries(${name} PRIVATE banditd_eval banditd_rpc PkgConfig::nghttp2 -fsanitize=fuzzer)
   endforeach()
 endif()

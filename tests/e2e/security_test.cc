@@ -17,10 +17,16 @@ grpc::StatusCode CallWithNothing(const Endpoint& endpoint,
                        absl::StrCat("/", method.service()->full_name(), "/", method.name()), "");
 }
 
+// The parameter is what the log says before a port's address.
+class EitherPort : public testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, EitherPort, testing::Values("listening on ", "metrics on "),
+                         [](const auto& test) { return test.index == 0 ? "Listen" : "Http"; });
+
 // It walks the proto files, so it covers a call that is added later.
-TEST(Tokens, EveryCallIsCheckedAgainstItsRole) {
+TEST_P(EitherPort, EveryCallIsCheckedAgainstItsRole) {
   const TempDir folder;
-  Server server({"--data", folder / "data", "--tokens", folder.Write("tokens", kTokens)});
+  Server server({"--data", folder / "data", "--http", "127.0.0.1:0", "--tokens",
+                 folder.Write("tokens", kTokens)});
   for (const auto* file :
        {v1::ChooseArmRequest::descriptor()->file(), v1::GetReportRequest::descriptor()->file()}) {
     const auto& service = *file->service(0);
@@ -28,7 +34,7 @@ TEST(Tokens, EveryCallIsCheckedAgainstItsRole) {
       const std::string name(service.method(i)->name());
       SCOPED_TRACE(name);
       const auto with = [&](const char* token) {
-        return CallWithNothing({server.address(), token}, *service.method(i));
+        return CallWithNothing({server.LoggedAddress(GetParam()), token}, *service.method(i));
       };
       EXPECT_EQ(with(""), grpc::UNAUTHENTICATED);
       EXPECT_EQ(with("operator-012345678"), grpc::UNAUTHENTICATED);
@@ -153,6 +159,44 @@ TEST_F(Tls, MutualTlsAdmitsOnlySignedClientsAndNamesThem) {
   EXPECT_EQ(server.Ctl(Trusts("server") + Shows("deployer") + Words{"rotate-keys"}).code, 0);
   EXPECT_THAT(server.Ctl(Trusts("server") + Shows("deployer") + Words{"changes"}).out,
               HasSubstr("deployer"));
+
+  const Words on_http =
+      Words{BANDITCTL, "--server", server.LoggedAddress("metrics on ")} + Trusts("server");
+  EXPECT_EQ(RunCommand(on_http + Shows("stranger") + Words{"list"}).code, 5);
+  MustRun(on_http + Shows("deployer") + Words{"create", "e", "--arms", "A"});
+  EXPECT_THAT(MustRun(on_http + Shows("deployer") + Words{"changes", "e"}), HasSubstr("deployer"));
+}
+
+TEST_F(Tls, TheTrackingPortAsksForNoCredentialsAndMayHaveItsOwnCertificate) {
+  for (const char* name : {"server", "public"}) Certify(folder, name);
+  const Words flags =
+      data + Shows("server") + Words{"--tls-client-ca", folder / "server.pem",
+                                     "--tokens",        folder.Write("tokens", kTokens),
+                                     "--track",         "127.0.0.1:0"};
+  const Words own{"--track-tls-cert", folder / "public.pem", "--track-tls-key",
+                  folder / "public.key"};
+  for (const auto& [more, shown] :
+       {std::pair(Words(), "server.pem"), std::pair(own, "public.pem")}) {
+    const Server server(flags + more);
+    for (const std::string scheme : {"http://", "https://"}) {
+      EXPECT_THAT(
+          MustRun({"curl", "--silent", "--include", "--noproxy", "*", "--cacert", folder / shown,
+                   scheme + server.LoggedAddress("tracking on ") + "/c/forged"}),
+          HasSubstr("HTTP/1.1 404 "));
+    }
+  }
+}
+
+TEST(OpenPort, WithNoCredentialsIsReadOnlyUnlessAFlagSaysOtherwise) {
+  for (const bool writable : {false, true}) {
+    const TempDir folder;
+    const Server server(Words{"--data", folder / "data", "--http", "0.0.0.0:0", "--insecure"} +
+                        (writable ? Words{"--http-writable"} : Words()));
+    const Words ctl{BANDITCTL, "--server",
+                    absl::StrCat("127.0.0.1:", server.LoggedPort("metrics on "))};
+    EXPECT_EQ(RunCommand(ctl + Words{"list"}).code, 0);
+    EXPECT_EQ(RunCommand(ctl + Words{"create", "e", "--arms", "A"}).code == 0, writable);
+  }
 }
 
 TEST_F(Tls, BadSettingsStopTheStart) {

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <deque>
 #include <thread>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "tests/support/loopback.h"
+#include "tests/support/raw_http.h"
 #include "tests/support/test_engine.h"
 
 namespace banditd {
@@ -124,8 +126,7 @@ TEST(Descriptors, AServerThatRanOutOfThemAcceptsAgain) {
   Server server({"--data", folder / "data"}, "127.0.0.1:0", {"prlimit", "--nofile=80"});
   const PlainClient connected({server.address()});
   connected.Create("{name: e, arms: [A]}");
-  int port = 0;
-  ASSERT_TRUE(absl::SimpleAtoi(server.address().substr(server.address().rfind(':') + 1), &port));
+  const int port = server.LoggedPort("listening on ");
   std::vector<int> sockets(150);
   for (int& socket : sockets) socket = ConnectToLoopback(port);
   EXPECT_TRUE(Eventually(
@@ -133,6 +134,21 @@ TEST(Descriptors, AServerThatRanOutOfThemAcceptsAgain) {
   EXPECT_EQ(Must(connected.Reward(Must(connected.Choose()).decision_id())), v1::APPLIED);
   for (const int socket : sockets) close(socket);
   EXPECT_TRUE(Eventually([&] { return server.Ctl({"get", "e"}).code == 0; }));
+}
+
+TEST(Descriptors, IdleClientsOfBothHttpPortsCannotTakeThemAll) {
+  const TempDir folder;
+  Server server({"--data", folder / "data", "--http", "127.0.0.1:0", "--track", "127.0.0.1:0"},
+                "127.0.0.1:0", {"taskset", "-c", "0", "prlimit", "--nofile=300"});
+  std::deque<RawConnection> idle;
+  for (const char* words : {"metrics on ", "tracking on "}) {
+    const int port = server.LoggedPort(words);
+    for (int i = 0; i < 350; ++i) idle.emplace_back(port);
+    EXPECT_TRUE(
+        Eventually([&] { return RawConnection(port).Ask(GetRequest("/none")).status == 404; }));
+  }
+  PlainClient({server.address()}).Create("{name: e, arms: [A]}");
+  EXPECT_EQ(server.Stop(), 0);
 }
 
 }  // namespace

@@ -85,6 +85,11 @@ std::string Server::LoggedAddress(const std::string& words) const {
   return log.substr(begin, log.find_first_of(" \n", begin) - begin);
 }
 
+int Server::LoggedPort(const std::string& words) const {
+  const std::string address = LoggedAddress(words);
+  return std::stoi(address.substr(address.rfind(':') + 1));
+}
+
 int Server::Stop() {
   process_.Signal(SIGTERM);
   return process_.Wait();

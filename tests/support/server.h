@@ -64,6 +64,7 @@ class Server {
   Process& process() { return process_; }
   // Returns the address that follows these words on the server's standard error.
   std::string LoggedAddress(const std::string& words) const;
+  int LoggedPort(const std::string& words) const;
 
   Finished Ctl(const Words& arguments) const {
     return RunCommand(Words{BANDITCTL, "--server", address_} + arguments);

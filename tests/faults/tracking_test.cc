@@ -1,0 +1,65 @@
+// Tracked clicks wait out a store that fails.
+#include <csignal>
+#include <filesystem>
+
+#include "tests/support/raw_http.h"
+#include "tests/support/server.h"
+
+namespace banditd {
+namespace {
+
+class TrackedClicks : public testing::Test {
+ protected:
+  static constexpr int kClicks = 50;
+
+  // Breaks the disk, and then clicks.
+  void SetUp() override {
+    server_.emplace(
+        data_ + Words{"--track", "127.0.0.1:0"}, "127.0.0.1:0",
+        Words{"env", "LD_PRELOAD=" FAILING_DISK, "ASAN_OPTIONS=verify_asan_link_order=0",
+              "FAIL_WRITES=" + folder_ / "broken"});
+    const PlainClient client({server_->address()});
+    client.Create("{name: e, arms: [{name: A, url: 'https://shop.example'}]}");
+    folder_.Write("broken", "");
+    RawConnection browser(server_->LoggedPort("tracking on "));
+    for (int i = 0; i < kClicks; ++i)
+      ASSERT_EQ(browser.Ask(GetRequest("/c/" + Must(client.Choose()).decision_id())).status, 302);
+    AwaitLog("the store has failed");
+  }
+
+  void AwaitLog(const std::string& words) {
+    ASSERT_TRUE(
+        Eventually([&] { return server_->process().err().find(words) != std::string::npos; }));
+  }
+
+  int64_t Counted() const {
+    return Must(PlainClient({server_->address()}).Report()).arms(0).rewards();
+  }
+
+  const TempDir folder_;
+  const Words data_{"--data", folder_ / "data"};
+  std::optional<Server> server_;
+};
+
+TEST_F(TrackedClicks, CountOnceTheStoreIsBack) {
+  EXPECT_EQ(Counted(), 0);
+  std::filesystem::remove(folder_ / "broken");
+  EXPECT_TRUE(Eventually([&] { return Counted() == kClicks; }));
+}
+
+TEST_F(TrackedClicks, AreCommittedByAStopIfTheStoreComesBackInTime) {
+  server_->process().Signal(SIGTERM);
+  AwaitLog("draining");
+  std::filesystem::remove(folder_ / "broken");
+  EXPECT_EQ(server_->process().Wait(), 0);
+  server_.emplace(data_);
+  EXPECT_EQ(Counted(), kClicks);
+}
+
+TEST_F(TrackedClicks, AreReportedLostByAStopThatCannotCommitThem) {
+  EXPECT_EQ(server_->Stop(), 1);
+  EXPECT_THAT(server_->process().err(), HasSubstr("50 tracked clicks are lost"));
+}
+
+}  // namespace
+}  // namespace banditd
