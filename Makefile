@@ -46,7 +46,7 @@ package: all
 
 # SECTIONS picks some of it, such as "batches unary", or "soak", which is left out otherwise.
 bench: all peers
-	@command -v h2load >/dev/null || deploy/install-debian.sh <(echo nghttp2-client)
+	@type h2load wrk nginx &>/dev/null || deploy/install-debian.sh <(printf '%s\n' nghttp2-client wrk nginx-light)
 	cmake --build $(TREE) -j $(JOBS) --target speed_bench
 	PATH="$(CURDIR)/build/peers/bin:$$PATH" build/bin/speed_bench $(SECTIONS)
 

@@ -13,6 +13,7 @@ int main(int argc, char** argv) try {
   const std::vector<std::pair<std::string, void (*)()>> sections{{"batches", bench::Batches},
                                                                  {"library", bench::Library},
                                                                  {"unary", bench::Unary},
+                                                                 {"http", bench::Http},
                                                                  {"rewards", bench::Rewards},
                                                                  {"engine", bench::EngineAlone},
                                                                  {"busy", bench::Busy},

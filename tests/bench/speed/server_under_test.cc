@@ -81,12 +81,12 @@ void ServerUnderTest::TrainMany(int count, const std::string& settings,
   });
 }
 
-Speed ServerUnderTest::Decide(const std::vector<const google::protobuf::Message*>& requests,
+Speed ServerUnderTest::Decide(const std::string& address,
+                              const std::vector<const google::protobuf::Message*>& requests,
                               int calls, double decisions, const Words& flags) {
   const double before = Metric("banditd_decisions_total");
   const Speed speed = Time(pid(), [&] {
-    H2load((ca_file_.empty() ? "http://" : "https://") + server_->address(), requests, calls,
-           flags);
+    H2load((ca_file_.empty() ? "http://" : "https://") + address, requests, calls, flags);
     return decisions;
   });
   Require(Metric("banditd_decisions_total") - before == decisions, "every decision is made");
@@ -95,7 +95,12 @@ Speed ServerUnderTest::Decide(const std::vector<const google::protobuf::Message*
 
 Speed ServerUnderTest::Unary(const v1::ChooseArmRequest& request, int calls,
                              const Words& h2load_flags) {
-  return Decide({&request}, calls, calls, h2load_flags);
+  return Decide(server_->address(), {&request}, calls, calls, h2load_flags);
+}
+
+Speed ServerUnderTest::UnaryOverHttp(const v1::ChooseArmRequest& request, int calls,
+                                     const Words& h2load_flags) {
+  return Decide(server_->LoggedAddress("metrics on "), {&request}, calls, calls, h2load_flags);
 }
 
 Speed ServerUnderTest::Batches(std::span<const v1::BatchChooseArmRequest> batches,
@@ -106,7 +111,7 @@ Speed ServerUnderTest::Batches(std::span<const v1::BatchChooseArmRequest> batche
     requests.push_back(&batch);
     decisions += 1.0 * batch.requests_size() * calls_of_each;
   }
-  return Decide(requests, calls_of_each, decisions, h2load_flags);
+  return Decide(server_->address(), requests, calls_of_each, decisions, h2load_flags);
 }
 
 Speed ServerUnderTest::Batches(const v1::BatchChooseArmRequest& batch) {

@@ -37,6 +37,7 @@ class ServerUnderTest {
 
   // Each checks that the server made all of the decisions.
   Speed Unary(const v1::ChooseArmRequest& request, int calls, const Words& h2load_flags);
+  Speed UnaryOverHttp(const v1::ChooseArmRequest& request, int calls, const Words& h2load_flags);
   Speed Batches(std::span<const v1::BatchChooseArmRequest> batches, int calls_of_each,
                 const Words& h2load_flags);
   // Sends the batch from 8 connections, for about a second.
@@ -53,7 +54,8 @@ class ServerUnderTest {
  private:
   void Start();
   std::string Curl(const std::string& path, const Words& flags) const;
-  Speed Decide(const std::vector<const google::protobuf::Message*>& requests, int calls,
+  Speed Decide(const std::string& address,
+               const std::vector<const google::protobuf::Message*>& requests, int calls,
                double decisions, const Words& flags);
 
   TempDir folder_;
