@@ -60,3 +60,8 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The decision log of {{ $labels.instance }} is dropping lines."
+      - alert: BanditdTrackedClicksDropped
+        expr: sum by (instance) (increase(banditd_tracked_total{kind="click", result="dropped"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is losing tracked clicks."

@@ -97,3 +97,14 @@ tests:
             exp_annotations: {summary: Part of the store is damaged. Run banditd check.}
       - {alertname: BanditdStoreDamaged, eval_time: 12m}
       - {alertname: BanditdStoreDamaged, eval_time: 18m, exp_alerts: *damaged}
+  - interval: 1m
+    input_series:
+      - {series: 'banditd_tracked_total{instance="a", kind="click", result="forged"}', values: '0+50x10'}
+      - {series: 'banditd_tracked_total{instance="a", kind="click", result="dropped"}', values: '0x5 7x5'}
+    alert_rule_test:
+      - {alertname: BanditdTrackedClicksDropped, eval_time: 4m}
+      - alertname: BanditdTrackedClicksDropped
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a is losing tracked clicks.}
