@@ -1,13 +1,11 @@
 // The dashboard of a real server, in headless Chromium. Set SCREENSHOTS to a folder to keep pictures.
 import assert from "node:assert/strict";
-import {execFileSync, spawn} from "node:child_process";
-import {once} from "node:events";
+import {execFileSync} from "node:child_process";
 import {mkdtempSync, rmSync, writeFileSync} from "node:fs";
 import {tmpdir} from "node:os";
 import {after, before, test} from "node:test";
-import {chromium} from "playwright-core";
+import {bin, launchBrowser, startServer} from "./support.js";
 
-const bin = process.env.BANDITD_BIN ?? "build/bin";
 const folder = mkdtempSync(`${tmpdir()}/banditd-`);
 const VIEWER = "viewer-0123456789";
 const OPERATOR = "operator-0123456789";
@@ -16,16 +14,8 @@ let server, grpc, http, browser, page;
 
 async function start() {
   writeFileSync(`${folder}/tokens`, `viewer board ${VIEWER}\noperator test ${OPERATOR}\n`);
-  server = spawn(`${bin}/banditd`, ["--data", `${folder}/data`, "--tokens", `${folder}/tokens`,
-    "--listen", "127.0.0.1:0", "--http", http ?? "127.0.0.1:0"]);
-  let log = "";
-  while (!log.includes("listening on")) log += await once(server.stderr, "data");
-  [grpc, http] = [/listening on (\S+)/, /metrics on (\S+)/].map((pattern) => log.match(pattern)[1]);
-}
-
-async function stop() {
-  server.kill();
-  await once(server, "exit");
+  server = await startServer(["--data", `${folder}/data`, "--tokens", `${folder}/tokens`], http);
+  ({grpc, http} = server);
 }
 
 const ctl = (...words) => execFileSync(`${bin}/banditctl`, ["--server", grpc, "--token", OPERATOR, ...words]);
@@ -38,7 +28,7 @@ async function open(name) {
 
 before(async () => {
   await start();
-  browser = await chromium.launch({executablePath: execFileSync("which", ["chromium"]).toString().trim()});
+  browser = await launchBrowser();
   page = await browser.newPage({viewport: {width: 1280, height: 800}});
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("dialog", () => problems.push("a script ran"));
@@ -47,7 +37,7 @@ before(async () => {
 
 after(async () => {
   await browser.close();
-  await stop();
+  await server.stop();
   rmSync(folder, {recursive: true});
   assert.deepEqual(problems, []);
 });
@@ -77,7 +67,7 @@ test("shows a verdict and charts, live and after a restart", async () => {
 
   const history = async () => (await (await fetch(`http://${http}/api/experiment?name=headlines`,
     {headers: {authorization: `Bearer ${VIEWER}`}})).json()).history;
-  await stop();
+  await server.stop();
   await page.getByText("not answering").waitFor();
   await start();
   assert.equal((await history()).reduce((total, period) => total + period.selections, 0), 40000);

@@ -19,6 +19,7 @@ CONFIG = {
     "methodConfig": [
         {
             "name": [{"service": "bandit.v1.Allocator", "method": "RecordReward"}],
+            "waitForReady": True,
             "retryPolicy": {
                 "maxAttempts": 5,
                 "initialBackoff": "0.2s",
@@ -29,10 +30,16 @@ CONFIG = {
         }
     ],
 }
+OPTIONS = [
+    ("grpc.service_config", json.dumps(CONFIG)),
+    # By default the wait between tries grows to two minutes, long after a restarted server is back.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+]
 
 
 def main(server: str) -> None:
-    channel = grpc.insecure_channel(server, [("grpc.service_config", json.dumps(CONFIG))])
+    channel = grpc.insecure_channel(server, OPTIONS)
     choose = channel.unary_unary(
         "/bandit.v1.Allocator/ChooseArm",
         api.ChooseArmRequest.SerializeToString,
