@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs a build, and runs the example selectors, the manual's grpcurl lines and promtool against a
+# Installs a build, and runs the example selectors, the manual's commands and promtool against a
 # real server. Usage: examples_test.sh BUILD_FOLDER
 set -euo pipefail
 
@@ -15,24 +15,38 @@ cmake -S "$examples/selectors" -B "$scratch/selector" -G Ninja -DCMAKE_BUILD_TYP
 cmake --build "$scratch/selector" >/dev/null
 
 PATH=$scratch/prefix/bin:$PATH:$root/build/env/bin
-banditd --listen 127.0.0.1:0 --http 127.0.0.1:0 --data "$scratch/data" 2>"$scratch/log" &
+banditd --listen 127.0.0.1:0 --http 127.0.0.1:0 --track 127.0.0.1:0 --data "$scratch/data" 2>"$scratch/log" &
 server=$!
 trap 'kill "$server" && wait "$server"; rm -rf "$scratch"' EXIT
 timeout 60 sh -c "until grep -q 'listening on' '$scratch/log'; do sleep 0.1; done"
 BANDITD_SERVER=$(grep -oP 'listening on \K\S+' "$scratch/log")
-export BANDITD_SERVER
+export BANDITD_SERVER no_proxy=127.0.0.1
+http=$(grep -oP 'metrics on \K\S+' "$scratch/log")
+track=$(grep -oP 'tracking on \K\S+' "$scratch/log")
 banditctl create -f "$examples/experiments/headlines.yaml" >/dev/null
 
 /usr/bin/protoc -I "$root/proto" --python_out="$scratch" bandit/v1/allocator.proto
-PYTHONPATH=$scratch /usr/bin/python3 "$examples/selectors/selector.py" "$BANDITD_SERVER"
-"$scratch/selector/selector" "$BANDITD_SERVER"
+for address in "$BANDITD_SERVER" "$http"; do
+  PYTHONPATH=$scratch /usr/bin/python3 "$examples/selectors/selector.py" "$address" | grep -v '1000 of them'
+  "$scratch/selector/selector" "$address"
+done
 banditctl report headlines | grep 'Stopped with urgent'
 
-if command -v grpcurl >/dev/null; then
+# Runs a page's shell blocks, but for the lines that start a server.
+run_page() {
   # shellcheck disable=SC2016  # These are Markdown's backticks.
-  sed -n '/^```sh/,/^```$/p' "$root/docs/api.md" | grep -v '```' |
-    sed "s/127.0.0.1:50051/$BANDITD_SERVER/" | bash -e | grep APPLIED
+  sed -n '/^```sh/,/^```$/p' "$root/docs/$1" | grep -v -e '```' -e '^banditd ' |
+    sed "s/127.0.0.1:50051/$BANDITD_SERVER/; s/127.0.0.1:8080/$http/; s/127.0.0.1:8081/$track/" |
+    (cd "$root" && bash -e)
+}
+
+if command -v grpcurl >/dev/null; then
+  run_page api.md | grep APPLIED
+  run_page http.md >"$scratch/out"
+  grep -o '"outcome":"APPLIED"' "$scratch/out"
+  grep '"decision_id"' "$scratch/out"
 fi
-curl --silent --noproxy '*' "http://$(grep -oP 'metrics on \K\S+' "$scratch/log")/metrics" >"$scratch/metrics"
+run_page tracking.md | grep '^location: https://shop.example/'
+curl --silent "http://$http/metrics" >"$scratch/metrics"
 grep '^banditd_decisions_total [1-9]' "$scratch/metrics"
 promtool check metrics <"$scratch/metrics"
