@@ -99,7 +99,8 @@ if(BANDITD_FUZZ)
                  server/engine/serving/statistics_bounds.cc server/engine/serving/statistics_codec.cc)
   set(http_fuzz server/engine/definition/url.cc server/http/automated.cc server/http/cross_site.cc
                 server/http/transport/errors.cc server/http/transport/http1.cc server/http/transport/http2.cc
-                server/http/transport/message.cc server/http/transport/protocol.cc server/http/wire.cc)
+                server/http/transport/message.cc server/http/transport/protocol.cc server/http/wire.cc
+                server/http/response_json.cc)
   foreach(name decision_id_fuzz files_fuzz http_fuzz store_fuzz)
     list(TRANSFORM ${name} PREPEND ${PROJECT_SOURCE_DIR}/)
     add_executable(${name} fuzz/${name}.cc ${${name}})

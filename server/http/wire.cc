@@ -11,8 +11,8 @@
 #include "absl/strings/strip.h"
 #include "server/base/invalid.h"
 #include "server/base/text.h"
-#include "server/base/to_json.h"
 #include "server/calls/parse.h"
+#include "server/http/response_json.h"
 
 namespace banditd {
 namespace {
@@ -99,7 +99,7 @@ HttpResponse EncodeResponse(Dialect dialect, const google::protobuf::Message& re
   static constexpr ConstantField kBinary[] = {{"content-type", "application/proto"}};
   static constexpr ConstantField kGrpc[] = {{"content-type", "application/grpc"}};
   static constexpr ConstantField kGrpcOk[] = {{"grpc-status", "0"}};
-  if (dialect == Dialect::kConnectJson) return {.fields = kJson, .body = ToJson(response, false)};
+  if (dialect == Dialect::kConnectJson) return {.fields = kJson, .body = ResponseJson(response)};
   if (dialect == Dialect::kConnectBinary)
     return {.fields = kBinary, .body = response.SerializeAsString()};
   const size_t size = response.ByteSizeLong();
