@@ -75,11 +75,8 @@ class Http1 final : public Protocol {
     }
   }
 
-  void Drain() override {
-    draining_ = true;
-    // A client that has yet to send its first request would not try it again.
-    if (stream_ == nullptr && requests() > 0) finished_ = true;
-  }
+  // Closing between requests could cut off one that is on its way, so the next response says so.
+  void Drain() override { draining_ = true; }
 
   void Expire() override {
     if (now() < NextDeadline()) return;

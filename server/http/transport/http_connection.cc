@@ -22,8 +22,8 @@ constexpr absl::string_view kHttp2Start = "PRI ";
 // Closing a socket that has unread input resets it, which can destroy a response on its way. So
 // input is discarded for this long first.
 constexpr auto kLingerTime = std::chrono::seconds(1);
-// In a stop, a request that has begun to come gets the first. One that is being handled gets the
-// second, which is longer than a call can wait for a silent store.
+// In a stop, a request gets the first to come, and an answer to be read. The second bounds it all,
+// and is longer than a call can wait for a silent store.
 constexpr auto kStopGrace = std::chrono::seconds(1);
 constexpr auto kStopTimeout = std::chrono::seconds(7);
 constexpr auto kStopPollInterval = std::chrono::milliseconds(100);
@@ -67,7 +67,7 @@ void HttpConnection::Start(int socket, EventLoop::Connections::iterator place) {
 
 void HttpConnection::BeginStop() {
   ReadClock();
-  drain_time_ = stop_time_ = now_;
+  drain_time_ = stop_time_ = grace_start_ = now_;
   OnTimer();
 }
 
@@ -242,8 +242,9 @@ void HttpConnection::ArmTimer() {
 }
 
 void HttpConnection::OnTimer() {
-  if (now_ >= close_time_ ||
-      (stop_time_ != kNever && now_ >= stop_time_ + (IsHandling() ? kStopTimeout : kStopGrace)))
+  if (stop_time_ != kNever && IsHandling()) grace_start_ = now_;
+  if (now_ >= close_time_ || (stop_time_ != kNever && now_ >= std::min(stop_time_ + kStopTimeout,
+                                                                       grace_start_ + kStopGrace)))
     return Close();
   if (protocol_ != nullptr) {
     if (now_ >= drain_time_) {

@@ -76,6 +76,8 @@ class HttpConnection final : public Link, public std::enable_shared_from_this<Ht
   Steady::time_point close_time_ = kNever;
   Steady::time_point drain_time_ = kNever;
   Steady::time_point stop_time_ = kNever;
+  // In a stop, when a request was last seen being handled.
+  Steady::time_point grace_start_;
   bool has_read_ = false;
   bool is_reading_ = false;
   bool is_advancing_soon_ = false;

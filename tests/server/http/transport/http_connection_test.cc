@@ -105,5 +105,15 @@ TEST(ManyClients, ThousandsOfSlowOnesHoldUpNeitherOthersNorTheStop) {
   EXPECT_EQ(ports.counters.http.connections, 0);
 }
 
+TEST(MaxAge, TellsAnHttp1ClientBeforeItCloses) {
+  const TestPorts ports(WithShort(&HttpLimits::max_age));
+  RawConnection caller(ports.http_port());
+  EXPECT_TRUE(Eventually([&] {
+    RawResponse response = caller.Ask(PostRequest(kChoosePath, kChooseJson));
+    EXPECT_EQ(response.status, 200);
+    return response.status != 200 || response.fields["connection"] == "close";
+  }));
+}
+
 }  // namespace
 }  // namespace banditd
