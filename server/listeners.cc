@@ -9,9 +9,6 @@
 namespace banditd {
 namespace {
 
-// The public's connections have a budget of their own, so that they cannot use up the API's.
-constexpr int64_t kMaxTrackMemory = int64_t{64} << 20;
-
 bool HasCredentials(const ServeOptions& options) {
   return !options.tokens.empty() || !options.tls.client_ca.empty();
 }
@@ -28,8 +25,7 @@ absl::StatusOr<Address> ResolveSafely(const std::string& text, const ServeOption
                  "--tls-key with --tokens or --tls-client-ca; or say --insecure");
 }
 
-Listeners::Listeners(const Parts& parts)
-    : parts_(parts), api_(parts.engine, parts.access), track_memory_(kMaxTrackMemory) {}
+Listeners::Listeners(const Parts& parts) : parts_(parts), api_(parts.engine, parts.access) {}
 
 // All the ports drain at the same time.
 Listeners::~Listeners() {
@@ -58,7 +54,7 @@ absl::Status Listeners::StartHttp(const ServeOptions& options) {
       .is_read_only = !address.loopback && !HasCredentials(options) && !options.http_writable};
   api_site_ = std::make_unique<ApiSite>(parts_.engine, api_, counters_, site);
   Port port{.site = *api_site_,
-            .memory = api_.memory(),
+
             .counters = counters_.http,
             .limits = ApiSite::Limits(),
             .speaks_http2 = true,
@@ -76,7 +72,7 @@ absl::Status Listeners::StartTrack(const ServeOptions& options) {
   ASSIGN_OR_RETURN(const Address address, Address::Resolve(options.track));
   track_site_ = std::make_unique<TrackSite>(parts_.engine.tracker(), options.log_click_sources);
   const Port port{.site = *track_site_,
-                  .memory = track_memory_,
+
                   .counters = counters_.track,
                   .tls = parts_.track_tls.enabled() ? &parts_.track_tls : &parts_.tls,
                   .also_plain = true};

@@ -42,7 +42,6 @@ class Listeners {
   const Parts parts_;
   Api api_;
   HttpCounters counters_;
-  MemoryBudget track_memory_;
   std::unique_ptr<ApiSite> api_site_;
   std::unique_ptr<TrackSite> track_site_;
   std::vector<std::unique_ptr<HttpServer>> http_;

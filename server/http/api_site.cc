@@ -91,6 +91,7 @@ absl::Status ApiSite::RouteCall(Exchange& exchange, const Method* method) {
         "banditd with --tokens, or with --http-writable");
   }
   ASSIGN_OR_RETURN(exchange.token_name, api_.Admit(*method, head[Header::kAuthorization]));
+  exchange.budget = &api_.memory();
   exchange.on_body = [this, method](ExchangePtr whole, std::string body) {
     StartCall(api_, *method, std::move(whole), std::move(body), decoders_);
   };

@@ -13,7 +13,7 @@ namespace banditd {
 class ConnectionMemory {
  public:
   // `name` must outlive it.
-  ConnectionMemory(MemoryBudget& budget, const std::string& name) : budget_(budget), name_(name) {}
+  ConnectionMemory(MemoryBudget& budget, const std::string& name) : budget_(&budget), name_(name) {}
   ConnectionMemory(const ConnectionMemory&) = delete;
   ConnectionMemory& operator=(const ConnectionMemory&) = delete;
   ~ConnectionMemory() { Charge(0); }
@@ -24,13 +24,21 @@ class ConnectionMemory {
     if (held_ > charged_ + kStep) Charge(held_);
   }
 
+  // Charges another budget from now on.
+  void MoveTo(MemoryBudget& budget) {
+    if (&budget == budget_) return;
+    Charge(0);
+    budget_ = &budget;
+  }
+  bool IsChargedTo(const MemoryBudget& budget) const { return &budget == budget_; }
+
   // Makes the charge exact. Call it before the connection waits.
   void Settle() { Charge(held_ <= kFree ? 0 : held_); }
 
   // Whether it may take more. A connection that holds next to nothing always may.
   bool HasRoom() const {
-    return held_ <= kFree || budget_.IsAmple() ||
-           budget_.HasRoom(name_, MemoryBudget::Need::kLargeCall);
+    return held_ <= kFree || budget_->IsAmple() ||
+           budget_->HasRoom(name_, MemoryBudget::Need::kLargeCall);
   }
 
  private:
@@ -39,10 +47,10 @@ class ConnectionMemory {
 
   void Charge(size_t bytes) {
     const auto more = static_cast<int64_t>(bytes - std::exchange(charged_, bytes));
-    if (more != 0) budget_.Charge(name_, more);
+    if (more != 0) budget_->Charge(name_, more);
   }
 
-  MemoryBudget& budget_;
+  MemoryBudget* budget_;
   const std::string& name_;
   size_t held_ = 0;
   size_t charged_ = 0;

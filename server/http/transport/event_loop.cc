@@ -4,12 +4,18 @@
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 #include "server/http/transport/http_connection.h"
 
 namespace banditd {
 
-EventLoop::EventLoop(const Port& port) : port_(port), thread_([this] { context_.run(); }) {}
+EventLoop::EventLoop(const Port& port, MemoryBudget& anonymous_memory, size_t max_handshakes)
+    : port_(port), anonymous_memory_(anonymous_memory), max_handshakes_(max_handshakes) {
+  // Asio opens its own descriptors on first use, and would throw if there were none left by then.
+  const boost::asio::steady_timer first_use(context_);
+  thread_ = std::thread([this] { context_.run(); });
+}
 
 EventLoop::~EventLoop() {
   running_.reset();

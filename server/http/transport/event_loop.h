@@ -20,7 +20,7 @@ class HttpConnection;
 // One thread, and the connections that it serves. The public methods are thread-safe.
 class EventLoop {
  public:
-  explicit EventLoop(const Port& port);
+  EventLoop(const Port& port, MemoryBudget& anonymous_memory, size_t max_handshakes);
   // Waits until its connections have ended, and nothing holds one of their exchanges.
   ~EventLoop();
 
@@ -39,10 +39,14 @@ class EventLoop {
   bool MakeRoom(size_t max_connections);
 
   const Port& port_;
+  MemoryBudget& anonymous_memory_;
+  const size_t max_handshakes_;
   boost::asio::io_context context_{1};
   WorkGuard running_{context_.get_executor()};
   // In the order of their latest requests.
   Connections connections_;
+  // Those in a TLS handshake, the oldest first.
+  Connections handshakes_;
   // The connections take turns with these, and so need no large buffers of their own.
   std::array<char, size_t{32} << 10> input_;
   std::string output_;

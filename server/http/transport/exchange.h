@@ -8,6 +8,7 @@
 
 #include "server/http/transport/errors.h"
 #include "server/http/transport/message.h"
+#include "server/net/memory_budget.h"
 
 namespace banditd {
 
@@ -48,7 +49,9 @@ class Exchange {
   Dialect dialect = Dialect::kPlain;
   // If there is no response by then, the server answers DEADLINE_EXCEEDED.
   Steady::time_point deadline = Steady::time_point::max();
-  // The name of the caller's token.
+  // For a caller that has been admitted: the budget that its connection is charged to from now on,
+  // and the name of its token.
+  MemoryBudget* budget = nullptr;
   std::string token_name;
   // It is called with the whole body, and must see to it that there is a response. It must not
   // block, nor hold the exchange itself.

@@ -76,6 +76,7 @@ void HttpConnection::Close() {
   const auto self = shared_from_this();
   protocol_ = nullptr;
   tls_ = nullptr;
+  EndHandshake();
   memory_.Resize(unsent_held_, 0);
   memory_.Settle();
   ErrorCode ignored;
@@ -129,9 +130,24 @@ void HttpConnection::TakeFromSocket(absl::string_view bytes) {
   if (input_ended_ || bytes.empty()) return;
   if (!std::exchange(has_read_, true) && port_.tls != nullptr && port_.tls->enabled() &&
       (bytes[0] == kTlsHandshake || !port_.also_plain))
-    tls_ = std::make_unique<TlsSession>(*port_.tls, port_.verifies_clients, port_.speaks_http2);
+    BeginHandshake();
   if (tls_ == nullptr) return TakeText(bytes);
   input_ended_ = !tls_->Decrypt(bytes, [this](absl::string_view text) { TakeText(text); });
+  if (tls_->IsEstablished()) EndHandshake();
+}
+
+void HttpConnection::BeginHandshake() {
+  if (loop_.handshakes_.size() >= loop_.max_handshakes_) {
+    ++port_.counters.evicted;
+    loop_.handshakes_.front()->Close();
+  }
+  handshake_place_ = loop_.handshakes_.insert(loop_.handshakes_.end(), shared_from_this());
+  tls_ = std::make_unique<TlsSession>(*port_.tls, port_.verifies_clients, port_.speaks_http2);
+}
+
+void HttpConnection::EndHandshake() {
+  if (const auto place = std::exchange(handshake_place_, std::nullopt))
+    loop_.handshakes_.erase(*place);
 }
 
 void HttpConnection::TakeText(absl::string_view text) {
@@ -193,6 +209,7 @@ void HttpConnection::Write(std::string& bytes) {
   if (unsent_.empty()) return;
 
   memory_.Resize(unsent_held_, unsent_.size());
+  if (memory_.IsChargedTo(loop_.anonymous_memory_) && !memory_.HasRoom()) return Close();
   if (protocol_ != nullptr) close_time_ = now_ + port_.limits.write_timeout;
   asio::async_write(socket_, asio::buffer(unsent_),
                     [self = shared_from_this()](ErrorCode failure, size_t /*size*/) {

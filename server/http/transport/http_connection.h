@@ -4,6 +4,7 @@
 // This comment keeps that include first.
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <optional>
 
 #include "server/http/transport/protocol.h"
 #include "server/http/transport/tls_session.h"
@@ -38,6 +39,8 @@ class HttpConnection final : public Link, public std::enable_shared_from_this<Ht
   void Read();
   void OnRead(size_t size);
   void TakeFromSocket(absl::string_view bytes);
+  void BeginHandshake();
+  void EndHandshake();
   void TakeText(absl::string_view text);
 
   // Writes what is ready, and then starts whatever wait comes next.
@@ -55,10 +58,11 @@ class HttpConnection final : public Link, public std::enable_shared_from_this<Ht
   EventLoop& loop_;
   const Port& port_;
   EventLoop::Connections::iterator place_;
+  std::optional<EventLoop::Connections::iterator> handshake_place_;
   boost::asio::basic_stream_socket<boost::asio::ip::tcp, Executor> socket_;
   boost::asio::basic_waitable_timer<Steady, boost::asio::wait_traits<Steady>, Executor> timer_;
   Peer peer_;
-  ConnectionMemory memory_{port_.memory, peer_.name};
+  ConnectionMemory memory_{loop_.anonymous_memory_, peer_.name};
   std::unique_ptr<TlsSession> tls_;
   // It is null until the first bytes have told which version the client speaks.
   std::unique_ptr<Protocol> protocol_;

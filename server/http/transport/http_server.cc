@@ -18,9 +18,12 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& add
 HttpServer::HttpServer(const Port& port, std::unique_ptr<Acceptor> acceptor)
     : port_(port),
       address_(acceptor->address()),
+      anonymous_memory_(port.limits.max_anonymous_bytes),
       loops_(std::max(std::thread::hardware_concurrency(), 1U)),
       acceptor_(std::move(acceptor)) {
-  for (auto& loop : loops_) loop = std::make_unique<EventLoop>(port_);
+  const size_t max_handshakes = std::max<size_t>(port.limits.max_handshakes / loops_.size(), 1);
+  for (auto& loop : loops_)
+    loop = std::make_unique<EventLoop>(port_, anonymous_memory_, max_handshakes);
   acceptor_->Start([this, next = size_t{0}](int /*listener*/, int connection) mutable {
     loops_[next++ % loops_.size()]->Adopt(connection,
                                           std::max<size_t>(MaxConnections() / loops_.size(), 1));

@@ -32,6 +32,7 @@ class HttpServer {
 
   const Port port_;
   const Address address_;
+  MemoryBudget anonymous_memory_;
   std::vector<std::unique_ptr<EventLoop>> loops_;
   std::unique_ptr<Acceptor> acceptor_;
 };

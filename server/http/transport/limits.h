@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 
 namespace banditd {
 
@@ -11,9 +12,15 @@ struct HttpLimits {
 
   // A port also takes at most a third of the process's file descriptors.
   size_t max_connections = 20'000;
+  // TLS handshakes in progress, each of which can make OpenSSL take 200 KB. Beyond this the oldest
+  // is closed.
+  size_t max_handshakes = 1000;
   // Browsers send every cookie of the domain. This is nginx's default.
   size_t max_head_bytes = size_t{32} << 10;
   size_t max_body_bytes = 0;
+  // For the unfinished requests and unread responses of all the connections on which no caller has
+  // been admitted.
+  int64_t max_anonymous_bytes = int64_t{64} << 20;
   // As many as a batch has items, so that unary callers can keep as much in flight.
   unsigned max_streams = 4096;
 

@@ -5,7 +5,6 @@
 
 #include "server/http/transport/exchange.h"
 #include "server/http/transport/limits.h"
-#include "server/net/memory_budget.h"
 #include "server/net/tls.h"
 
 namespace banditd {
@@ -20,8 +19,6 @@ struct PortCounters {
 // What all of one port's connections share. The parts must outlive its server.
 struct Port {
   Site& site;
-  // For requests that have partly come, and responses that are unread.
-  MemoryBudget& memory;
   PortCounters& counters;
   HttpLimits limits;
   // A client that begins with HTTP/2's preface gets that, with or without TLS.

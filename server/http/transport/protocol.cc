@@ -45,6 +45,7 @@ void Protocol::OnHead(Stream& stream) {
   ++requests_;
   stream.stage = Stream::Stage::kBody;
   parts_.site.Route(stream);
+  if (stream.budget != nullptr) memory().MoveTo(*stream.budget);
   if (stream.stage != Stream::Stage::kBody) return;
   stream.expiry = std::min(stream.deadline, now_ + limits().body_timeout);
   if (!memory().HasRoom()) stream.Fail(MemoryBudget::Exhausted());

@@ -63,7 +63,7 @@ void TlsSession::Encrypt(std::string& text) {
 }
 
 void TlsSession::Shutdown() {
-  if (SSL_is_init_finished(ssl_.get()) == 1) SSL_shutdown(ssl_.get());
+  if (IsEstablished()) SSL_shutdown(ssl_.get());
 }
 
 std::string TlsSession::CertificateName() const {

@@ -29,6 +29,7 @@ class TlsSession {
   // Adds the notice that nothing more will be sent to the next Encrypt().
   void Shutdown();
 
+  bool IsEstablished() const { return SSL_is_init_finished(ssl_.get()) == 1; }
   // The common name in the client's certificate, or "".
   std::string CertificateName() const;
 

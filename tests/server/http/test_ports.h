@@ -23,6 +23,8 @@ class TestPorts {
     HttpLimits limits = ApiSite::Limits();
     ApiSite::Options site{.checks_host = true};
     std::unique_ptr<DecisionLog> log;
+    // For the tracking port.
+    const TlsIdentity* tls = nullptr;
   };
 
   TestPorts() : TestPorts(Options{ApiSite::Limits(), {.checks_host = true}, nullptr}) {}
@@ -34,11 +36,10 @@ class TestPorts {
     engine.Create("{name: e, arms: [{name: A, url: 'https://shop.example/a?d={decision_id}'}]}");
     api_site.SetServing(true);
     const Address any = Must(Address::Resolve("127.0.0.1:0"));
-    http =
-        Must(HttpServer::Start(any, {api_site, api.memory(), counters.http, options.limits, true}));
+    http = Must(HttpServer::Start(any, {api_site, counters.http, options.limits, true}));
     options.limits.max_body_bytes = 0;
-    track =
-        Must(HttpServer::Start(any, {track_site, api.memory(), counters.track, options.limits}));
+    track = Must(
+        HttpServer::Start(any, {track_site, counters.track, options.limits, false, options.tls}));
   }
 
   int http_port() const { return http->address().port; }

@@ -134,5 +134,18 @@ TEST(Http2, AnswersThatAreNeverTakenStopAtTheConnectionsShareOfMemory) {
   EXPECT_TRUE(ports.ServesOthers());
 }
 
+TEST(Http2, CallersThatAreNotAdmittedTakeNoneOfTheApisMemory) {
+  TestPorts ports;
+  HeaderList headers = GrpcHeaders("/grpc.health.v1.Health/Check");
+  headers.emplace_back("padding", std::string(15'000, 'x'));
+  const std::string block = EncodeHeaders(headers);
+  RawHttp2 stranger(ports.http_port());
+  for (uint32_t stream = 1; stream < 4000; stream += 2)
+    stranger.Send(Frame(NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS, stream, block));
+  // Its 30 MB are over a third of the 64 MiB for such callers, and far from a third of the API's.
+  EXPECT_EQ(stranger.AwaitErrorCode(), NGHTTP2_ENHANCE_YOUR_CALM);
+  EXPECT_TRUE(ports.ServesOthers());
+}
+
 }  // namespace
 }  // namespace banditd

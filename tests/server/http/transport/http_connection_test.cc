@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "tests/server/http/test_ports.h"
+#include "tests/support/certificate.h"
 
 namespace banditd {
 namespace {
@@ -113,6 +114,23 @@ TEST(MaxAge, TellsAnHttp1ClientBeforeItCloses) {
     EXPECT_EQ(response.status, 200);
     return response.status != 200 || response.fields["connection"] == "close";
   }));
+}
+
+TEST(ManyClients, StalledHandshakesMakeRoomForNewOnes) {
+  const TempDir folder;
+  Certify(folder, "server");
+  TlsIdentity tls({folder / "server.pem", folder / "server.key"});
+  Must(tls.Reload());
+  TestPorts::Options options{.tls = &tls};
+  options.limits.max_handshakes = 1;
+  const TestPorts ports(std::move(options));
+  const int64_t loops = std::thread::hardware_concurrency();
+  std::deque<RawConnection> stalled;
+  while (std::ssize(stalled) < 3 * loops) stalled.emplace_back(ports.track_port()).Send("\x16\3\1");
+  EXPECT_TRUE(Eventually([&] { return ports.counters.track.evicted == 2 * loops; }));
+  EXPECT_THAT(MustRun({"curl", "--silent", "--noproxy", "*", "--cacert", folder / "server.pem",
+                       "https://" + ports.track->address().ToString()}),
+              HasSubstr("not known"));
 }
 
 }  // namespace
