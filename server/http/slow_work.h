@@ -1,9 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
-#include <utility>
+#include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "server/base/work_queue.h"
 #include "server/http/transport/exchange.h"
 
@@ -15,24 +15,18 @@ class SlowWork {
   SlowWork(size_t max_threads, size_t max_waiting)
       : max_waiting_(max_waiting), threads_(max_threads) {}
 
-  // Responds with what `make` returns, once the request has ended. If too many are waiting, the
-  // response is UNAVAILABLE.
-  void Respond(Exchange& exchange, std::function<HttpResponse(const Exchange&)> make) {
-    exchange.on_body = [this, make = std::move(make)](const ExchangePtr& whole,
-                                                      const std::string& /*body*/) {
-      if (waiting_ >= max_waiting_)
-        return whole->Fail(absl::UnavailableError("the server is busy; try again"));
-      ++waiting_;
-      threads_.Post([this, make, whole] {
-        if (!whole->IsAbandoned()) whole->Respond(make(*whole));
-        --waiting_;
-      });
-    };
-  }
+  // Responds with what `make` returns, once the request has ended. If too many are waiting, in all
+  // or from its connection, the response is UNAVAILABLE.
+  void Respond(Exchange& exchange, std::function<HttpResponse(const Exchange&)> make);
 
  private:
+  bool Enter(const std::string& connection);
+  void Leave(const std::string& connection);
+
   const size_t max_waiting_;
-  std::atomic<size_t> waiting_ = 0;
+  Mutex mutex_;
+  size_t waiting_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<std::string, int> waiting_by_connection_ ABSL_GUARDED_BY(mutex_);
   WorkQueue threads_;
 };
 

@@ -126,6 +126,10 @@ class Http2 final : public Protocol {
       nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, OnStreamClose);
       nghttp2_option_set_no_closed_streams(options, 1);
       nghttp2_option_set_stream_reset_rate_limit(options, kResetsPerSecond, kResetsPerSecond);
+#if NGHTTP2_VERSION_NUM >= 0x014300
+      // Frames for a stream that this server has reset are ordinary too.
+      nghttp2_option_set_glitch_rate_limit(options, kResetsPerSecond, kResetsPerSecond);
+#endif
     }
     Setup(const Setup&) = delete;
     Setup& operator=(const Setup&) = delete;
