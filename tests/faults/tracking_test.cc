@@ -47,6 +47,14 @@ TEST_F(TrackedClicks, CountOnceTheStoreIsBack) {
   EXPECT_TRUE(Eventually([&] { return Counted() == kClicks; }));
 }
 
+TEST_F(TrackedClicks, OfAKeyThatTheServerMayHaveMissedAreNotCalledForged) {
+  RawConnection browser(server_->LoggedPort("tracking on "));
+  std::string id = Must(PlainClient({server_->address()}).Choose()).decision_id();
+  id[2] ^= 0x20;  // This character holds a part of the key's number.
+  EXPECT_TRUE(Eventually([&] { return browser.Ask(GetRequest("/c/" + id)).status == 503; }));
+  EXPECT_EQ(browser.Ask(GetRequest("/c/forged")).status, 404);
+}
+
 TEST_F(TrackedClicks, AreCommittedByAStopIfTheStoreComesBackInTime) {
   server_->process().Signal(SIGTERM);
   AwaitLog("draining");

@@ -44,7 +44,7 @@ class Allocator {
   absl::Status Record(std::span<const v1::RecordImpressionRequest* const> requests,
                       FeedbackCallback done);
 
-  // The same for events of one kind that have been opened already. `ids` are their decision ids,
+  // The same for events that have been opened already. `ids` are their decision ids,
   // which are needed only if decisions are logged.
   void Record(std::vector<FeedbackEvent> events, std::vector<std::string> ids,
               FeedbackCallback done);

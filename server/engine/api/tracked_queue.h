@@ -12,18 +12,11 @@
 
 namespace banditd {
 
-// Where the reward is not a CLICK, tracked clicks count in the metric of this name.
-inline constexpr const char* kClickMetric = "click";
-
 // A click or an impression that a browser has reported, and for which nobody waits. It keeps the id
 // sealed, which is a fraction of the size of a FeedbackEvent.
 struct TrackedEvent {
-  // How a click counts, which depends on its experiment.
-  enum class As : uint8_t { kReward, kClickMetric, kImpression };
-
   std::string decision_id;
   Millis received = 0;
-  As as = As::kImpression;
   // It may be null.
   std::unique_ptr<ClickSource> source;
 };

@@ -17,27 +17,35 @@ constexpr auto kTrackedRetryInterval = std::chrono::milliseconds(100);
 // As long as the commit loop then tries for its own last counts.
 constexpr auto kTrackedStopTimeout = std::chrono::seconds(5);
 
-FeedbackEvent ToFeedback(const TrackedEvent& tracked, const Keyring& keyring) {
-  using As = TrackedEvent::As;
-  FeedbackEvent event{.kind = tracked.as == As::kImpression ? FeedbackEvent::Kind::kImpression
-                                                            : FeedbackEvent::Kind::kReward,
-                      .received = tracked.received,
-                      .source = tracked.source.get()};
-  if (tracked.as == As::kClickMetric) event.metric = kClickMetric;
-  if (absl::StatusOr<Decision> decision = keyring.Open(tracked.decision_id); decision.ok()) {
-    event.decision = *std::move(decision);
+// Where the reward is not a CLICK, tracked clicks count in the metric of this name.
+constexpr const char* kClickMetric = "click";
+
+// With nowhere to count a click, it still shows that the decision was seen.
+void CountAsClick(const Definition& definition, FeedbackEvent& event) {
+  if (definition.rule(kReward).kind() == v1::Reward::CLICK) return;
+  const bool has_metric = std::ranges::any_of(definition.metrics(), [&](const auto& metric) {
+    return metric.settings.name() == kClickMetric &&
+           metric.number <= event.decision.terms().metrics &&
+           definition.rule(metric.number).kind() == v1::Reward::CLICK;
+  });
+  if (has_metric) {
+    event.metric = kClickMetric;
   } else {
-    event.result = decision.status();
+    event.kind = FeedbackEvent::Kind::kImpression;
   }
-  return event;
 }
 
 }  // namespace
 
 TrackedWriter::TrackedWriter(const EngineParts& parts, Allocator& allocator, size_t max_bytes,
-                             StripedCounters<Telemetry::kTrackedResults>& counters,
-                             const char* name)
-    : parts_(parts), allocator_(allocator), counters_(counters), name_(name), queue_(max_bytes) {}
+                             Kind kind)
+    : parts_(parts),
+      allocator_(allocator),
+      is_for_clicks_(kind == Kind::kClicks),
+      counters_(is_for_clicks_ ? parts.telemetry.tracked_clicks
+                               : parts.telemetry.tracked_impressions),
+      name_(is_for_clicks_ ? "clicks" : "impressions"),
+      queue_(max_bytes) {}
 
 TrackedWriter::~TrackedWriter() { Stop().IgnoreError(); }
 
@@ -109,34 +117,48 @@ void TrackedWriter::Loop() {
   }
 }
 
-std::vector<bool> TrackedWriter::Commit(const std::vector<TrackedEvent>& batch) {
+// A click's meaning is found only now, as a replica that was cut off from the store may not have
+// known its experiment.
+std::vector<FeedbackEvent> TrackedWriter::Open(const std::vector<TrackedEvent>& batch) const {
   const std::shared_ptr<const Keyring> keyring = parts_.keyring.Get();
-  std::vector<bool> retry(batch.size());
-  // One submission holds one kind of event.
-  for (const bool impressions : {false, true}) {
-    std::vector<size_t> indexes;
-    std::vector<FeedbackEvent> events;
-    std::vector<std::string> ids;
-    for (size_t i = 0; i < batch.size(); ++i) {
-      if ((batch[i].as == TrackedEvent::As::kImpression) != impressions) continue;
-      if (events.empty()) events.reserve(batch.size() - i);
-      indexes.push_back(i);
-      events.push_back(ToFeedback(batch[i], *keyring));
-      if (parts_.decision_log != nullptr) ids.push_back(batch[i].decision_id);
+  std::vector<FeedbackEvent> events(batch.size());
+  DefinitionPtr definition;
+  for (size_t i = 0; i < batch.size(); ++i) {
+    FeedbackEvent& event = events[i];
+    event.kind = is_for_clicks_ ? FeedbackEvent::Kind::kReward : FeedbackEvent::Kind::kImpression;
+    event.received = batch[i].received;
+    event.source = batch[i].source.get();
+    absl::StatusOr<Decision> decision = keyring->Open(batch[i].decision_id);
+    if (!decision.ok()) {
+      event.result = decision.status();
+      continue;
     }
-    if (events.empty()) continue;
-    const auto done = std::make_shared<std::promise<void>>();
-    const std::future<void> finished = done->get_future();
-    allocator_.Record(std::move(events), std::move(ids), [&, done](const auto& answered) {
-      for (size_t i = 0; i < answered.size(); ++i) {
-        const absl::Status& status = answered[i].result.status();
-        retry[indexes[i]] = absl::IsUnavailable(status) || absl::IsResourceExhausted(status);
-      }
-      done->set_value();
-    });
-    finished.wait();
+    event.decision = *std::move(decision);
+    if (!is_for_clicks_) continue;
+    if (definition == nullptr || definition->uid() != event.decision.uid)
+      definition = parts_.registry.FindDefinition(event.decision.uid);
+    if (definition != nullptr) CountAsClick(*definition, event);
   }
-  return retry;
+  return events;
+}
+
+std::vector<bool> TrackedWriter::Commit(const std::vector<TrackedEvent>& batch) {
+  std::vector<std::string> ids;
+  if (parts_.decision_log != nullptr)
+    std::ranges::transform(batch, std::back_inserter(ids), &TrackedEvent::decision_id);
+  const auto retries = std::make_shared<std::promise<std::vector<bool>>>();
+  std::future<std::vector<bool>> result = retries->get_future();
+  allocator_.Record(
+      Open(batch), std::move(ids), [retries](const std::vector<FeedbackEvent>& events) {
+        std::vector<bool> retry;
+        retry.reserve(events.size());
+        for (const FeedbackEvent& event : events) {
+          const absl::Status& status = event.result.status();
+          retry.push_back(absl::IsUnavailable(status) || absl::IsResourceExhausted(status));
+        }
+        retries->set_value(std::move(retry));
+      });
+  return result.get();
 }
 
 }  // namespace banditd

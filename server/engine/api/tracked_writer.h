@@ -14,9 +14,9 @@ namespace banditd {
 // Thread-safe.
 class TrackedWriter {
  public:
-  // `counters` gets the events that are queued and dropped. `name` is what the log calls them.
-  TrackedWriter(const EngineParts& parts, Allocator& allocator, size_t max_bytes,
-                StripedCounters<Telemetry::kTrackedResults>& counters, const char* name);
+  enum class Kind : uint8_t { kClicks, kImpressions };
+
+  TrackedWriter(const EngineParts& parts, Allocator& allocator, size_t max_bytes, Kind kind);
   ~TrackedWriter();
 
   // It never waits for the store. The id must be one that the keyring opens.
@@ -33,11 +33,13 @@ class TrackedWriter {
   using Steady = std::chrono::steady_clock;
 
   void Loop();
+  std::vector<FeedbackEvent> Open(const std::vector<TrackedEvent>& batch) const;
   // Returns whether each event is to be tried again.
   std::vector<bool> Commit(const std::vector<TrackedEvent>& batch);
 
   const EngineParts parts_;
   Allocator& allocator_;
+  const bool is_for_clicks_;
   StripedCounters<Telemetry::kTrackedResults>& counters_;
   const char* const name_;
 

@@ -8,24 +8,16 @@
 namespace banditd {
 namespace {
 
-// With nowhere to count a click, it still shows that the decision was seen.
-TrackedEvent::As HowClickCounts(const Definition& definition, const Decision& decision) {
-  if (definition.rule(kReward).kind() == v1::Reward::CLICK) return TrackedEvent::As::kReward;
-  for (const Definition::Metric& metric : definition.metrics()) {
-    if (metric.settings.name() == kClickMetric && metric.number <= decision.terms().metrics &&
-        definition.rule(metric.number).kind() == v1::Reward::CLICK)
-      return TrackedEvent::As::kClickMetric;
-  }
-  return TrackedEvent::As::kImpression;
+absl::Status TryAgain() {
+  return absl::UnavailableError("this link cannot be followed just now; try again");
 }
 
 }  // namespace
 
 Tracker::Tracker(const EngineParts& parts, Allocator& allocator, size_t max_queued_bytes)
     : parts_(parts),
-      clicks_(parts, allocator, max_queued_bytes, parts.telemetry.tracked_clicks, "clicks"),
-      impressions_(parts, allocator, max_queued_bytes, parts.telemetry.tracked_impressions,
-                   "impressions") {}
+      clicks_(parts, allocator, max_queued_bytes, TrackedWriter::Kind::kClicks),
+      impressions_(parts, allocator, max_queued_bytes, TrackedWriter::Kind::kImpressions) {}
 
 // The public reads these errors, so they say nothing of the server or its experiments.
 absl::StatusOr<Decision> Tracker::Open(
@@ -37,30 +29,25 @@ absl::StatusOr<Decision> Tracker::Open(
       if (hit.is_automated) counters.Add(Telemetry::kAutomated);
       return decision;
     }
-    if (!absl::IsUnavailable(decision.status())) {
+    // Cut off from the store, this server may have missed the key that sealed a good id.
+    if (!absl::IsUnavailable(decision.status()) &&
+        (parts_.health.CheckReachable().ok() || !keyring->LacksKeyOf(hit.decision_id))) {
       counters.Add(Telemetry::kForged);
       return absl::NotFoundError("this link is not known");
     }
   }
   counters.Add(hit.is_automated ? Telemetry::kAutomated : Telemetry::kDropped);
-  return absl::UnavailableError("this link cannot be followed just now; try again");
+  return TryAgain();
 }
 
 absl::StatusOr<std::string> Tracker::Click(const Hit& hit, std::unique_ptr<ClickSource> source) {
   ASSIGN_OR_RETURN(Decision decision, Open(hit, parts_.telemetry.tracked_clicks));
-  const ExperimentPtr experiment = parts_.registry.FindByUid(decision.uid).value_or(nullptr);
-  const DefinitionPtr definition = experiment == nullptr ? nullptr : experiment->definition();
-  // This replica may not have heard of the experiment yet, so the commit has the last word.
-  if (!hit.is_automated) {
-    clicks_.Push(
-        {std::string(hit.decision_id), parts_.clock.Now(),
-         definition == nullptr ? TrackedEvent::As::kReward : HowClickCounts(*definition, decision),
-         std::move(source)});
-  }
-  if (definition == nullptr || !FitToDefinition(*definition, decision).ok()) {
-    if (parts_.health.CheckReachable().ok()) return absl::NotFoundError("this link has ended");
-    return absl::UnavailableError("this link cannot be followed just now; try again");
-  }
+  if (!hit.is_automated)
+    clicks_.Push({std::string(hit.decision_id), parts_.clock.Now(), std::move(source)});
+  const DefinitionPtr definition = parts_.registry.FindDefinition(decision.uid);
+  if (definition == nullptr || !FitToDefinition(*definition, decision).ok())
+    return parts_.health.CheckReachable().ok() ? absl::NotFoundError("this link has ended")
+                                               : TryAgain();
   const std::string& url = definition->arm(decision.arm).url();
   if (url.empty()) return absl::NotFoundError("this link leads nowhere, as its arm has no url");
   return ExpandUrl(url, hit.decision_id);

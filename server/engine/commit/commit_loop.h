@@ -55,7 +55,7 @@ class CommitLoop {
   // Commits all that is left and ends the thread. Fails if the store would not take it.
   absl::Status Stop();
 
-  // Calls `done`, on any thread, once each of the events has its result. They are all of one kind.
+  // Calls `done`, on any thread, once each of the events has its result.
   void Submit(std::vector<FeedbackEvent> events, FeedbackCallback done);
 
   // Executes `body` in a transaction of its own, and waits for its end. It is for operators' calls,

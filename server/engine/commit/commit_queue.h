@@ -16,7 +16,7 @@ namespace banditd {
 // Thread-safe.
 class CommitQueue {
  public:
-  // The feedback events of one call. They are all of one kind.
+  // The feedback events of one call. The kind of the first decides when it is refused.
   struct Submission {
     std::vector<FeedbackEvent> events;
     FeedbackCallback done;

@@ -177,6 +177,13 @@ std::string Keyring::Seal(const Decision& decision) const {
   return absl::WebSafeBase64Escape({reinterpret_cast<char*>(bytes.data()), sealed + kTagBytes});
 }
 
+bool Keyring::LacksKeyOf(absl::string_view id) const {
+  std::string start;
+  return absl::WebSafeBase64Unescape(id.substr(0, 4), &start) && start.size() >= kPrefixBytes &&
+         static_cast<uint8_t>(start[0]) >> 4 == kVersion &&
+         std::ranges::count(keys_, static_cast<uint8_t>(start[1]), &Key::id) == 0;
+}
+
 absl::StatusOr<Decision> Keyring::Open(absl::string_view id) const {
   const auto refuse = [] {
     return Invalid("decision_id", "was not issued by this service; pass it on unchanged");

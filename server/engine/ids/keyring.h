@@ -40,6 +40,8 @@ class Keyring {
   // Returns INVALID_ARGUMENT for anything that was not sealed with one of these keys, and
   // UNAVAILABLE for an id that a newer banditd sealed, since a newer replica can count it.
   absl::StatusOr<Decision> Open(absl::string_view id) const;
+  // Whether the text begins like an id, and names a key that is not among these.
+  bool LacksKeyOf(absl::string_view id) const;
 
   // These encrypt and authenticate any bytes, as URL-safe text of SealedSize(). The second returns
   // nothing for text that the first did not make with one of these keys.

@@ -114,6 +114,11 @@ absl::StatusOr<ExperimentPtr> Registry::FindByUid(uint64_t uid) {
   }
 }
 
+DefinitionPtr Registry::FindDefinition(uint64_t uid) {
+  const ExperimentPtr experiment = FindByUid(uid).value_or(nullptr);
+  return experiment == nullptr ? nullptr : experiment->definition();
+}
+
 void Registry::SetAside(Entries::iterator entry, Damage damage) {
   entry->second.serialized =
       std::make_shared<const SerializedExperiment>(SerializedExperiment{.damage = damage});

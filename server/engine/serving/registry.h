@@ -26,6 +26,8 @@ class Registry {
   // none, and DATA_LOSS if it is set aside.
   absl::StatusOr<ExperimentPtr> Find(absl::string_view name);
   absl::StatusOr<ExperimentPtr> FindByUid(uint64_t uid);
+  // The same for its committed definition, with null in place of an error.
+  DefinitionPtr FindDefinition(uint64_t uid);
 
   // Returns null unless it is awake. It takes only a shared lock.
   ExperimentPtr FindAwake(absl::string_view name);
