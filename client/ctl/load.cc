@@ -103,6 +103,8 @@ absl::StatusOr<v1::Experiment> FindOrCreate(const LoadFlags& flags, const LoadOp
   (*request.mutable_experiment() = world.experiment()).set_name(name);
   RETURN_IF_ERROR(ScaleMinDuration(options, spec, *request.mutable_experiment()));
   auto created = session.Call<v1::Experiment>(request);
+  if (created.ok() && !flags.experiment.empty())
+    std::cerr << "There was no " << name << ", so it has been created.\n";
   if (!absl::IsAlreadyExists(created.status())) return created;
   return absl::AlreadyExistsError(
       absl::StrCat(name, " exists already, and simulated traffic would mix with its own; to send ",

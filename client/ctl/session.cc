@@ -28,6 +28,9 @@ using google::protobuf::Message;
 // first.
 constexpr auto kTimeout = std::chrono::seconds(15);
 
+// A script may have started the server on its previous line.
+constexpr auto kStartUpTime = std::chrono::seconds(1);
+
 // Each call is named after its request, and is in the one service of the request's file.
 std::string MethodTaking(const Message& request) {
   const google::protobuf::Descriptor& type = *request.GetDescriptor();
@@ -93,6 +96,7 @@ absl::Status Session::Open() {
   ASSIGN_OR_RETURN(endpoint.certificate_pem, ReadIfNamed(flags_.certificate_file));
   ASSIGN_OR_RETURN(endpoint.key_pem, ReadIfNamed(flags_.key_file));
   connection_ = std::make_unique<Connection>(Connection{endpoint, Connect(endpoint)});
+  connection_->channel->WaitForConnected(std::chrono::system_clock::now() + kStartUpTime);
   return absl::OkStatus();
 }
 
