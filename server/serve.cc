@@ -30,8 +30,9 @@ class StopSignals {
     sigaddset(&signals_, SIGTERM);
     sigaddset(&signals_, SIGINT);
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-    // These are to be failed writes, not the end of the process.
-    for (const int ignored : {SIGPIPE, SIGXFSZ}) (void)std::signal(ignored, SIG_IGN);
+    // The first two are to be failed writes, not the end of the process. People send the third to
+    // reload files, which happens by itself.
+    for (const int ignored : {SIGPIPE, SIGXFSZ, SIGHUP}) (void)std::signal(ignored, SIG_IGN);
   }
 
   // Waits briefly. Returns whether a signal came.

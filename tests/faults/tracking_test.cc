@@ -42,6 +42,7 @@ class TrackedClicks : public testing::Test {
 };
 
 TEST_F(TrackedClicks, CountOnceTheStoreIsBack) {
+  server_->process().Signal(SIGHUP);
   EXPECT_EQ(Counted(), 0);
   std::filesystem::remove(folder_ / "broken");
   EXPECT_TRUE(Eventually([&] { return Counted() == kClicks; }));
