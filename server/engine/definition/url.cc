@@ -32,6 +32,10 @@ absl::Status CheckUrl(absl::string_view field, absl::string_view url) {
     return Invalid(field, Quote(url),
                    " has a space, a backslash or a control character; write a space as %20");
   // A misspelt placeholder would lose every sale in silence.
+  if (absl::StrContains(url, "${") ||
+      absl::StrContains(absl::AsciiStrToLower(url), "%7bdecision_id"))
+    return Invalid(field, Quote(url), " must have ", kIdPlaceholder,
+                   " just so, with no $ and no escaping");
   if (absl::StrReplaceAll(url, {{kIdPlaceholder, ""}}).find_first_of("{}") != std::string::npos)
     return Invalid(field, Quote(url), " has braces around something other than decision_id; ",
                    "write those that are meant as %7B and %7D");

@@ -16,6 +16,8 @@ TEST(Url, OnlyAWebAddressWithAFixedHostCanBeStored) {
            {"https://me@:80", "fixed host"},
            {"https://{decision_id}.example", "fixed host"},
            {"https://a.example/\r\nSet-Cookie: a=b", "control character"},
+           {"https://a.example/?d=${decision_id}", "just so"},
+           {"https://a.example/?d=%7Bdecision_id%7D", "just so"},
            {"https://a.example/?d={decisionId}", "braces"},
            {"https://a.example/" + std::string(2048, 'x'), "the limit is"}})
     EXPECT_THAT(CheckUrl("url", url), IsInvalid(words)) << url;
