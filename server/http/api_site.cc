@@ -74,8 +74,10 @@ absl::Status ApiSite::RouteCall(Exchange& exchange, const Method* method) {
   const RequestHead& head = exchange.head;
   if (method == nullptr && head.path() != kHealthCheckPath) {
     return absl::UnimplementedError(absl::StrCat(
-        Quote(head.path()), " is not a unary call of this server",
-        absl::StrContains(head.path(), "Reflection") ? "; --listen has reflection" : ""));
+        Quote(head.path()), " is not a call of this port; ",
+        absl::StartsWith(head.path(), "/grpc.")
+            ? "reflection and watches are on --listen"
+            : "a path is like /bandit.v1.Allocator/ChooseArm or /bandit.v1.Experiments/GetReport"));
   }
   ASSIGN_OR_RETURN(const auto timeout, ReadCallHeaders(exchange.dialect, head));
   if (timeout) exchange.deadline = exchange.start + *timeout;

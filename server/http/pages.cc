@@ -69,7 +69,8 @@ void Pages::Route(Exchange& exchange) {
     });
   }
   if (path != "/api/experiments" && path != "/api/experiment")
-    return exchange.Fail(absl::NotFoundError("there is no such page"));
+    return exchange.Fail(
+        absl::NotFoundError("there is no such page; click and impression URLs are on --track"));
   dashboard_work_.Respond(exchange, [this](const Exchange& whole) {
     const RequestHead& head = whole.head;
     absl::StatusOr<std::string> json =

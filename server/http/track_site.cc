@@ -51,7 +51,7 @@ void TrackSite::Route(Exchange& exchange) {
   absl::string_view link = LinkOf(head);
   const bool is_click = absl::StartsWith(head.path(), "/c/");
   if (!is_click && !(absl::StartsWith(head.path(), "/i/") && absl::ConsumeSuffix(&link, ".gif")))
-    return exchange.Respond(TextResponse(404, "this link is not known"));
+    return exchange.Respond(TextResponse(404, "this port serves only /c/ID and /i/ID.gif"));
   if (head[Header::kMethod] != "GET" && head[Header::kMethod] != "HEAD")
     return exchange.Respond(MethodNotAllowed("GET, HEAD"));
 

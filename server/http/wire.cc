@@ -50,8 +50,10 @@ absl::Status DecodeJson(absl::string_view body, google::protobuf::Message& reque
   const auto status =
       google::protobuf::util::JsonStringToMessage({body.data(), body.size()}, &request);
   if (status.ok()) return absl::OkStatus();
-  return Invalid("the request", "is not the JSON of a ", request.GetDescriptor()->full_name(), ": ",
-                 std::string(status.message()));
+  // Protobuf puts random spaces in its messages.
+  std::string cause(status.message());
+  absl::RemoveExtraAsciiWhitespace(&cause);
+  return Invalid("the request", cause);
 }
 
 }  // namespace

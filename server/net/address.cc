@@ -16,7 +16,7 @@ namespace banditd {
 absl::StatusOr<Address> Address::Resolve(const std::string& text) {
   Address address;
   const size_t colon = text.rfind(':');
-  if (colon == std::string::npos || colon == 0 ||
+  if (colon == std::string::npos || colon == 0 || absl::StrContains(text, "://") ||
       !absl::SimpleAtoi(text.substr(colon + 1), &address.port) || address.port < 0 ||
       address.port > 65535) {
     return Invalid(Quote(text), "is not HOST:PORT, such as 127.0.0.1:50051");

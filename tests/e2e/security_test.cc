@@ -153,6 +153,7 @@ TEST_F(Tls, MutualTlsAdmitsOnlySignedClientsAndNamesThem) {
   };
   EXPECT_THAT(scrape_as("deployer"), HasSubstr(" 200 "));
   EXPECT_EQ(scrape_as("stranger"), "");
+  EXPECT_THAT(Scrape(server, "http", {}), HasSubstr("use https://"));
   EXPECT_EQ(Scrape(server, "https", {"--cacert", folder / "server.pem"}), "");
   EXPECT_EQ(server.Ctl(Trusts("server") + Words{"list"}).code, 5);
   EXPECT_EQ(server.Ctl(Trusts("server") + Shows("stranger") + Words{"list"}).code, 5);

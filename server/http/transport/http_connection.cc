@@ -19,6 +19,10 @@ namespace asio = boost::asio;
 constexpr char kTlsHandshake = 0x16;
 constexpr absl::string_view kHttp2Start = "PRI ";
 
+constexpr absl::string_view kNeedsTls =
+    "HTTP/1.1 400 Bad Request\r\ncontent-type: text/plain\r\nconnection: close\r\n\r\n"
+    "this port speaks TLS; use https://\n";
+
 // Closing a socket that has unread input resets it, which can destroy a response on its way. So
 // input is discarded for this long first.
 constexpr auto kLingerTime = std::chrono::seconds(1);
@@ -128,9 +132,13 @@ void HttpConnection::OnRead(size_t size) {
 
 void HttpConnection::TakeFromSocket(absl::string_view bytes) {
   if (input_ended_ || bytes.empty()) return;
-  if (!std::exchange(has_read_, true) && port_.tls != nullptr && port_.tls->enabled() &&
-      (bytes[0] == kTlsHandshake || !port_.also_plain))
-    BeginHandshake();
+  if (!std::exchange(has_read_, true) && port_.tls != nullptr && port_.tls->enabled()) {
+    if (bytes[0] == kTlsHandshake) {
+      BeginHandshake();
+    } else if (!port_.also_plain) {
+      return Linger(std::string(kNeedsTls));
+    }
+  }
   if (tls_ == nullptr) return TakeText(bytes);
   input_ended_ = !tls_->Decrypt(bytes, [this](absl::string_view text) { TakeText(text); });
   if (tls_->IsEstablished()) EndHandshake();
@@ -223,14 +231,13 @@ void HttpConnection::Write(std::string& bytes) {
                     });
 }
 
-void HttpConnection::Linger() {
-  ErrorCode ignored;
+void HttpConnection::Linger(std::string last_bytes) {
   if (tls_ != nullptr) {
-    std::string notice;
     tls_->Shutdown();
-    tls_->Encrypt(notice);
-    socket_.write_some(asio::buffer(notice), ignored);
+    tls_->Encrypt(last_bytes);
   }
+  ErrorCode ignored;
+  socket_.write_some(asio::buffer(last_bytes), ignored);
   std::ignore = socket_.shutdown(asio::socket_base::shutdown_send, ignored);
   protocol_ = nullptr;
   is_lingering_ = input_ended_ = true;

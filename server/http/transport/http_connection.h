@@ -47,7 +47,8 @@ class HttpConnection final : public Link, public std::enable_shared_from_this<Ht
   void Advance();
   void AdvanceSoon();
   void Write(std::string& bytes);
-  void Linger();
+  // Sends a few last bytes if the socket takes them, and closes once the client has.
+  void Linger(std::string last_bytes = "");
 
   Steady::time_point NextDeadline() const;
   void ArmTimer();

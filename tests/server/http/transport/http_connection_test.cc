@@ -130,7 +130,7 @@ TEST(ManyClients, StalledHandshakesMakeRoomForNewOnes) {
   EXPECT_TRUE(Eventually([&] { return ports.counters.track.evicted == 2 * loops; }));
   EXPECT_THAT(MustRun({"curl", "--silent", "--noproxy", "*", "--cacert", folder / "server.pem",
                        "https://" + ports.track->address().ToString()}),
-              HasSubstr("not known"));
+              HasSubstr("serves only"));
 }
 
 }  // namespace
