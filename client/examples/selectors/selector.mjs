@@ -8,6 +8,7 @@ import grpc from "@grpc/grpc-js";
 import {loadSync} from "@grpc/proto-loader";
 
 const [protoFolder, server = "127.0.0.1:50051"] = process.argv.slice(2);
+if (!protoFolder) throw new Error("usage: node selector.mjs PROTO_FOLDER [HOST:PORT]");
 
 // Rewards are safe to retry. Decisions are not retried: a retry would be a second decision.
 const config = {
@@ -34,12 +35,14 @@ const choose = promisify(client.ChooseArm.bind(client));
 const reward = promisify(client.RecordReward.bind(client));
 
 let fallbacks = 0;
+/** @param {Error} error */
+function countFallback(error) {
+  if (++fallbacks === 1) console.error(error.message);
+}
+
 for (let visitor = 0; visitor < 1000; ++visitor) {
-  const decision = await choose({experiment: "headlines"}, {deadline: Date.now() + 100}).catch(() => null);
-  if (decision === null) {
-    ++fallbacks;  // Serve your own default here.
-    continue;
-  }
+  const decision = await choose({experiment: "headlines"}, {deadline: Date.now() + 100}).catch(countFallback);
+  if (!decision) continue;  // Serve your own default here.
   // Serve decision.arm or decision.payload here.
   if (Math.random() < (decision.arm === "urgent" ? 0.2 : 0.05))
     await reward({decisionId: decision.decisionId}, {deadline: Date.now() + 10_000});

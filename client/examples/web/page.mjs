@@ -3,6 +3,8 @@
 //
 //   banditd --http 127.0.0.1:8080 --track 127.0.0.1:8081 &
 //   node page.mjs [API_URL [TRACK_URL [PORT]]]
+//
+// If the server has tokens, put one in BANDITD_TOKEN. A selector's is enough once the experiment exists.
 import {once} from "node:events";
 import {createServer} from "node:http";
 
@@ -13,7 +15,7 @@ const [api = "http://127.0.0.1:8080", track = "http://127.0.0.1:8081", port = "3
 async function call(method, request, timeoutMs) {
   const response = await fetch(`${api}/bandit.v1.${method}`, {
     method: "POST",
-    headers: {"content-type": "application/json"},
+    headers: {"content-type": "application/json", authorization: `Bearer ${process.env.BANDITD_TOKEN ?? "none"}`},
     body: JSON.stringify(request),
     signal: AbortSignal.timeout(timeoutMs),
   });
@@ -49,6 +51,6 @@ const experiment = {
   reward: {confirmImpressions: true},
 };
 await call("Experiments/CreateExperiment", {experiment}, 10_000).catch((error) => {
-  if (error.cause !== "already_exists") throw error;
+  if (!["already_exists", "permission_denied"].includes(error.cause)) throw error;
 });
 console.log(`Open ${site} and click the ad. Then see ${api}/#banner`);
