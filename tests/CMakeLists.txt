@@ -107,5 +107,7 @@ if(BANDITD_FUZZ)
     add_dependencies(suites ${name})
     target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
     target_link_libraries(${name} PRIVATE banditd_eval banditd_rpc PkgConfig::nghttp2 -fsanitize=fuzzer)
+    # The libraries define the same functions, and the first definition is the one that is used.
+    target_link_options(${name} PRIVATE LINKER:--allow-multiple-definition)
   endforeach()
 endif()
