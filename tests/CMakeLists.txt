@@ -75,7 +75,7 @@ add_suite(faults_test LIBRARIES banditd_test_server SOURCES
   faults/flipped_bit_test.cc
   faults/neighbours_test.cc faults/one_server_test.cc faults/postgres_test.cc faults/replicas_test.cc
   faults/tracking_test.cc faults/traffic.cc)
-set_tests_properties(faults_test PROPERTIES COST 1)  # It takes longest, so it starts first.
+set_tests_properties(faults_test PROPERTIES COST 1000)  # It takes longest, so it starts first.
 # These are preloaded into servers.
 foreach(shim failing_disk stepped_clock)
   add_library(${shim} MODULE faults/${shim}.cc)

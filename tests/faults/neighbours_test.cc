@@ -93,10 +93,10 @@ TEST_F(Neighbours, ABatchIsAbandonedAtItsDeadline) {
 TEST_F(Neighbours, AConnectionThatNeverReadsHoldsBoundedMemoryUntilItGoes) {
   client.Create(BulkyExperiment());
   auto unread = UnreadCalls::Batches(server.address(), 200);
-  // Each answer has 64 decisions, and is charged 7.7 MB of the connection's 179 to 268.
+  // Each answer has 64 decisions, and is charged 3.8 MB of the connection's 179 to 268.
   const int64_t answers = FinalDecisions("bulky") / 64;
-  EXPECT_GE(answers, 20);
-  EXPECT_LE(answers, 60);
+  EXPECT_GE(answers, 40);
+  EXPECT_LE(answers, 100);
   ExpectBystandersToBeServed();
 
   unread = nullptr;
@@ -106,10 +106,10 @@ TEST_F(Neighbours, AConnectionThatNeverReadsHoldsBoundedMemoryUntilItGoes) {
 
 TEST_F(Neighbours, AnOperatorsUnreadAnswersAreBoundedToo) {
   client.Create(BulkyExperiment());
-  const auto unread = UnreadCalls::Gets(server.address(), 2500);
+  const auto unread = UnreadCalls::Gets(server.address(), 4000);
   ExpectBystandersToBeServed();  // The operator's call queues behind them.
-  // Each answer is charged 240 KB, of at most 268 MB.
-  EXPECT_THAT(unread->CountAnswers(), testing::AllOf(testing::Gt(500), testing::Lt(1500)));
+  // Each answer is charged 120 KB, of at most 268 MB.
+  EXPECT_THAT(unread->CountAnswers(), testing::AllOf(testing::Gt(1000), testing::Lt(3000)));
 }
 
 TEST_F(Neighbours, OpenReflectionStreamsLockNobodyOut) {
