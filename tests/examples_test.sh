@@ -44,7 +44,7 @@ if command -v grpcurl >/dev/null; then
   run_page api.md | grep APPLIED
   run_page http.md >"$scratch/out"
   grep -o '"outcome":"APPLIED"' "$scratch/out"
-  grep '"decision_id"' "$scratch/out"
+  grep '"decisionId": ' "$scratch/out"
 fi
 run_page tracking.md | grep '^location: https://shop.example/'
 curl --silent "http://$http/metrics" >"$scratch/metrics"

@@ -9,19 +9,37 @@
 namespace banditd {
 namespace {
 
-// Parts of user agents, in lower case. By custom a crawler gives its own URL after a plus sign.
-// Mail providers' image proxies are not here, since they fetch a pixel when a person opens the
-// mail.
-constexpr auto kAutomatedAgents = std::to_array<absl::string_view>(
-    {"crawl",       "spider",        "scrap",       "preview",  "fetcher",    "+http",
-     "externalhit", "whatsapp/",     "embedly",     "iframely", "slurp",      "vkshare",
-     "slack-",      "mediapartners", "googleother", "google-",  "lighthouse", "pingdom",
-     "archiver",    "linkcheck",     "validator",   "monitor",  "scanner"});
+// A part of a user agent that marks a machine, unless the agent has the second part too.
+struct AgentMark {
+  absl::string_view part;
+  absl::string_view unless = {};
+};
 
-// Cubot makes phones.
-bool NamesBot(absl::string_view agent) {
-  return absl::StrContains(agent, "bot") && !absl::StrContains(agent, "cubot");
-}
+// These are in lower case. By custom a crawler gives its own URL, or calls itself compatible, as
+// only Internet Explorer otherwise does. Cubot makes phones. Mail providers' image proxies pass,
+// since they fetch a pixel when a person opens the mail.
+constexpr auto kAgentMarks = std::to_array<AgentMark>({{"bot", "cubot"},
+                                                       {"://", "yahoomailproxy"},
+                                                       {"compatible;", "msie"},
+                                                       {"crawl"},
+                                                       {"spider"},
+                                                       {"scrap"},
+                                                       {"preview"},
+                                                       {"fetcher"},
+                                                       {"externalhit"},
+                                                       {"whatsapp/"},
+                                                       {"iframely"},
+                                                       {"slack-"},
+                                                       {"mediapartners"},
+                                                       {"googleother"},
+                                                       {"google-"},
+                                                       {"lighthouse"},
+                                                       {"pingdom"},
+                                                       {"archiver"},
+                                                       {"linkcheck"},
+                                                       {"validator"},
+                                                       {"monitor"},
+                                                       {"scanner"}});
 
 }  // namespace
 
@@ -30,9 +48,10 @@ bool IsAutomated(const RequestHead& head) {
   const std::string purpose = absl::AsciiStrToLower(head[Header::kPurpose]);
   if (absl::StrContains(purpose, "prefetch") || absl::StrContains(purpose, "preview")) return true;
   const std::string agent = absl::AsciiStrToLower(head[Header::kUserAgent]);
-  return NamesBot(agent) || std::ranges::any_of(kAutomatedAgents, [&](absl::string_view part) {
-           return absl::StrContains(agent, part);
-         });
+  return std::ranges::any_of(kAgentMarks, [&](const AgentMark& mark) {
+    return absl::StrContains(agent, mark.part) &&
+           (mark.unless.empty() || !absl::StrContains(agent, mark.unless));
+  });
 }
 
 }  // namespace banditd
