@@ -1,7 +1,6 @@
 #include "server/serve.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -11,6 +10,7 @@
 #include "server/engine/engine.h"
 #include "server/listeners.h"
 #include "server/log/json_lines_log.h"
+#include "server/net/descriptors.h"
 #include "server/store/postgres.h"
 #include "server/store/sql_store.h"
 #include "server/store/sqlite.h"
@@ -62,14 +62,6 @@ void WarnOfCopiedCredentials(const ServeOptions& options) {
         "{} is systemd's copy, so a revocation or a renewal needs a restart; name the original",
         file);
   }
-}
-
-// The soft limit is often 1,024, for the sake of programs that use select().
-void RaiseDescriptorLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ServeOptions& options) {

@@ -4,7 +4,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,6 +11,8 @@
 #include <chrono>
 #include <string>
 #include <utility>
+
+#include "server/net/descriptors.h"
 
 namespace banditd {
 namespace {
@@ -51,9 +52,7 @@ int Bind(const std::string& host, int& port) {
 
 // A new descriptor takes the lowest free number, so all those below it are in use.
 bool IsReserved(int descriptor) {
-  rlimit limit{};
-  return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-         static_cast<rlim_t>(descriptor) + kReservedDescriptors >= limit.rlim_cur;
+  return static_cast<rlim_t>(descriptor) + kReservedDescriptors >= DescriptorLimit();
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "server/http/transport/http_server.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "server/base/status_macros.h"
 #include "server/http/transport/event_loop.h"
+#include "server/net/descriptors.h"
 
 namespace banditd {
 
@@ -40,9 +39,7 @@ void HttpServer::BeginStop() {
 
 // With two such ports, a third of the descriptors is left for gRPC's port and the store.
 size_t HttpServer::MaxConnections() const {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return std::min<size_t>(port_.limits.max_connections, limit.rlim_cur / 3);
+  return std::min<size_t>(port_.limits.max_connections, DescriptorLimit() / 3);
 }
 
 }  // namespace banditd

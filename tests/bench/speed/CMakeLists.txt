@@ -2,7 +2,7 @@ add_executable(empty_server empty_server.cc)
 target_link_libraries(empty_server PRIVATE banditd_malloc banditd_services)
 
 add_executable(speed_bench
-  batches.cc busy.cc campaign.cc engine.cc features.cc figures.cc h2load.cc http.cc idle.cc library.cc main.cc
+  batches.cc busy.cc campaign.cc engine.cc features.cc figures.cc floods.cc h2load.cc http.cc idle.cc library.cc main.cc
   neighbours.cc offline.cc reports.cc rewards.cc soak.cc server_under_test.cc unary.cc valkey.cc)
 target_link_libraries(speed_bench PRIVATE banditd_test_server)
 target_compile_definitions(speed_bench

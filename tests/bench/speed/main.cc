@@ -23,6 +23,7 @@ int main(int argc, char** argv) try {
                                                                  {"reports", bench::Reports},
                                                                  {"offline", bench::Offline},
                                                                  {"neighbours", bench::Neighbours},
+                                                                 {"floods", bench::Floods},
                                                                  {"soak", bench::Soak}};
   std::vector<void (*)()> chosen;
   std::string names;

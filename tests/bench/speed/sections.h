@@ -8,6 +8,7 @@ void Busy();
 void EngineAlone();
 void Features();
 void Campaigns();
+void Floods();
 void Http();
 void Idle();
 void Library();

@@ -1,7 +1,7 @@
-#include <sys/resource.h>
 
 #include <deque>
 
+#include "server/net/descriptors.h"
 #include "tests/server/http/test_ports.h"
 #include "tests/support/certificate.h"
 
@@ -90,15 +90,12 @@ TEST(ManyClients, TheIdlestMakeRoomForNewOnes) {
 }
 
 TEST(ManyClients, ThousandsOfSlowOnesHoldUpNeitherOthersNorTheStop) {
-  rlimit descriptors{};
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &descriptors);
+  RaiseDescriptorLimit();
   TestPorts::Options options;
   options.limits.head_timeout = std::chrono::hours(1);
   TestPorts ports(std::move(options));
   std::deque<RawConnection> slow;
-  while (slow.size() < std::min<size_t>(10'000, descriptors.rlim_cur / 4))
+  while (slow.size() < std::min<size_t>(10'000, DescriptorLimit() / 4))
     slow.emplace_back(ports.http_port()).Send(slow.size() % 2 == 0 ? "GET /metr" : "");
   EXPECT_TRUE(ports.ServesOthers());
   EXPECT_EQ(ports.Ask(GetRequest("/metrics")).status, 200);
