@@ -153,8 +153,8 @@ RawHttp2::~RawHttp2() { nghttp2_hd_inflate_del(inflater_); }
 std::optional<Http2Frame> RawHttp2::NextFrame() {
   const std::string head = Read(9);
   if (head.size() < 9) return std::nullopt;
-  const Http2Frame frame{static_cast<uint8_t>(head[3]), static_cast<uint8_t>(head[4]),
-                         NumberAt(head, 5, 4), Read(NumberAt(head, 0, 3))};
+  Http2Frame frame{static_cast<uint8_t>(head[3]), static_cast<uint8_t>(head[4]),
+                   NumberAt(head, 5, 4), Read(NumberAt(head, 0, 3))};
   RawResponse& response = responses_[frame.stream];
   if (frame.type == NGHTTP2_DATA) response.body += frame.payload;
   if (frame.type == NGHTTP2_HEADERS) {

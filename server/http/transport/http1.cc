@@ -5,7 +5,7 @@
 #include <boost/version.hpp>
 #include <ctime>
 #include <limits>
-#include <optional>
+#include <memory>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -177,7 +177,7 @@ class Http1 final : public Protocol {
           continue;
         }
         stream_ = Open();
-        parser_.emplace(*this);
+        parser_ = std::make_unique<Parser>(*this);
       }
       beast::error_code error;
       used += parser_->put(boost::asio::const_buffer(&bytes[used], bytes.size() - used), error);
@@ -216,7 +216,7 @@ class Http1 final : public Protocol {
 
   // It is null between requests.
   StreamPtr stream_;
-  std::optional<Parser> parser_;
+  std::unique_ptr<Parser> parser_;
   std::string unparsed_;
   size_t held_ = 0;
   Steady::time_point idle_since_ = Steady::now();

@@ -17,7 +17,7 @@ constexpr int kFreshIds = 100 * kMaxBatchItems;
 Speed Wrk(pid_t server, const std::string& address, const Words& arguments) {
   std::string out;
   Speed speed = Time(server, [&] {
-    out = MustRun(Words{"wrk", "-t1", "-c50", "-d1", "-s", SCRIPTS "/requests.lua",
+    out = MustRun(Words{"wrk", "-t1", "-c50", "-d1", "-s", std::string(SCRIPTS) + "/requests.lua",
                         "http://" + address, "--"} +
                   arguments);
     return NumberIn(out, R"((\d+) requests in)");

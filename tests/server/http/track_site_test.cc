@@ -12,7 +12,7 @@ TEST(Click, CountsOnceAndAlwaysGoesToTheStoredUrl) {
   const std::string id = ports.engine.Choose().decision_id();
   for (const std::string suffix :
        {"", "?url=https://evil.example&fbclid=1", "&utm_source=mail", "/"}) {
-    RawResponse response = ports.Track("/c/" + id + suffix);
+    RawResponse response = ports.Track(absl::StrCat("/c/", id, suffix));
     EXPECT_EQ(response.status, 302);
     EXPECT_EQ(response.fields["location"], "https://shop.example/a?d=" + id);
     EXPECT_EQ(response.fields["cache-control"], "no-store");

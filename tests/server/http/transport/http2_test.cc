@@ -22,6 +22,8 @@ TEST(Http2, EachBreachOfRfc9113GetsItsErrorCode) {
   const TestPorts ports;
   const std::string block = EncodeHeaders(GrpcHeaders(kChoosePath));
   const std::string open = Frame(NGHTTP2_HEADERS, NGHTTP2_FLAG_END_HEADERS, 1, block);
+  const std::string promise =
+      Frame(NGHTTP2_PUSH_PROMISE, NGHTTP2_FLAG_END_HEADERS, 1, BigEndian(2) + block);
   const std::string unfinished = Frame(NGHTTP2_HEADERS, 0, 1, block);
   for (const auto& [section, bytes, code] : std::vector<std::tuple<std::string, std::string, int>>{
            {"4.2 too large", open + Frame(NGHTTP2_DATA, 0, 1, std::string(16385, 'x')),
@@ -51,9 +53,7 @@ TEST(Http2, EachBreachOfRfc9113GetsItsErrorCode) {
            {"8.2.1 upper case", HeadersWith("Name", "x"), NGHTTP2_PROTOCOL_ERROR},
            {"8.2.2 connection", HeadersWith("connection", "close"), NGHTTP2_PROTOCOL_ERROR},
            {"8.3 late pseudo-header", HeadersWith(":path", "/"), NGHTTP2_PROTOCOL_ERROR},
-           {"8.4 push",
-            open + Frame(NGHTTP2_PUSH_PROMISE, NGHTTP2_FLAG_END_HEADERS, 1, BigEndian(2) + block),
-            NGHTTP2_PROTOCOL_ERROR},
+           {"8.4 push", open + promise, NGHTTP2_PROTOCOL_ERROR},
        }) {
     RawHttp2 caller(ports.http_port());
     caller.Send(bytes);
