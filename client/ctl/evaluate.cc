@@ -1,13 +1,12 @@
 #include "client/eval/evaluate.h"
 
-#include <filesystem>
-
 #include "absl/strings/str_format.h"
 #include "client/ctl/command.h"
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"
 #include "client/ctl/views.h"
 #include "client/eval/csv_rows.h"
+#include "client/eval/log_files.h"
 #include "client/eval/log_rows.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -23,9 +22,8 @@ struct EvaluateFlags {
 };
 
 absl::StatusOr<std::unique_ptr<RowSource>> Open(const EvaluateFlags& flags) {
-  const std::filesystem::path first = flags.logs.paths.front();
-  std::error_code ignored;
-  if (std::filesystem::is_directory(first, ignored) || first.extension() == ".jsonl") {
+  const std::string& first = flags.logs.paths.front();
+  if (LogFiles::IsLog(first)) {
     if (flags.columns.features.empty()) return OpenLogRows(flags.logs);
     return absl::InvalidArgumentError(
         "--features is for CSV files; a log's contexts are always used");

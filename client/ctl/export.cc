@@ -5,6 +5,7 @@
 #include "client/ctl/session.h"
 #include "client/eval/evaluation.pb.h"
 #include "client/eval/exporters.h"
+#include "client/eval/log_files.h"
 #include "client/eval/log_rows.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
@@ -24,8 +25,9 @@ absl::Status Export(const ExportFlags& flags, Session& session) {
     return Invalid("--format", Quote(flags.format), " is not csv or dsjson");
   if (session.json() && flags.output.empty())
     return Invalid("--json", "needs --output, since the rows are not JSON");
-  if (flags.output.ends_with(".jsonl"))
-    return Invalid("--output", "a .jsonl file would be taken for a log; use another ending");
+  if (LogFiles::HasLogName(flags.output))
+    return Invalid("--output",
+                   "a file of that name would be taken for a log; end it in .csv or .dsjson");
   ASSIGN_OR_RETURN(const auto rows, OpenLogRows(flags.logs));
   std::ofstream file;
   if (!flags.output.empty()) file.open(flags.output, std::ios::binary);

@@ -1,16 +1,18 @@
 #include "client/eval/csv_rows.h"
 
 #include <algorithm>
-#include <fstream>
+#include <span>
 
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "client/eval/id_flags.h"
 #include "client/files/csv_reader.h"
 #include "client/files/csv_writer.h"
+#include "client/files/input_file.h"
 #include "client/files/scalars.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/base/utf8.h"
 #include "server/engine/definition/limits.h"
 
@@ -63,26 +65,50 @@ class ImpressionColumns {
   const std::optional<size_t> time_;
 };
 
+// Finds whether a feature's column holds numbers or categories. Words such as NA are missing values
+// among numbers, and categories among other words.
+class FeatureKind {
+ public:
+  void Add(const CsvReader& csv, size_t column) {
+    if (IsMissing(csv.Cell(column))) return;
+    const absl::StatusOr<double> number = csv.Number(column);
+    if (number.ok()) {
+      ++numbers_;
+    } else if (texts_++ == 0) {
+      first_text_ = absl::StrCat(csv.location(), ": ", number.status().message());
+    }
+  }
+
+  bool is_number() const { return texts_ == 0; }
+
+  // A stray word must not turn a column of measurements into categories. Both limits are
+  // judgements.
+  absl::Status CheckNotMixed(const std::string& path, const std::string& name,
+                             size_t values) const {
+    constexpr size_t kMaxCodes = 20;
+    if (texts_ == 0 || numbers_ < 10 * texts_ || values <= kMaxCodes) return absl::OkStatus();
+    return Invalid(path, first_text_, ". Nearly all of ", Quote(name),
+                   " is numbers; leave a missing one empty");
+  }
+
+ private:
+  int64_t numbers_ = 0;
+  int64_t texts_ = 0;
+  std::string first_text_;
+};
+
 class CsvRows final : public RowSource {
  public:
   CsvRows(std::string path, CsvColumns columns)
-      : path_(std::move(path)),
-        columns_(std::move(columns)),
-        is_number_(columns_.features.size(), 0) {}
+      : path_(std::move(path)), columns_(std::move(columns)), kinds_(columns_.features.size()) {}
 
   absl::Status InferSchema() {
-    std::vector<char> has_text(is_number_.size(), 0);
-    RETURN_IF_ERROR(Read([&](const Row& row) {
-      for (const auto& [name, value] : row.context) {
-        char& found =
-            has_text[std::ranges::find(columns_.features, name) - columns_.features.begin()];
-        if (found == 0 && !ParseNumber(std::get<absl::string_view>(value)).ok()) found = 1;
-      }
-      return schema_.Add(row);
-    }));
-    for (size_t i = 0; i < has_text.size(); ++i) {
-      is_number_[i] = has_text[i] == 0 ? 1 : 0;
-      if (is_number_[i] != 0) schema_.features[columns_.features[i]].clear();
+    RETURN_IF_ERROR(Read([&](const Row& row) { return schema_.Add(row); }));
+    has_schema_ = true;
+    for (size_t i = 0; i < kinds_.size(); ++i) {
+      auto& categories = schema_.features[columns_.features[i]];
+      RETURN_IF_ERROR(kinds_[i].CheckNotMixed(path_, columns_.features[i], categories.size()));
+      if (kinds_[i].is_number()) categories.clear();
     }
     const auto is_utf8 = [](const auto& arm) { return IsUtf8(arm.first); };
     return std::ranges::all_of(schema_.arms, is_utf8)
@@ -93,9 +119,8 @@ class CsvRows final : public RowSource {
   const RowSchema& schema() const override { return schema_; }
 
   absl::Status Read(absl::FunctionRef<absl::Status(const Row&)> visit) override {
-    std::ifstream input(path_, std::ios::binary);
-    if (!input) return Invalid(path_, std::generic_category().message(errno));
-    CsvReader csv(input);
+    ASSIGN_OR_RETURN(const auto input, OpenInput(path_));
+    CsvReader csv(*input);
     const absl::Status status = ReadRows(csv, visit);
     return status.ok() ? status : Invalid(path_, status.message());
   }
@@ -103,14 +128,14 @@ class CsvRows final : public RowSource {
  private:
   static absl::StatusOr<double> Number(const CsvReader& csv, size_t column, const std::string& name,
                                        double low, double high) {
-    const absl::StatusOr<double> value = ParseNumber(csv.Cell(column));
+    const absl::StatusOr<double> value = csv.Number(column);
     if (value.ok() && *value >= low && *value <= high) return *value;
     return Invalid(csv.location(), (value.ok() ? CheckRange(name, *value, low, high)
                                                : Invalid(name, value.status().message()))
                                        .message());
   }
 
-  absl::Status ReadRows(CsvReader& csv, absl::FunctionRef<absl::Status(const Row&)> visit) const {
+  absl::Status ReadRows(CsvReader& csv, absl::FunctionRef<absl::Status(const Row&)> visit) {
     std::vector<std::string> names{columns_.arm, columns_.reward, columns_.probability};
     names.insert(names.end(), columns_.features.begin(), columns_.features.end());
     RETURN_IF_ERROR(csv.FindHeader(names));
@@ -127,7 +152,7 @@ class CsvRows final : public RowSource {
     for (Row row;;) {
       ASSIGN_OR_RETURN(const bool more, csv.Next());
       if (!more) return absl::OkStatus();
-      row.arm = UnescapeFormula(csv.Cell(indexes[0]));
+      row.arm = UnescapeFormula(csv.Text(indexes[0]));
       row.reason = csv.Cell(reason);
       if (row.arm.empty()) return Invalid(csv.location(), columns_.arm, " is empty");
       // Only in an export does an empty cell mean a SCORE that was never given.
@@ -150,27 +175,37 @@ class CsvRows final : public RowSource {
       }
       row.eligible.clear();
       for (const absl::string_view arm :
-           absl::StrSplit(csv.Cell(eligible), '\t', absl::SkipEmpty()))
+           absl::StrSplit(csv.Text(eligible), '\t', absl::SkipEmpty()))
         row.eligible.push_back(UnescapeFormula(arm));
+      // A spreadsheet saves a name that ends in a space without its quotes.
+      if (std::ranges::count(row.eligible, csv.Raw(indexes[0])) > 0) row.arm = csv.Raw(indexes[0]);
       if (!row.eligible.empty() && std::ranges::count(row.eligible, row.arm) == 0) {
         return Invalid(csv.location(),
                        "eligible must list arms, parted by tabs, and the row's arm among them");
       }
-      row.context.clear();
-      for (size_t i = 0; i < is_number_.size(); ++i) {
-        const absl::string_view cell = csv.Cell(indexes[3 + i]);
-        if (cell.empty()) continue;
-        row.context.emplace_back(
-            columns_.features[i],
-            is_number_[i] != 0 ? Row::Value(ParseNumber(cell).value_or(0)) : cell);
-      }
+      ReadContext(csv, std::span(indexes).subspan(3), row);
       RETURN_IF_ERROR(visit(row));
+    }
+  }
+
+  // Until the schema is known, every value is taken as a category.
+  void ReadContext(const CsvReader& csv, std::span<const size_t> columns, Row& row) {
+    row.context.clear();
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (!has_schema_) kinds_[i].Add(csv, columns[i]);
+      if (!has_schema_ || !kinds_[i].is_number()) {
+        if (!csv.Cell(columns[i]).empty())
+          row.context.emplace_back(columns_.features[i], UnescapeFormula(csv.Text(columns[i])));
+      } else if (const absl::StatusOr<double> number = csv.Number(columns[i]); number.ok()) {
+        row.context.emplace_back(columns_.features[i], *number);
+      }
     }
   }
 
   const std::string path_;
   const CsvColumns columns_;
-  std::vector<char> is_number_;
+  std::vector<FeatureKind> kinds_;
+  bool has_schema_ = false;
   RowSchema schema_;
 };
 

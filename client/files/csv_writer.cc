@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -21,7 +22,9 @@ absl::string_view UnescapeFormula(absl::string_view text) {
 
 CsvWriter& CsvWriter::Add(absl::string_view text) {
   const std::string escaped = EscapeFormula(text);
-  if (escaped.find_first_of(",;\"\t\r\n") == std::string::npos) {
+  // Readers drop the spaces around a cell that is not quoted.
+  if (escaped.find_first_of(",;\"\t\r\n") == std::string::npos &&
+      absl::StripAsciiWhitespace(escaped) == escaped) {
     absl::StrAppend(&row_, escaped, ",");
   } else {
     absl::StrAppend(&row_, "\"", absl::StrReplaceAll(escaped, {{"\"", "\"\""}}), "\",");

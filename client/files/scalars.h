@@ -15,6 +15,16 @@ absl::StatusOr<double> ParseNumber(absl::string_view text);
 // Parses an integer, such as 100000, 100_000 or 1e5.
 absl::StatusOr<int64_t> ParseInteger(absl::string_view text);
 
+// Parses a number as a spreadsheet shows it in any country, such as 1,250.5, 1.250,5, 0,4 or $3.
+// One such as 1,250 is refused as ambiguous, unless `commas_are_decimal`.
+absl::StatusOr<double> ParseCellNumber(absl::string_view text, bool commas_are_decimal);
+
+// Parses a count as a spreadsheet shows it, such as 12500, 12,500, 12.500 or 12 500.
+absl::StatusOr<int64_t> ParseCellCount(absl::string_view text);
+
+// Whether a cell is empty, or is some program's word for a missing value, such as NA or NULL.
+bool IsMissing(absl::string_view text);
+
 // Parses a duration, such as 600s, 10m, 1h30m or 7d.
 absl::StatusOr<google::protobuf::Duration> ParseDuration(absl::string_view text);
 

@@ -12,6 +12,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "client/files/utf16.h"
+#include "server/base/invalid.h"
 #include "server/base/read_file.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -25,15 +27,20 @@ namespace {
 constexpr int64_t kMaxValues = 400'000;
 constexpr int64_t kMaxMarks = 1'000'000;
 
+// yaml-cpp lets the end of the file close a quote. A comment that is put after the document shows
+// that, by ending up in the value.
+constexpr absl::string_view kLastComment = "#\x7f";
+
 bool IsMark(char byte) { return absl::StrContains(",:?[{", byte); }
 
 // Counts a document's keys and values, without keeping them.
 struct ValueCounter final : YAML::EventHandler {
   void OnDocumentStart(const YAML::Mark&) override { has_scalar = false; }
   void OnDocumentEnd() override {}
-  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
-                const std::string&) override {
+  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                const std::string& value) override {
     has_scalar = true;
+    if (absl::StrContains(value, kLastComment)) unclosed_line = mark.line + 1;
     Count();
   }
   void OnNull(const YAML::Mark&, YAML::anchor_t) override { Count(); }
@@ -56,6 +63,7 @@ struct ValueCounter final : YAML::EventHandler {
 
   bool has_scalar = false;
   int64_t values = 0;
+  int unclosed_line = 0;
 };
 
 absl::Status CheckSizeAndDocuments(const std::string& text) {
@@ -64,7 +72,7 @@ absl::Status CheckSizeAndDocuments(const std::string& text) {
         absl::StrCat("has more than ", FormatCount(kMaxMarks),
                      " commas, colons, question marks and opening brackets, the limit"));
   }
-  std::istringstream input(text);
+  std::istringstream input(absl::StrCat(text, "\n", kLastComment, "\n"));
   YAML::Parser parser(input);
   ValueCounter counter;
   try {
@@ -77,6 +85,9 @@ absl::Status CheckSizeAndDocuments(const std::string& text) {
     return absl::InvalidArgumentError(
         absl::StrCat("has more than ", FormatCount(kMaxValues), " keys and values, the limit"));
   }
+  if (counter.unclosed_line > 0)
+    return Invalid(absl::StrCat("line ", counter.unclosed_line),
+                   "has a quote that is never closed");
   return absl::OkStatus();
 }
 
@@ -114,7 +125,7 @@ std::string ShowLine(const std::string& text, int number) {
 }  // namespace
 
 absl::StatusOr<YAML::Node> LoadDocument(const std::string& given) {
-  const std::string text = NormalizeForYamlCpp(given);
+  const std::string text = NormalizeForYamlCpp(IsUtf16(given) ? FromUtf16(given) : given);
   try {
     RETURN_IF_ERROR(CheckSizeAndDocuments(text));
     YAML::Node document = YAML::Load(text);

@@ -12,8 +12,7 @@ namespace banditd {
 using ArmSet = std::vector<sim::World::Arm>;
 
 // Parses CSV text of impressions and clicks, as scenario.proto describes it, into one set of arms
-// for each test. The header may follow a title, and the separator may be a comma, a semicolon or a
-// tab.
+// for each test.
 absl::StatusOr<std::vector<ArmSet>> ParseArmsCsv(const std::string& text);
 
 }  // namespace banditd

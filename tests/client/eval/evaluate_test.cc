@@ -40,10 +40,31 @@ TEST(Evaluate, AgreesWithASumByHand) {
 TEST(Evaluate, BadInputIsNamed) {
   EXPECT_THAT(EvaluateCsv("arm,reward,probability\nA,1,0\n", {}),
               IsInvalid("line 2: probability: is 0"));
-  EXPECT_THAT(EvaluateCsv("arm;reward;probability\nA;1;0,5\n", {}),
-              IsInvalid("\"0,5\" is not a number"));
+  EXPECT_THAT(EvaluateCsv("arm;reward;probability\nA;1;half\n", {}),
+              IsInvalid("\"half\" is not a number"));
   EXPECT_THAT(EvaluateCsv("arm,reward\nA,1\n", {}), IsInvalid("no header"));
   EXPECT_THAT(EvaluateCsv("arm,reward,probability\nA,1,1\n", {"arm=Z"}), IsInvalid("no arm \"Z\""));
+}
+
+TEST(Evaluate, AMissingValueLeavesAColumnOfNumbersAsItIs) {
+  const auto categories = [](const std::string& odd) -> absl::StatusOr<size_t> {
+    std::string text = "arm;reward;probability;age\nA;0;0,5;" + odd + "\n";
+    for (int age = 20; age < 60; ++age) absl::StrAppend(&text, "A;1;0,5;", age, ",5\n");
+    const TempDir folder;
+    const auto rows = OpenCsvRows(folder.Write("log.csv", text), {.features = {"age"}});
+    if (!rows.ok()) return rows.status();
+    return (*rows)->schema().features.at("age").size();
+  };
+  for (const char* missing : {"", "NA", "NaN", "null", "\\N"})
+    EXPECT_EQ(Must(categories(missing)), 0U);
+  EXPECT_THAT(categories("old"), IsInvalid("line 2: \"old\" is not a number"));
+}
+
+TEST(Evaluate, NamesThatDifferByASpaceStayApart) {
+  for (const char* text :
+       {"arm,reward,probability\nA,0,.5\n\"A \",1,.5\n A ,0,.5\n",
+        "arm,reward,probability,eligible\nA,0,.5,\"A\tA \"\nA ,1,.5,\"A\tA \"\n"})
+    EXPECT_EQ(Must(EvaluateCsv(text, {"arm=A "})).policies(0).snips().value(), 1) << text;
 }
 
 // A is better on phones and B elsewhere. The logging policy favours the worse arm.

@@ -1,6 +1,5 @@
 #include "client/files/message_file.h"
 
-#include "client/sim/arms_csv.h"
 #include "tests/support/scenarios.h"
 
 namespace banditd {
@@ -57,26 +56,16 @@ TEST(MessageFile, AnErrorNamesTheLineAndTheKey) {
   EXPECT_THAT(Parse("# nothing"), IsInvalid("is empty"));
 }
 
-TEST(ArmsCsv, SpreadsheetFormsGiveTheSameRates) {
-  for (const char* text :
-       {"arm,impressions,clicks\n\"A, B\",1000,4\n",
-        "\xEF\xBB\xBFMarch report\r\n\r\nClicks;Arm; Impressions ;\r\n;;\r\n4;A, B;1000;\r\n",
-        "arm\timpressions\tclicks\rA, B\t1000.0\t4"}) {
-    const ArmSet arms = Must(ParseArmsCsv(text)).at(0);
-    ASSERT_EQ(arms.size(), 1U);
-    EXPECT_EQ(arms[0].name(), "A, B");
-    EXPECT_EQ(arms[0].ctr(), 0.0045);
+TEST(MessageFile, AQuoteThatIsNeverClosedIsRefused) {
+  v1::Experiment experiment;
+  for (const std::string quote : {"\"", "'"}) {
+    for (const char* end : {"", "\n"}) {
+      EXPECT_THAT(
+          ParseMessage("arms:\n- name: A\n  url: " + quote + "x\n- name: B" + end, experiment),
+          IsInvalid("line 3: has a quote"));
+    }
   }
-  EXPECT_EQ(
-      Must(ParseArmsCsv("test_id,arm,impressions,clicks\n1,A,9,1\n2,A,9,1\n1,B,9,1")).at(0).size(),
-      2U);
-}
-
-TEST(ArmsCsv, WhatIsAmbiguousIsRefused) {
-  EXPECT_THAT(ParseArmsCsv("arm;impressions;clicks\nA;12.000;4"), IsInvalid("line 2: impressions"));
-  EXPECT_THAT(ParseArmsCsv("arm,impressions,clicks\nA,12,000,4"), IsInvalid("more cells"));
-  EXPECT_THAT(ParseArmsCsv("arm,impressions,clicks\nA,9,4\nTotal,9,4"), IsInvalid("totals"));
-  EXPECT_THAT(ParseArmsCsv("name,views\nA,9"), IsInvalid("no header"));
+  EXPECT_EQ(Yaml<v1::Arm>("payload: |\n  a\n  \"b\n").payload(), "a\n\"b\n");
 }
 
 TEST(Scenario, AnErrorNamesTheField) {
