@@ -40,6 +40,7 @@ if(BANDITD_JEMALLOC)
 endif()
 
 include(proto/generate.cmake)
+include(server/embed.cmake)
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)

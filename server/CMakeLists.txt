@@ -33,7 +33,8 @@ add_layer(rpc   USES calls PUBLIC banditd_services PRIVATE gRPC::grpc++_reflecti
 
 add_layer(http/transport USES net PRIVATE PkgConfig::nghttp2)
 add_layer(http           USES calls http/transport PRIVATE PkgConfig::prometheus)
-add_subdirectory(http)
+file(GLOB console CONFIGURE_DEPENDS http/web/*.html http/web/*.css http/web/*.js)
+embed_files(banditd_http ConsoleFiles ${console} ${UPLOT_FILES} ${NPM}/lit-html/lit-html.js)
 # conda-forge's jemalloc replaces free() and not aligned_alloc(), so using that would crash.
 target_compile_definitions(banditd_http_transport PRIVATE BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC)
 

@@ -62,7 +62,7 @@ absl::Status Listeners::StartHttp(const ServeOptions& options) {
             .verifies_clients = parts_.tls.verifies_clients()};
   port.limits.max_age = std::chrono::seconds(options.max_connection_age_seconds);
   ASSIGN_OR_RETURN(auto server, HttpServer::Start(address, port));
-  spdlog::info("{}API, dashboard and metrics on {}", site.is_read_only ? "read-only " : "",
+  spdlog::info("{}API, console and metrics on {}", site.is_read_only ? "read-only " : "",
                server->address().ToString());
   http_.push_back(std::move(server));
   return absl::OkStatus();

@@ -27,7 +27,7 @@ constexpr const char* kExamples = R"(Examples:
 
 void AddHttpFlags(CLI::App& app, ServeOptions& options) {
   auto* http = app.add_option("--http", options.http,
-                              "Serve the API as JSON and as fast gRPC here, with the dashboard, "
+                              "Serve the API as JSON and as fast gRPC here, with the console, "
                               "/metrics and /healthz")
                    ->type_name("HOST:PORT");
   app.add_flag("--http-writable", options.http_writable,

@@ -70,6 +70,7 @@ void World::AddArm(sim::World::Arm spec) {
 
 v1::Experiment World::experiment() const {
   v1::Experiment experiment = scenario_.experiment();
+  experiment.clear_state();
   if (experiment.name().empty()) experiment.set_name("simulated");
   if (experiment.arms().empty() || first_live_ > 0) {
     experiment.clear_arms();

@@ -1,5 +1,8 @@
 #include "server/base/text.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
@@ -29,6 +32,11 @@ std::string FormatCount(int64_t count) {
 
 std::string FormatMillis(int64_t millis) {
   return absl::FormatDuration(absl::Milliseconds(millis));
+}
+
+bool ContainsIgnoringCase(absl::string_view text, absl::string_view part) {
+  return part.empty() ||
+         !std::ranges::search(text, part, {}, absl::ascii_tolower, absl::ascii_tolower).empty();
 }
 
 }  // namespace banditd

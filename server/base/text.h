@@ -18,6 +18,8 @@ std::string Shorten(absl::string_view text, size_t bytes);
 // about 130 bytes.
 std::string Quote(absl::string_view text);
 
+bool ContainsIgnoringCase(absl::string_view text, absl::string_view part);
+
 // Formats a count with thousands separators, such as 1,234,567.
 std::string FormatCount(int64_t count);
 

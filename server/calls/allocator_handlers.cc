@@ -31,10 +31,13 @@ template <typename Request, typename Response>
 absl::Status RecordOne(Allocator& allocator, const Request* request, Response* response,
                        Call& call) {
   RETURN_IF_ERROR(call.Prolong());
-  return allocator.Record(std::span(&request, 1), [&call, response](auto& events) {
-    response->set_outcome(events[0].result.value_or(v1::OUTCOME_UNSPECIFIED));
-    call.Finish(events[0].result.status());
-  });
+  return allocator.Record(
+      std::span(&request, 1),
+      [&call, response](auto& events) {
+        response->set_outcome(events[0].result.value_or(v1::OUTCOME_UNSPECIFIED));
+        call.Finish(events[0].result.status());
+      },
+      call.scope());
 }
 
 template <typename Request, typename Response>
@@ -42,14 +45,17 @@ absl::Status RecordBatch(Allocator& allocator, const Request* request, Response*
                          Call& call) {
   RETURN_IF_ERROR(CheckBatchSize(request->requests_size()));
   RETURN_IF_ERROR(call.Prolong());
-  return allocator.Record(ItemsOf(*request), [&call, response](auto& events) {
-    for (const FeedbackEvent& event : events) {
-      auto& item = *response->add_responses();
-      item.set_outcome(event.result.value_or(v1::OUTCOME_UNSPECIFIED));
-      if (!event.result.ok()) SetError(event.result.status(), *item.mutable_error());
-    }
-    call.Finish(absl::OkStatus());
-  });
+  return allocator.Record(
+      ItemsOf(*request),
+      [&call, response](auto& events) {
+        for (const FeedbackEvent& event : events) {
+          auto& item = *response->add_responses();
+          item.set_outcome(event.result.value_or(v1::OUTCOME_UNSPECIFIED));
+          if (!event.result.ok()) SetError(event.result.status(), *item.mutable_error());
+        }
+        call.Finish(absl::OkStatus());
+      },
+      call.scope());
 }
 
 template <typename Request, typename Response>

@@ -35,11 +35,11 @@ Api::Api(Engine& engine, const Access& access)
   }
 }
 
-absl::StatusOr<std::string> Api::Admit(const Method& method,
-                                       absl::string_view authorization) const {
-  absl::StatusOr<std::string> name = access_.Check(method.role, authorization);
-  if (!name.ok()) method.telemetry->codes.Add(name.status().raw_code());
-  return name;
+absl::StatusOr<PrincipalPtr> Api::Admit(const Method& method,
+                                        absl::string_view authorization) const {
+  absl::StatusOr<PrincipalPtr> principal = access_.Check(method.role, authorization);
+  if (!principal.ok()) method.telemetry->codes.Add(principal.status().raw_code());
+  return principal;
 }
 
 }  // namespace banditd

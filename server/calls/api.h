@@ -22,9 +22,8 @@ class Api {
   // For unfinished calls and unread answers.
   MemoryBudget& memory() { return memory_; }
 
-  // Takes the value of the authorization header. Returns the token's name, or "" if none is needed.
-  // A refusal is counted as the method's call.
-  absl::StatusOr<std::string> Admit(const Method& method, absl::string_view authorization) const;
+  // Takes the value of the authorization header. A refusal is counted as the method's call.
+  absl::StatusOr<PrincipalPtr> Admit(const Method& method, absl::string_view authorization) const;
 
  private:
   const Access& access_;

@@ -31,15 +31,15 @@ Call::Call(const Method& method, MemoryBudget& memory)
       request_(method.request_prototype->New(&arena_)),
       response_(method.response_prototype->New(&arena_)) {}
 
-void Call::Start(std::string token_name) {
-  token_name_ = std::move(token_name);
+void Call::Start(PrincipalPtr principal) {
+  principal_ = std::move(principal);
   absl::Status status = CheckRoom();
   if (status.ok()) status = method_.handler(*this);
   if (!status.ok()) Finish(status);
 }
 
 std::string Call::Caller() const {
-  if (!token_name_.empty()) return token_name_;
+  if (principal_ != nullptr) return principal_->name;
   const std::string certified = CertificateName();
   return certified.empty() ? PeerName() : absl::CHexEscape(certified);
 }

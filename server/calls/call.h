@@ -22,8 +22,11 @@ class Call : public PendingCall {
   google::protobuf::Message& request() { return *request_; }
   google::protobuf::Message& response() { return *response_; }
 
-  // Runs the handler, for a caller that Api::Admit() has let in under `token_name`.
-  void Start(std::string token_name);
+  // Runs the handler, for a caller that Api::Admit() has let in.
+  void Start(PrincipalPtr principal);
+
+  const PrincipalPtr& principal() const { return principal_; }
+  const Scope& scope() const override { return ScopeOf(principal_); }
 
   // Who a change is recorded against: the token's name, or else the certificate's, or else the
   // address.
@@ -62,7 +65,7 @@ class Call : public PendingCall {
   google::protobuf::Arena arena_;
   google::protobuf::Message* const request_;
   google::protobuf::Message* const response_;
-  std::string token_name_;
+  PrincipalPtr principal_;
   // These two are found when they are first needed.
   std::string connection_;
   size_t request_bytes_ = 0;

@@ -92,7 +92,9 @@ absl::Status ApiSite::RouteCall(Exchange& exchange, const Method* method) {
         "this port is open to other machines with no credentials, so it is read-only; start "
         "banditd with --tokens, or with --http-writable");
   }
-  ASSIGN_OR_RETURN(exchange.token_name, api_.Admit(*method, head[Header::kAuthorization]));
+  ASSIGN_OR_RETURN(exchange.principal, api_.Admit(*method, head[Header::kAuthorization]));
+  if (options_.is_read_only)
+    exchange.principal = std::make_shared<const Principal>(Principal{Role::kViewer});
   exchange.budget = &api_.memory();
   exchange.on_body = [this, method](ExchangePtr whole, std::string body) {
     StartCall(api_, *method, std::move(whole), std::move(body), decoders_);

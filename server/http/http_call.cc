@@ -32,7 +32,7 @@ class HttpCall final : public Call {
  private:
   void Decode(const std::string& body) {
     const absl::Status status = DecodeRequest(exchange_->dialect, body, request());
-    status.ok() ? Start(exchange_->token_name) : Finish(status);
+    status.ok() ? Start(exchange_->principal) : Finish(status);
   }
 
   absl::Status CheckWanted() const override {

@@ -13,6 +13,9 @@ using prometheus::MetricFamily;
 using prometheus::MetricType;
 using Labels = std::vector<ClientMetric::Label>;
 
+// docs/monitoring.md promises this bound.
+constexpr int kMaxExperimentsWithSeries = 1000;
+
 std::string CodeName(size_t code) {
   return absl::StatusCodeToString(static_cast<absl::StatusCode>(code));
 }
@@ -44,8 +47,9 @@ MetricFamily FeedbackFamily(const char* name, const char* help,
                                   {{"outcome", std::string(v1::Outcome_Name(outcome))}}));
   }
   using enum absl::StatusCode;
-  for (const absl::StatusCode failure : {kInvalidArgument, kNotFound, kResourceExhausted,
-                                         kFailedPrecondition, kUnavailable, kDataLoss}) {
+  for (const absl::StatusCode failure :
+       {kInvalidArgument, kNotFound, kResourceExhausted, kFailedPrecondition, kUnavailable,
+        kDataLoss, kPermissionDenied}) {
     const auto code = static_cast<size_t>(failure);
     family.metric.push_back(Count(counters.Get(code), {{"outcome", CodeName(code)}}));
   }
@@ -70,9 +74,7 @@ ClientMetric Reading(const Number& value, Labels labels) {
   return {.label = std::move(labels), .gauge = {static_cast<double>(value)}};
 }
 
-}  // namespace
-
-std::string RenderMetrics(Engine& engine, const HttpCounters& ports) {
+std::vector<MetricFamily> ServerFamilies(Engine& engine, const HttpCounters& ports) {
   const Telemetry& telemetry = engine.telemetry();
   const Engine::Gauges gauges = engine.ReadGauges();
   MetricFamily calls{"banditd_calls_total", "Calls, by method and status code.",
@@ -88,7 +90,7 @@ std::string RenderMetrics(Engine& engine, const HttpCounters& ports) {
     }
     latency.metric.push_back(Histogram(call.latency, {{"method", method}}));
   }
-  return prometheus::TextSerializer().Serialize({
+  return {
       calls,
       latency,
       {"banditd_decisions_total",
@@ -143,7 +145,49 @@ std::string RenderMetrics(Engine& engine, const HttpCounters& ports) {
       Gauge("banditd_experiments_awake",
             "Experiments that are unpacked in memory, for recent traffic.",
             static_cast<double>(gauges.awake_experiments)),
-  });
+  };
+}
+
+// The series of the busiest experiments. They count every replica's traffic.
+std::vector<MetricFamily> ExperimentFamilies(Engine& engine, const Scope& scope) {
+  v1::ListSummariesRequest request;
+  request.set_page_size(kMaxExperimentsWithSeries);
+  request.set_order(v1::ListSummariesRequest::RECENT_SELECTIONS);
+  const auto list = engine.operations().ListSummaries(request, scope);
+  if (!list.ok()) return {};
+
+  std::vector<MetricFamily> families;
+  const auto add = [&](const char* name, const char* help, MetricType type, auto read) {
+    MetricFamily& family = families.emplace_back(MetricFamily{name, help, type});
+    for (const v1::Summary& summary : list->summaries()) {
+      if (summary.state() == v1::Experiment::STATE_UNSPECIFIED) continue;
+      const auto value = static_cast<double>(std::invoke(read, summary));
+      family.metric.push_back(
+          {.label = {{"experiment", summary.name()}}, .counter = {value}, .gauge = {value}});
+    }
+  };
+  add("banditd_experiment_decisions_total", "An experiment's decisions, on all replicas.",
+      MetricType::Counter, &v1::Summary::decisions);
+  add("banditd_experiment_rewards_total", "Its rewards, with those that were retracted later.",
+      MetricType::Counter, &v1::Summary::rewards);
+  add("banditd_experiment_reward_sum", "The sum of its rewards.", MetricType::Gauge,
+      &v1::Summary::reward_sum);
+  add("banditd_experiment_running", "1 unless it is paused or stopped.", MetricType::Gauge,
+      [](const v1::Summary& summary) { return summary.state() == v1::Experiment::RUNNING; });
+  add("banditd_experiment_warnings", "The warnings in its report.", MetricType::Gauge,
+      &v1::Summary::warnings);
+  families.push_back(Gauge("banditd_experiments_without_series",
+                           "Experiments beyond the busiest, which have none.",
+                           list->total_size() - list->summaries_size()));
+  return families;
+}
+
+}  // namespace
+
+std::string RenderMetrics(Engine& engine, const HttpCounters& ports, const Scope& scope) {
+  const prometheus::TextSerializer serializer;
+  return (scope.is_limited() ? "" : serializer.Serialize(ServerFamilies(engine, ports))) +
+         serializer.Serialize(ExperimentFamilies(engine, scope));
 }
 
 }  // namespace banditd

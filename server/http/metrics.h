@@ -13,7 +13,8 @@ struct HttpCounters {
   PortCounters track;
 };
 
-// Returns the server's telemetry in Prometheus's text format.
-std::string RenderMetrics(Engine& engine, const HttpCounters& ports);
+// Returns the series in Prometheus's text format. A limited scope gets only those of its
+// experiments.
+std::string RenderMetrics(Engine& engine, const HttpCounters& ports, const Scope& scope);
 
 }  // namespace banditd

@@ -7,7 +7,7 @@
 
 namespace banditd {
 
-// The dashboard and /metrics. Thread-safe.
+// The console's files and /metrics. Thread-safe.
 class Pages {
  public:
   Pages(Engine& engine, const Access& access, const HttpCounters& counters);
@@ -19,9 +19,7 @@ class Pages {
   Engine& engine_;
   const Access& access_;
   const HttpCounters& counters_;
-  // They are apart, so that slow reports do not hold up a scrape.
   SlowWork metrics_work_;
-  SlowWork dashboard_work_;
 };
 
 }  // namespace banditd

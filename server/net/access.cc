@@ -21,6 +21,9 @@ std::optional<Role> RoleFor(const google::protobuf::Descriptor* request) {
       {"BatchRetractRewardRequest", Role::kSelector},
       {"GetExperimentRequest", Role::kViewer},
       {"ListExperimentsRequest", Role::kViewer},
+      {"ListSummariesRequest", Role::kViewer},
+      {"GetTimelineRequest", Role::kViewer},
+      {"GetCallerRequest", Role::kViewer},
       {"GetReportRequest", Role::kViewer},
       {"ListTotalsRequest", Role::kViewer},
       {"ListChangesRequest", Role::kViewer},
@@ -52,20 +55,20 @@ absl::Status Access::Reload() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> Access::Check(std::optional<Role> needed,
-                                          absl::string_view authorization) const {
+absl::StatusOr<PrincipalPtr> Access::Check(std::optional<Role> needed,
+                                           absl::string_view authorization) const {
   if (!needed) return absl::PermissionDeniedError("this call has not been given to any role");
-  if (!needs_token()) return "";
+  if (!needs_token()) return nullptr;
   constexpr absl::string_view kScheme = "Bearer ";
   if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
     return absl::UnauthenticatedError(
         "this server needs a token, as \"authorization: Bearer TOKEN\"");
   }
   const ReaderLock lock(mutex_);
-  const Tokens::Principal* principal = tokens_.Find(authorization.substr(kScheme.size()));
+  PrincipalPtr principal = tokens_.Find(authorization.substr(kScheme.size()));
   if (principal == nullptr)
     return absl::UnauthenticatedError("the token is not known to this server");
-  if (principal->role == *needed || principal->role == Role::kOperator) return principal->name;
+  if (principal->role == *needed || principal->role == Role::kOperator) return principal;
   const char* others = needed == Role::kSelector ? "selector or " : "viewer or ";
   return absl::PermissionDeniedError(absl::StrCat(
       "this call needs the role ", needed == Role::kOperator ? "" : others, "operator"));

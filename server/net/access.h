@@ -26,9 +26,9 @@ class Access {
 
   bool needs_token() const { return !token_file_.empty(); }
 
-  // Takes the value of the authorization header. Returns the token's name, or "" if none is needed.
-  absl::StatusOr<std::string> Check(std::optional<Role> needed,
-                                    absl::string_view authorization) const;
+  // Takes the value of the authorization header.
+  absl::StatusOr<PrincipalPtr> Check(std::optional<Role> needed,
+                                     absl::string_view authorization) const;
 
  private:
   const std::string token_file_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "server/base/invalid.h"
 #include "server/base/read_file.h"
@@ -21,6 +22,12 @@ std::string Digest(absl::string_view token) {
   crypto_generichash(reinterpret_cast<uint8_t*>(digest.data()), digest.size(),
                      reinterpret_cast<const uint8_t*>(token.data()), token.size(), nullptr, 0);
   return digest;
+}
+
+bool IsPattern(absl::string_view word) {
+  return std::ranges::all_of(word, [](char letter) {
+    return absl::ascii_isalnum(letter) || absl::StrContains("._-*", letter);
+  });
 }
 
 }  // namespace
@@ -39,8 +46,9 @@ absl::StatusOr<Tokens> Tokens::Parse(absl::string_view text) {
     const auto is_plain = [](absl::string_view word) {
       return std::ranges::all_of(word, absl::ascii_isgraph);
     };
-    if (words.size() != 3 || !std::ranges::all_of(words, is_plain)) {
-      return Invalid(location, "must be three words in ASCII, parted by spaces: ROLE NAME TOKEN");
+    if (words.size() < 3 || !std::ranges::all_of(words, is_plain)) {
+      return Invalid(
+          location, "must be ROLE NAME TOKEN and then any patterns, in ASCII and parted by spaces");
     }
     const auto role = roles.find(absl::AsciiStrToLower(words[0]));
     if (role == roles.end())
@@ -49,17 +57,24 @@ absl::StatusOr<Tokens> Tokens::Parse(absl::string_view text) {
       return Invalid(location, "the token is shorter than ", kMinTokenLength,
                      " characters; make one with `openssl rand -hex 24`");
     }
-    if (!tokens.by_digest_.emplace(Digest(words[2]), Principal{role->second, std::string(words[1])})
-             .second) {
+    if (!std::all_of(words.begin() + 3, words.end(), IsPattern)) {
+      return Invalid(location,
+                     "after the token come only patterns like team-a.*, parted by spaces, "
+                     "each of letters, digits, '.', '_', '-' and '*'");
+    }
+    const auto principal = std::make_shared<const Principal>(
+        Principal{role->second, std::string(words[1]),
+                  Scope(std::vector<std::string>(words.begin() + 3, words.end()))});
+    if (!tokens.by_digest_.emplace(Digest(words[2]), principal).second) {
       return Invalid(location, "the token is on an earlier line too");
     }
   }
   return tokens;
 }
 
-const Tokens::Principal* Tokens::Find(absl::string_view token) const {
+PrincipalPtr Tokens::Find(absl::string_view token) const {
   const auto found = by_digest_.find(Digest(token));
-  return found == by_digest_.end() ? nullptr : &found->second;
+  return found == by_digest_.end() ? nullptr : found->second;
 }
 
 }  // namespace banditd

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "server/base/scope.h"
 
 namespace banditd {
 
@@ -16,23 +18,33 @@ enum class Role {
   kOperator,
 };
 
-// The bearer tokens of a token file, which has a "ROLE NAME TOKEN" on each line. Immutable.
+// Whoever holds a token.
+struct Principal {
+  Role role;
+  std::string name;
+  Scope scope;
+};
+
+// It is null for a caller that needs no token and may do anything.
+using PrincipalPtr = std::shared_ptr<const Principal>;
+
+inline const Scope& ScopeOf(const PrincipalPtr& principal) {
+  return principal == nullptr ? Scope::Everything() : principal->scope;
+}
+
+// The bearer tokens of a token file, which has a "ROLE NAME TOKEN [PATTERN...]" on each line.
+// Immutable.
 class Tokens {
  public:
-  struct Principal {
-    Role role;
-    std::string name;
-  };
-
   // Errors give the line's number and never its text.
   static absl::StatusOr<Tokens> Parse(absl::string_view text);
 
   // Returns null for an unknown token. The lookup is by digest, so its timing reveals nothing about
   // the valid tokens.
-  const Principal* Find(absl::string_view token) const;
+  PrincipalPtr Find(absl::string_view token) const;
 
  private:
-  absl::flat_hash_map<std::string, Principal> by_digest_;
+  absl::flat_hash_map<std::string, PrincipalPtr> by_digest_;
 };
 
 }  // namespace banditd

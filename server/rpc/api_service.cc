@@ -41,14 +41,14 @@ class GrpcCall final : public Call, public grpc::MessageHolder<ByteBuffer, ByteB
                                    grpc::CallbackServerContext& context) {
     context_ = &context;
     grpc::ServerUnaryReactor* const reactor = reactor_ = context.DefaultReactor();
-    absl::StatusOr<std::string> name =
+    absl::StatusOr<PrincipalPtr> principal =
         api.Admit(method, api.access().needs_token() ? AuthorizationOf(context) : "");
-    if (!name.ok()) {
-      Send(name.status());
+    if (!principal.ok()) {
+      Send(principal.status());
     } else if (const absl::Status parsed = ReadRequest(); !parsed.ok()) {
       Finish(parsed);
     } else {
-      Start(*std::move(name));
+      Start(*std::move(principal));
     }
     return reactor;
   }

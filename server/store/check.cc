@@ -6,6 +6,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "bandit/v1/experiments.pb.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/engine/commit/dedup_cache.h"

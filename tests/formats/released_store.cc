@@ -38,10 +38,19 @@ v1::Report RawFigures(const v1::Report& report) {
 std::string RawJson(fixture::Contents contents) {
   for (fixture::Contents::Experiment& entry : *contents.mutable_experiments()) {
     *entry.mutable_report() = RawFigures(entry.report());
-    // The release had neither of these.
+    // The release had none of these.
     entry.mutable_definition()->mutable_reward()->clear_retract_for();
-    for (v1::HourlyTotal& total : *entry.mutable_totals()) total.clear_final();
+    for (v1::HourlyTotal& total : *entry.mutable_totals()) {
+      total.clear_final();
+      total.clear_experiment();
+    }
   }
+  // Nor did it record what an experiment did by itself.
+  auto& changes = *contents.mutable_changes();
+  changes.erase(
+      std::remove_if(changes.begin(), changes.end(),
+                     [](const v1::Change& change) { return change.caller() == kServerCaller; }),
+      changes.end());
   return ToJson(contents, true);
 }
 

@@ -6,23 +6,24 @@ import {chromium} from "playwright-core";
 export const bin = process.env.BANDITD_BIN ?? "build/bin";
 
 // Starts a program, and returns it with what it has printed once that includes `ready`.
-export async function startProgram(program, words, stream, ready) {
-  const child = spawn(program, words);
+export async function startProgram(program, words, stream, ready, env = {}) {
+  const child = spawn(program, words, {env: {...process.env, ...env}});
   let log = "";
   while (!log.includes(ready)) log += await once(child[stream], "data");
   const stop = async () => {
     child.kill();
     await once(child, "exit");
   };
-  return {log, stop};
+  child[stream].resume();
+  return {log, stop, child};
 }
 
 // Starts a real server on free ports, and returns their addresses.
-export async function startServer(flags, http = "127.0.0.1:0") {
-  const {log, stop} = await startProgram(`${bin}/banditd`,
-    ["--listen", "127.0.0.1:0", "--http", http, "--track", "127.0.0.1:0", ...flags], "stderr", "listening on");
+export async function startServer(flags, http = "127.0.0.1:0", env = {}) {
+  const {log, stop, child} = await startProgram(`${bin}/banditd`,
+    ["--listen", "127.0.0.1:0", "--http", http, "--track", "127.0.0.1:0", ...flags], "stderr", "listening on", env);
   const after = (words) => log.match(`${words} (\\S+)`)[1];
-  return {grpc: after("listening on"), http: after("metrics on"), track: after("tracking on"), stop};
+  return {grpc: after("listening on"), http: after("metrics on"), track: after("tracking on"), stop, child};
 }
 
 export const launchBrowser = () =>

@@ -79,7 +79,7 @@ void Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requests,
                        std::span<v1::ChooseArmResponse* const> responses, PendingCall& call) {
   auto keyring = parts_.KeyringIfReady();
   if (!keyring.ok()) return call.Finish(keyring.status());
-  ChooseTask task(parts_, *std::move(keyring), requests, responses);
+  ChooseTask task(parts_, *std::move(keyring), call.scope(), requests, responses);
   const std::optional<PlanSize> awaited_plan = task.TakeTurn();
   if (!Continues(task, call)) return;
   task.CopyLists();
@@ -118,13 +118,15 @@ void Allocator::WakeAndSubmit(std::vector<FeedbackEvent> events, FeedbackCallbac
 }
 
 template <typename Request>
-absl::Status Allocator::Submit(std::span<const Request* const> requests, FeedbackCallback done) {
+absl::Status Allocator::Submit(std::span<const Request* const> requests, FeedbackCallback done,
+                               const Scope& scope) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const Keyring> keyring, parts_.KeyringIfReady());
   const Millis now = parts_.clock.Now();
   std::vector<FeedbackEvent> events(requests.size());
   for (size_t i = 0; i < events.size(); ++i) {
     FeedbackEvent& event = events[i];
     event.received = now;
+    event.scope = &scope;
     // No real id is this long, but a garbled one stays in memory while the rest of its batch waits.
     event.queue_cost += requests[i]->decision_id().size() / 1024;
     const absl::Status fields = ReadRequest(*requests[i], event);
@@ -160,18 +162,18 @@ void Allocator::Record(std::vector<FeedbackEvent> events, std::vector<std::strin
 }
 
 absl::Status Allocator::Record(std::span<const v1::RecordRewardRequest* const> requests,
-                               FeedbackCallback done) {
-  return Submit(requests, std::move(done));
+                               FeedbackCallback done, const Scope& scope) {
+  return Submit(requests, std::move(done), scope);
 }
 
 absl::Status Allocator::Record(std::span<const v1::RetractRewardRequest* const> requests,
-                               FeedbackCallback done) {
-  return Submit(requests, std::move(done));
+                               FeedbackCallback done, const Scope& scope) {
+  return Submit(requests, std::move(done), scope);
 }
 
 absl::Status Allocator::Record(std::span<const v1::RecordImpressionRequest* const> requests,
-                               FeedbackCallback done) {
-  return Submit(requests, std::move(done));
+                               FeedbackCallback done, const Scope& scope) {
+  return Submit(requests, std::move(done), scope);
 }
 
 }  // namespace banditd

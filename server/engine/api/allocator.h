@@ -15,6 +15,8 @@ class PendingCall {
  public:
   virtual ~PendingCall() = default;
 
+  // The experiments that the caller may touch.
+  virtual const Scope& scope() const { return Scope::Everything(); }
   // Is asked each time that the call waits or resumes. An error ends its work, as when the caller's
   // deadline has passed.
   virtual absl::Status Prolong() = 0;
@@ -23,8 +25,7 @@ class PendingCall {
 };
 
 // The ad selector's calls, for any transport. A batch must have passed CheckBatchSize().
-// Thread-safe. It must outlive
-// every call.
+// Thread-safe. It must outlive every call.
 class Allocator {
  public:
   explicit Allocator(const EngineParts& parts);
@@ -36,13 +37,14 @@ class Allocator {
               std::span<v1::ChooseArmResponse* const> responses, PendingCall& call);
 
   // Calls `done`, on any thread, with an event that has its result for each request. The requests
-  // are not needed after the return. If this returns an error, `done` is not called.
+  // are not needed after the return, but `scope` is. If this returns an error, `done` is not
+  // called.
   absl::Status Record(std::span<const v1::RecordRewardRequest* const> requests,
-                      FeedbackCallback done);
+                      FeedbackCallback done, const Scope& scope = Scope::Everything());
   absl::Status Record(std::span<const v1::RetractRewardRequest* const> requests,
-                      FeedbackCallback done);
+                      FeedbackCallback done, const Scope& scope = Scope::Everything());
   absl::Status Record(std::span<const v1::RecordImpressionRequest* const> requests,
-                      FeedbackCallback done);
+                      FeedbackCallback done, const Scope& scope = Scope::Everything());
 
   // The same for events that have been opened already. `ids` are their decision ids,
   // which are needed only if decisions are logged.
@@ -54,7 +56,8 @@ class Allocator {
              PendingCall& call);
   void WakeAndSubmit(std::vector<FeedbackEvent> events, FeedbackCallback done);
   template <typename Request>
-  absl::Status Submit(std::span<const Request* const> requests, FeedbackCallback done);
+  absl::Status Submit(std::span<const Request* const> requests, FeedbackCallback done,
+                      const Scope& scope);
 
   const EngineParts parts_;
   // Batches that take more than one turn queue here for each further one.

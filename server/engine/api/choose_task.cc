@@ -40,10 +40,11 @@ void SetError(const absl::Status& status, v1::Error& error) {
 }
 
 ChooseTask::ChooseTask(const EngineParts& parts, std::shared_ptr<const Keyring> keyring,
-                       std::span<const v1::ChooseArmRequest* const> requests,
+                       const Scope& scope, std::span<const v1::ChooseArmRequest* const> requests,
                        std::span<v1::ChooseArmResponse* const> responses)
     : parts_(parts),
       keyring_(std::move(keyring)),
+      scope_(scope),
       requests_(requests),
       responses_(responses),
       counter_(parts.id_counter.Reserve(CountIds(requests))),
@@ -83,6 +84,7 @@ std::optional<PlanSize> ChooseTask::TakeTurn() {
 
 void ChooseTask::PrepareNext() {
   const std::string& name = requests_[next_]->experiment();
+  if (!scope_.Has(name)) return FailUpTo(EndOfGroup(next_), scope_.Refusal());
   absl::StatusOr<ExperimentPtr> experiment =
       name.empty() ? Invalid("experiment", "is empty; give its name") : parts_.registry.Find(name);
   if (!experiment.ok()) return FailUpTo(EndOfGroup(next_), experiment.status());
@@ -108,6 +110,7 @@ size_t ChooseTask::EndOfGroup(size_t first) const {
 ChooseTask::Groups ChooseTask::FindPlannedGroups() const {
   Groups groups;
   for (size_t next = next_; next < requests_.size() && groups.size() < kMaxGroupsAtOnce;) {
+    if (!scope_.Has(requests_[next]->experiment())) break;
     ExperimentPtr experiment = parts_.registry.FindAwake(requests_[next]->experiment());
     if (experiment == nullptr || !experiment->shards().has_snapshot()) break;
     next = EndOfGroup(next);

@@ -18,7 +18,7 @@ void SetError(const absl::Status& status, v1::Error& error);
 // leave the transport's thread, take turns with others and be abandoned. Not thread-safe.
 class ChooseTask {
  public:
-  ChooseTask(const EngineParts& parts, std::shared_ptr<const Keyring> keyring,
+  ChooseTask(const EngineParts& parts, std::shared_ptr<const Keyring> keyring, const Scope& scope,
              std::span<const v1::ChooseArmRequest* const> requests,
              std::span<v1::ChooseArmResponse* const> responses);
 
@@ -66,6 +66,7 @@ class ChooseTask {
 
   const EngineParts& parts_;
   std::shared_ptr<const Keyring> keyring_;
+  const Scope& scope_;
   std::span<const v1::ChooseArmRequest* const> requests_;
   std::span<v1::ChooseArmResponse* const> responses_;
   std::vector<const v1::ChooseArmRequest*> copied_requests_;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "server/base/scope.h"
 #include "server/base/status_macros.h"
 #include "server/engine/api/decision_log.h"
 #include "server/engine/api/telemetry.h"

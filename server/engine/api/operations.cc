@@ -7,12 +7,16 @@
 #include "server/base/secure_random.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/engine/api/hour_reader.h"
+#include "server/engine/api/list_totals.h"
 #include "server/engine/commit/feedback.h"
-#include "server/engine/commit/totals.h"
+#include "server/engine/commit/own_changes.h"
 #include "server/engine/definition/describe.h"
+#include "server/engine/definition/field_checks.h"
 #include "server/engine/definition/limits.h"
 #include "server/engine/definition/metric_edits.h"
 #include "server/engine/report/report.h"
+#include "server/engine/report/timeline.h"
 #include "server/policy/plans/policy.h"
 
 namespace banditd {
@@ -21,10 +25,30 @@ namespace {
 // experiments.proto documents these.
 constexpr int kDefaultPageSize = 100;
 constexpr int kMaxPageSize = 1000;
+constexpr int kMaxTimelineArms = 16;
 
 absl::StatusOr<int> PageSize(int wanted) {
   if (wanted < 0) return Invalid("page_size", "is negative");
   return wanted == 0 ? kDefaultPageSize : std::min(wanted, kMaxPageSize);
+}
+
+absl::StatusOr<TimelineBuilder::Options> ReadTimelineRequest(const v1::GetTimelineRequest& request,
+                                                             const Experiment::View& view) {
+  if (!IsTimestamp(request.start_time()) || !IsTimestamp(request.end_time()))
+    return Invalid("start_time and end_time", "must be times since 1970");
+  TimelineBuilder::Options options{
+      .start = std::max(ToMillis(request.start_time()),
+                        ToMillis(view.definition->experiment().create_time())),
+      .end = request.has_end_time() ? ToMillis(request.end_time()) : kMaxTime,
+      .now = view.time};
+  if (options.end <= ToMillis(request.start_time()))
+    return Invalid("end_time", "must be after start_time");
+  if (request.arms_size() > kMaxTimelineArms)
+    return Invalid("arms", "has ", request.arms_size(), "; the limit is ", kMaxTimelineArms);
+  for (const std::string& arm : request.arms()) {
+    ASSIGN_OR_RETURN(options.arms.emplace_back(), view.definition->FindArm("arms", arm));
+  }
+  return options;
 }
 
 bool CanBeProven(const Definition& next, const Progress& progress) {
@@ -60,21 +84,25 @@ absl::StatusOr<v1::Experiment> Operations::Get(const v1::GetExperimentRequest& r
 }
 
 absl::StatusOr<v1::ListExperimentsResponse> Operations::List(
-    const v1::ListExperimentsRequest& request) {
+    const v1::ListExperimentsRequest& request, const Scope& scope) {
   RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   v1::ListExperimentsResponse response;
   std::string last = request.page_token();
   if (request.page_token().empty()) {
     for (const auto& [name, uid] : parts_.registry.Damaged()) {
-      if (response.damaged_size() < kMaxPageSize) response.add_damaged(name);
+      if (response.damaged_size() < kMaxPageSize && scope.Has(name)) response.add_damaged(name);
     }
   }
   size_t bytes = 2 * kMaxNameBytes + response.ByteSizeLong();
-  while (true) {
-    const DefinitionPtr next =
-        parts_.registry.NextByName(last, request.name_contains(), parts_.clock.Now());
-    if (next == nullptr) return response;
+  const auto is_wanted = [&](const std::string& name) {
+    return ContainsIgnoringCase(name, request.name_contains()) && scope.Has(name);
+  };
+  for (std::string name = last;;) {
+    name = parts_.registry.NextName(name, is_wanted);
+    if (name.empty()) return response;
+    const DefinitionPtr next = parts_.registry.FindEffectiveDefinition(name, parts_.clock.Now());
+    if (next == nullptr) continue;
     bytes += next->experiment().ByteSizeLong() + 8;
     if (response.experiments_size() == size ||
         (bytes > kMaxMessageBytes && !response.experiments().empty())) {
@@ -95,29 +123,40 @@ absl::StatusOr<Experiment::View> Operations::Observe(absl::string_view name) {
   return experiment->Observe(parts_.clock.Now());
 }
 
-absl::StatusOr<v1::ListTotalsResponse> Operations::ListTotals(
-    const v1::ListTotalsRequest& request) {
-  const auto kept_awake = parts_.registry.Find(request.name());
-  v1::ListTotalsResponse response;
-  RETURN_IF_ERROR(parts_.commit_loop.Transact(
-      [&](Transaction& transaction) -> absl::Status {
-        ASSIGN_OR_RETURN(const ExperimentPtr experiment,
-                         transaction.registry().Find(request.name()));
-        ASSIGN_OR_RETURN(response, banditd::ListTotals(transaction.store(), *experiment,
-                                                       transaction.now(), request));
-        return absl::OkStatus();
-      },
-      Store::Access::kRead));
-  return response;
+absl::StatusOr<v1::ListSummariesResponse> Operations::ListSummaries(
+    const v1::ListSummariesRequest& request, const Scope& scope) {
+  RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  if (request.skip() < 0) return Invalid("skip", "is negative");
+  return summaries_.List(request, size, scope);
+}
+
+absl::StatusOr<v1::Timeline> Operations::GetTimeline(const v1::GetTimelineRequest& request) {
+  ASSIGN_OR_RETURN(const Experiment::View view, Observe(request.name()));
+  ASSIGN_OR_RETURN(TimelineBuilder::Options options, ReadTimelineRequest(request, view));
+  TimelineBuilder builder(*view.definition, view.statistics, std::move(options));
+  HourReader reader(parts_, request.name(), builder.first_hour(), builder.end_hour());
+  while (builder.needs_hours() && !reader.done()) {
+    ASSIGN_OR_RETURN(const HourlySums hours, reader.Next());
+    for (const auto& [hour, sums] : hours) builder.AddHour(hour, sums);
+  }
+  return std::move(builder).Finish();
+}
+
+absl::StatusOr<v1::ListTotalsResponse> Operations::ListTotals(const v1::ListTotalsRequest& request,
+                                                              const Scope& scope) {
+  RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
+  return banditd::ListTotals(parts_, request, scope);
 }
 
 absl::StatusOr<v1::ListChangesResponse> Operations::ListChanges(
-    const v1::ListChangesRequest& request) {
+    const v1::ListChangesRequest& request, const Scope& scope) {
+  if (!request.experiment().empty() && !scope.Has(request.experiment())) return scope.Refusal();
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   v1::ListChangesResponse response;
   RETURN_IF_ERROR(parts_.commit_loop.Transact(
       [&](Transaction& transaction) {
-        return ReadChanges(transaction.store(), request, size, response);
+        return ReadChanges(transaction.store(), request, scope, size, response);
       },
       Store::Access::kRead));
   return response;
@@ -141,7 +180,8 @@ absl::StatusOr<v1::Experiment> Operations::Create(const v1::CreateExperimentRequ
         }
         if (action.validate_only) return std::nullopt;
         RETURN_IF_ERROR(transaction.WriteDefinition(*definition));
-        return absl::StrCat(definition->arm_count(), " arms");
+        return absl::StrCat(definition->arm_count(), " arms",
+                            definition->state() == v1::Experiment::PAUSED ? ", paused" : "");
       }));
   return definition->experiment();
 }
@@ -156,7 +196,8 @@ absl::StatusOr<v1::Experiment> Operations::ApplyEdit(const AuditedAction& action
   const auto write = [&](Transaction& transaction) -> Detail {
     const Millis now = transaction.now();
     ASSIGN_OR_RETURN(experiment, transaction.registry().Find(action.experiment));
-    const DefinitionPtr current = experiment->EffectiveDefinition(now);
+    ASSIGN_OR_RETURN(const DefinitionPtr current, WriteTransition(transaction, experiment));
+    RETURN_IF_ERROR(CheckEtag(*current, action.etag));
     const Progress progress = experiment->progress().At(now);
     ASSIGN_OR_RETURN(next, edit(current, progress));
     const std::string& etag = next->experiment().etag();
@@ -196,7 +237,7 @@ absl::StatusOr<v1::Experiment> Operations::Pause(const v1::PauseExperimentReques
     return absl::StatusOr<DefinitionPtr>(already ? current
                                                  : banditd::Pause(*current, progress.now));
   };
-  return ApplyEdit({caller, "pause", request.name()}, pause);
+  return ApplyEdit({caller, "pause", request.name(), false, request.etag()}, pause);
 }
 
 absl::StatusOr<v1::Experiment> Operations::Resume(const v1::ResumeExperimentRequest& request,
@@ -205,7 +246,7 @@ absl::StatusOr<v1::Experiment> Operations::Resume(const v1::ResumeExperimentRequ
     const bool already = current->experiment().state() == v1::Experiment::RUNNING;
     return already ? current : banditd::Resume(*current, progress);
   };
-  return ApplyEdit({caller, "resume", request.name()}, resume);
+  return ApplyEdit({caller, "resume", request.name(), false, request.etag()}, resume);
 }
 
 absl::StatusOr<v1::Experiment> Operations::Stop(const v1::StopExperimentRequest& request,
@@ -213,7 +254,7 @@ absl::StatusOr<v1::Experiment> Operations::Stop(const v1::StopExperimentRequest&
   const auto stop = [&](const DefinitionPtr& current, const Progress& progress) {
     return banditd::Stop(*current, request.winner(), progress.now);
   };
-  return ApplyEdit({caller, "stop", request.name()}, stop);
+  return ApplyEdit({caller, "stop", request.name(), false, request.etag()}, stop);
 }
 
 absl::StatusOr<v1::Experiment> Operations::Reset(const v1::ResetExperimentRequest& request,
@@ -225,7 +266,8 @@ absl::StatusOr<v1::Experiment> Operations::Reset(const v1::ResetExperimentReques
     // Nothing up to the time of a reset is learned from, so that time must be right.
     if (transaction.clock().InDoubt())
       return absl::FailedPreconditionError("this server's clock is in doubt; mend it first");
-    const DefinitionPtr current = experiment->EffectiveDefinition(transaction.now());
+    ASSIGN_OR_RETURN(const DefinitionPtr current, WriteTransition(transaction, experiment));
+    RETURN_IF_ERROR(CheckEtag(*current, request.etag()));
     ASSIGN_OR_RETURN(const int arm,
                      request.arm().empty() ? kNoArm : current->FindArm("arm", request.arm()));
     if (current->state() == v1::Experiment::STOPPED && current->experiment().winner().empty()) {

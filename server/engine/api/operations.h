@@ -3,6 +3,7 @@
 #include "absl/status/statusor.h"
 #include "bandit/v1/experiments.pb.h"
 #include "server/engine/api/engine_parts.h"
+#include "server/engine/api/summaries.h"
 #include "server/engine/commit/audit.h"
 
 namespace banditd {
@@ -16,12 +17,20 @@ class Operations {
   explicit Operations(const EngineParts& parts) : parts_(parts) {}
 
   absl::StatusOr<v1::Experiment> Get(const v1::GetExperimentRequest& request);
-  absl::StatusOr<v1::ListExperimentsResponse> List(const v1::ListExperimentsRequest& request);
   absl::StatusOr<v1::Report> GetReport(const v1::GetReportRequest& request);
-  absl::StatusOr<v1::ListTotalsResponse> ListTotals(const v1::ListTotalsRequest& request);
-  absl::StatusOr<v1::ListChangesResponse> ListChanges(const v1::ListChangesRequest& request);
+  absl::StatusOr<v1::Timeline> GetTimeline(const v1::GetTimelineRequest& request);
 
-  // The whole of an experiment as it is now, for drawing its history.
+  // These show only what is in `scope`. For the other calls, checking that is the transport's work.
+  absl::StatusOr<v1::ListExperimentsResponse> List(const v1::ListExperimentsRequest& request,
+                                                   const Scope& scope = {});
+  absl::StatusOr<v1::ListSummariesResponse> ListSummaries(const v1::ListSummariesRequest& request,
+                                                          const Scope& scope = {});
+  absl::StatusOr<v1::ListTotalsResponse> ListTotals(const v1::ListTotalsRequest& request,
+                                                    const Scope& scope = {});
+  absl::StatusOr<v1::ListChangesResponse> ListChanges(const v1::ListChangesRequest& request,
+                                                      const Scope& scope = {});
+
+  // The whole of an experiment as it is now.
   absl::StatusOr<Experiment::View> Observe(absl::string_view name);
 
   // `caller` is who the change is recorded against.
@@ -43,6 +52,7 @@ class Operations {
   absl::StatusOr<v1::Experiment> ApplyEdit(const AuditedAction& action, Edit edit);
 
   const EngineParts parts_;
+  Summaries summaries_{parts_.registry, parts_.clock};
 };
 
 }  // namespace banditd

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "bandit/v1/experiments.pb.h"
+#include "server/base/scope.h"
 #include "server/engine/commit/commit_loop.h"
 
 namespace banditd {
@@ -16,6 +17,8 @@ struct AuditedAction {
   std::string experiment;
   // Whether it is to be checked and not carried out.
   bool validate_only = false;
+  // If it is not empty, it must be the experiment's.
+  std::string etag;
 };
 
 // A description of what was changed, or nullopt if nothing was.
@@ -26,8 +29,8 @@ using Detail = absl::StatusOr<std::optional<std::string>>;
 absl::Status TransactAudited(CommitLoop& loop, const AuditedAction& action,
                              absl::FunctionRef<Detail(Transaction&)> body);
 
-// Reads one page of recorded changes, newest first. Call it inside a transaction.
-absl::Status ReadChanges(Store& store, const v1::ListChangesRequest& request, int page_size,
-                         v1::ListChangesResponse& response);
+// Reads one page of the recorded changes in `scope`, newest first. Call it inside a transaction.
+absl::Status ReadChanges(Store& store, const v1::ListChangesRequest& request, const Scope& scope,
+                         int page_size, v1::ListChangesResponse& response);
 
 }  // namespace banditd

@@ -147,6 +147,8 @@ class FeedbackCounter {
       ASSIGN_OR_RETURN(target.experiment, transaction_.registry().FindByUid(decision.uid));
       target.definition = target.experiment->definition();
     }
+    if (event.scope != nullptr && !event.scope->Has(target.definition->experiment().name()))
+      return event.scope->Refusal();
     RETURN_IF_ERROR(FitToDefinition(*target.definition, event.decision));
     AdmittedEvent entry{&event, &target};
     RETURN_IF_ERROR(ReadOutcome(entry));

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "bandit/v1/allocator.pb.h"
+#include "server/base/scope.h"
 #include "server/engine/commit/transaction.h"
 #include "server/engine/ids/decision.h"
 
@@ -41,6 +42,8 @@ struct FeedbackEvent {
   Millis received = 0;
   // It may be null. It lasts until the event has been answered.
   const ClickSource* source = nullptr;
+  // So may this, which is what its sender may touch.
+  const Scope* scope = nullptr;
   // How many ordinary events it counts as in the queue, since a long request takes more memory.
   size_t queue_cost = 1;
 

@@ -4,6 +4,7 @@
 
 #include "server/base/status_macros.h"
 #include "server/engine/commit/feedback.h"
+#include "server/engine/commit/own_changes.h"
 
 namespace banditd {
 namespace {
@@ -25,12 +26,14 @@ bool MayNeedCommit(const Experiment& experiment) {
 }
 
 // What a renewal gives back goes with the counts, so it comes before they are collected.
-void RenewAndCollect(Transaction& transaction, const ExperimentPtr& experiment) {
+absl::Status RenewAndCollect(Transaction& transaction, const ExperimentPtr& experiment) {
   if (experiment->has_budgets()) {
-    if (const DeliverySums grants = experiment->RenewLeases(transaction.now()); !grants.empty())
-      transaction.Delta(experiment).delivery += grants;
+    const DeliverySums grants = experiment->RenewLeases(transaction.now());
+    if (!grants.empty()) transaction.Delta(experiment).delivery += grants;
+    RETURN_IF_ERROR(RecordUsedUpBudgets(transaction, *experiment->definition(), grants));
   }
   if (experiment->statistics().HasUncommitted()) transaction.Collect(experiment);
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -57,7 +60,7 @@ absl::Status Maintenance::RenewLeases(std::span<const ExperimentPtr> experiments
         for (const ExperimentPtr& experiment : experiments) {
           // Catching up may have deleted it, or replaced it with one that was read afresh.
           if (follower_.registry().FindByUid(experiment->uid()).value_or(nullptr) == experiment)
-            RenewAndCollect(transaction, experiment);
+            RETURN_IF_ERROR(RenewAndCollect(transaction, experiment));
         }
         return absl::OkStatus();
       });
@@ -94,11 +97,9 @@ absl::Status Maintenance::Write(Transaction& transaction) {
     return MayNeedCommit(experiment) || (experiment.has_budgets() && ticks_ % kTicksPerPurge == 0);
   };
   for (const ExperimentPtr& experiment : follower_.registry().Awake(needs_work)) {
-    // The transition is found before the counts are collected, so that every decision which led to
-    // a stop is committed with it.
-    const DefinitionPtr next = experiment->NextDefinition(transaction.now());
-    if (next != nullptr) RETURN_IF_ERROR(transaction.WriteDefinition(*next));
-    RenewAndCollect(transaction, experiment);
+    if (experiment->CanTransition())
+      RETURN_IF_ERROR(WriteTransition(transaction, experiment).status());
+    RETURN_IF_ERROR(RenewAndCollect(transaction, experiment));
   }
   RETURN_IF_ERROR(transaction.Checkpoint(
       follower_.CheckpointsDue(clock_.Steady() - kCheckpointAge, kMaxCheckpointsPerTick)));

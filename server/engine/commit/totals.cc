@@ -1,11 +1,9 @@
 #include "server/engine/commit/totals.h"
 
 #include <algorithm>
-#include <map>
 
-#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/limits.h"
 #include "server/engine/serving/statistics_codec.h"
@@ -14,8 +12,7 @@ namespace banditd {
 namespace {
 
 constexpr int64_t kHourSeconds = kHour / kSecond;
-// Reading a page holds up the commit thread, so a page has about this many arms' sums at most. That
-// many also fit in a response.
+// Reading a page holds up the commit thread, so a page has about this many arms' sums at most.
 constexpr int kMaxSumsPerPage = 20'000;
 
 int64_t FirstKeptHour(Millis now) { return (now - kTotalsRetention) / kHour; }
@@ -30,37 +27,6 @@ absl::Status AddHourRow(const Store::HourRow& row, const StatisticsBounds& bound
   }
   hours += stored->hours;
   return absl::OkStatus();
-}
-
-void AddHour(const Definition& definition, int64_t hour, const ArmSums& sums, Millis now,
-             v1::ListTotalsResponse& response) {
-  const Millis first = hour * kHour;
-  const bool open = now <= definition.WindowsClose(first, first + kHour - 1);
-  const bool final = now > definition.FinalTime(first, first + kHour - 1);
-  std::map<int, v1::HourlyTotal> arms;
-  for (const auto& [key, cell] : sums) {
-    const auto [metric, arm] = HourlyKey::From(key);
-    const auto set_rewards = [&cell = cell](auto& total) {
-      total.set_rewards(cell.rewards);
-      // Rounding may leave a trace of rewards that were all retracted.
-      total.set_reward_sum(cell.rewards == 0 ? 0 : cell.sum);
-    };
-    if (metric == kReward) {
-      arms[arm].set_selections(cell.selections);
-      set_rewards(arms[arm]);
-    } else if (metric <= definition.record().known_metrics_size()) {
-      v1::MetricTotal& total = *arms[arm].add_metrics();
-      total.set_name(definition.record().known_metrics(metric - 1).name());
-      set_rewards(total);
-    }
-  }
-  for (auto& [arm, total] : arms) {
-    total.mutable_hour()->set_seconds(hour * kHourSeconds);
-    total.set_arm(definition.arm(arm).name());
-    total.set_open(open);
-    total.set_final(final);
-    *response.add_totals() = std::move(total);
-  }
 }
 
 }  // namespace
@@ -89,45 +55,23 @@ absl::Status StoreHours(Store& store, uint64_t uid, const HourlySums& hours, Mil
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::ListTotalsResponse> ListTotals(Store& store, const Experiment& experiment,
-                                                  Millis now,
-                                                  const v1::ListTotalsRequest& request) {
-  const DefinitionPtr current = experiment.definition();
-  const Definition& definition = *current;
-  int64_t first = request.start_time().seconds() / kHourSeconds;
-  int64_t end = request.has_end_time()
-                    ? (std::max<int64_t>(request.end_time().seconds(), 1) - 1) / kHourSeconds + 1
-                    : INT64_MAX;
-  if (request.has_end_time() && request.end_time().seconds() <= request.start_time().seconds()) {
-    return Invalid("end_time", "must be after start_time");
-  }
-  if (!request.page_token().empty() && !absl::SimpleAtoi(request.page_token(), &first)) {
-    return Invalid("page_token", "is not one that ListTotals returned");
-  }
-
-  v1::ListTotalsResponse response;
-  HourlySums hours;
+absl::StatusOr<HourPage> ReadHourPage(Store& store, const Experiment& experiment, int64_t first,
+                                      int64_t end) {
+  const DefinitionPtr definition = experiment.definition();
   const int limit = std::clamp(
-      kMaxSumsPerPage / definition.arm_count() / (1 + definition.record().known_metrics_size()), 1,
-      1000);
+      kMaxSumsPerPage / definition->arm_count() / (1 + definition->record().known_metrics_size()),
+      1, 1000);
+  HourPage page{.end = end};
   RETURN_IF_ERROR(
-      store.ReadHours(definition.uid(), first, end, limit,
-                      [&, bounds = StatisticsBounds::Of(definition)](const Store::HourRow& row) {
-                        return AddHourRow(row, bounds, hours);
+      store.ReadHours(definition->uid(), first, end, limit,
+                      [&, bounds = StatisticsBounds::Of(*definition)](const Store::HourRow& row) {
+                        return AddHourRow(row, bounds, page.hours);
                       }));
-  if (std::cmp_equal(hours.size(), limit))
-    response.set_next_page_token(absl::StrCat(end = hours.back().first + 1));
-  hours += experiment.statistics().AllHours();
-  for (int64_t listed = 0; const auto& [hour, arms] : hours) {
-    if (hour < first || hour >= end) continue;
-    listed += std::ssize(arms);
-    if (!response.totals().empty() && listed > kMaxSumsPerPage) {
-      response.set_next_page_token(absl::StrCat(hour));
-      break;
-    }
-    AddHour(definition, hour, arms, now, response);
-  }
-  return response;
+  if (std::cmp_equal(page.hours.size(), limit)) page.end = page.hours.back().first + 1;
+  page.hours += experiment.statistics().AllHours();
+  page.hours.RemoveIf(
+      [&](int64_t hour, const ArmSums&) { return hour < first || hour >= page.end; });
+  return page;
 }
 
 }  // namespace banditd

@@ -1,10 +1,14 @@
 #include "server/engine/commit/transaction.h"
 
+#include <spdlog/spdlog.h>
+
 #include <deque>
 
 #include "absl/cleanup/cleanup.h"
+#include "google/protobuf/util/time_util.h"
 #include "server/base/secure_random.h"
 #include "server/base/status_macros.h"
+#include "server/base/text.h"
 #include "server/engine/commit/totals.h"
 #include "server/engine/serving/statistics_codec.h"
 
@@ -15,6 +19,8 @@ namespace {
 constexpr size_t kMaxCheckpointBytes = size_t{1} << 20;
 // A slower answer says too little of the database's clock.
 constexpr Millis kMaxClockReadingAge = kSecond;
+// This bounds the million changes that are kept to about a gigabyte.
+constexpr size_t kMaxDetailBytes = 1000;
 
 }  // namespace
 
@@ -83,6 +89,17 @@ absl::Status Transaction::Delete(uint64_t uid) {
   return store_.EraseExperiment(uid);
 }
 
+absl::Status Transaction::RecordChange(const std::string& caller, const std::string& action,
+                                       const std::string& experiment, absl::string_view detail) {
+  v1::Change& change = changes_.emplace_back();
+  *change.mutable_time() = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(now_);
+  change.set_caller(caller);
+  change.set_action(action);
+  change.set_experiment(experiment);
+  change.set_detail(Shorten(detail, kMaxDetailBytes));
+  return store_.AppendAudit({0, experiment, change.SerializeAsString()});
+}
+
 absl::Status Transaction::Checkpoint(const std::vector<uint64_t>& uids) {
   std::deque<std::string> encoded;
   std::vector<Store::StoredExperiment> checkpoints;
@@ -121,6 +138,11 @@ absl::Status Transaction::Commit() {
     follower_.MarkCommitUnknown();
   }
   RETURN_IF_ERROR(store_.Commit());
+  for (const v1::Change& change : changes_) {
+    // An operator's detail may hold URLs, which stay out of the log.
+    spdlog::info("{} {} by {}{}", change.action(), change.experiment(), Quote(change.caller()),
+                 change.caller() == kServerCaller ? ": " + change.detail() : "");
+  }
   if (!is_empty) RETURN_IF_ERROR(follower_.Apply(entry, record_, clock_.Steady()));
   return follower_.keyring().Update(head_.keys);
 }

@@ -3,10 +3,14 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "bandit/v1/experiments.pb.h"
 #include "server/engine/commit/log_follower.h"
 #include "server/engine/commit/store.h"
 
 namespace banditd {
+
+// Who is named for the changes that an experiment makes by its own rules.
+inline constexpr char kServerCaller[] = "banditd";
 
 class Transaction;
 
@@ -53,6 +57,10 @@ class Transaction {
   absl::Status WriteDefinition(const Definition& definition);
   absl::Status Delete(uint64_t uid);
 
+  // Adds to the list of changes, and writes a line in the server's log once it has committed.
+  absl::Status RecordChange(const std::string& caller, const std::string& action,
+                            const std::string& experiment, absl::string_view detail);
+
   // Writes checkpoints for `uids` in order, and stops early if they grow large.
   absl::Status Checkpoint(const std::vector<uint64_t>& uids);
 
@@ -80,6 +88,7 @@ class Transaction {
   google::protobuf::Arena arena_;
   stored::Record& record_ = *stored::Record::default_instance().New(&arena_);
   absl::flat_hash_map<uint64_t, PendingMutation> pending_;
+  std::vector<v1::Change> changes_;
 };
 
 }  // namespace banditd

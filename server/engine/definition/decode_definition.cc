@@ -31,6 +31,18 @@ bool KnowsEachMetric(const stored::Definition& record) {
          });
 }
 
+bool HasSoundTimeline(const stored::Definition& record) {
+  const auto is_pause = [](const stored::Definition::Pause& pause) {
+    return IsTime(pause.from()) && IsTime(pause.until());
+  };
+  const auto is_schedule = [](const stored::Definition::PastSchedule& past) {
+    return IsCount(past.from()) && IsCount(past.until()) && past.from() < past.until() &&
+           past.active_arms() >= 0 && IsSchedule(past.policy());
+  };
+  return IsCount(record.schedule_from()) && std::ranges::all_of(record.pauses(), is_pause) &&
+         std::ranges::all_of(record.past_schedules(), is_schedule);
+}
+
 // Checks the fields that the server sets, which validation leaves alone.
 bool HasSoundState(const stored::Definition& record) {
   const v1::Experiment& experiment = record.experiment();
@@ -56,7 +68,8 @@ bool HasSoundState(const stored::Definition& record) {
 absl::StatusOr<DefinitionPtr> DecodeDefinition(absl::string_view bytes) {
   stored::Definition record;
   if (!record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      !HasSoundState(record) || !ValidateStored(*record.mutable_experiment()).ok()) {
+      !HasSoundState(record) || !HasSoundTimeline(record) ||
+      !ValidateStored(*record.mutable_experiment()).ok()) {
     return absl::DataLossError("the store holds a damaged definition");
   }
   return std::make_shared<const Definition>(std::move(record));

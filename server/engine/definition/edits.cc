@@ -13,6 +13,7 @@
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/engine/definition/metric_edits.h"
+#include "server/engine/definition/past.h"
 #include "server/engine/definition/validation.h"
 #include "server/policy/plans/schedule.h"
 
@@ -30,6 +31,7 @@ constexpr std::array<absl::string_view, 9> kEditable{
 DefinitionPtr NewRevision(stored::Definition record, Millis now) {
   v1::Experiment& experiment = *record.mutable_experiment();
   *experiment.mutable_update_time() = TimeUtil::MillisecondsToTimestamp(now);
+  RecordPause(now, record);
   // Counting on from the uid keeps an etag from matching a later experiment of the same name.
   uint64_t revision = 0;
   if (!absl::SimpleHexAtoi(experiment.etag(), &revision)) revision = record.uid();
@@ -100,39 +102,6 @@ absl::StatusOr<FieldMask> ResolveMask(const FieldMask& mask, const v1::Experimen
   return mask;
 }
 
-void RecordPastWindow(const Definition& current, Millis now, stored::Definition& record) {
-  auto& past_windows = *record.mutable_past_windows();
-  past_windows.Add()->set_until(now);
-  past_windows.rbegin()->set_window(current.window());
-  past_windows.rbegin()->set_retract_for(current.retract_for());
-  // This bounds a definition that is edited again and again. Beyond it the oldest two merge, and
-  // keep the longer window.
-  constexpr int kMaxPastWindows = 32;
-  if (past_windows.size() <= kMaxPastWindows) return;
-  past_windows[1].set_window(std::max(past_windows[0].window(), past_windows[1].window()));
-  past_windows[1].set_retract_for(
-      std::max(RetractForOf(past_windows[0]), RetractForOf(past_windows[1])));
-  past_windows.erase(past_windows.begin());
-}
-
-void RecordAbsences(const Definition& current, const Definition& next, Millis now,
-                    stored::Definition& record) {
-  auto& absences = *record.mutable_absences();
-  for (stored::Definition::Absence& absence : absences) {
-    if (absence.until() == 0 && next.arm(absence.arm()).state() == v1::Arm::ACTIVE)
-      absence.set_until(now);
-  }
-  for (const int arm : current.active()) {
-    if (next.arm(arm).state() != v1::Arm::PAUSED) continue;
-    stored::Definition::Absence& absence = *absences.Add();
-    absence.set_arm(arm);
-    absence.set_from(now);
-  }
-  // This bounds a definition whose arms are paused again and again. Only the gain depends on them.
-  constexpr int kMaxAbsences = 1000;
-  absences.DeleteSubrange(0, std::max(0, absences.size() - kMaxAbsences));
-}
-
 // Arms keep their numbers and, unless told otherwise, their states. Those left out are retired.
 void CarryOverArms(const Definition& current, stored::Definition& record) {
   absl::flat_hash_map<absl::string_view, int> left_out;
@@ -169,7 +138,7 @@ absl::StatusOr<DefinitionPtr> Create(const v1::Experiment& wanted, uint64_t uid,
   record.set_uid(uid);
   record.set_evidence_round(now);
   v1::Experiment& experiment = *record.mutable_experiment() = wanted;
-  experiment.set_state(v1::Experiment::RUNNING);
+  if (wanted.state() != v1::Experiment::PAUSED) experiment.set_state(v1::Experiment::RUNNING);
   experiment.clear_etag();
   experiment.clear_winner();
   experiment.clear_stop_time();
@@ -230,6 +199,7 @@ absl::StatusOr<DefinitionPtr> Update(const Definition& current, const v1::Experi
   }
   const Definition next(record);
   RecordAbsences(current, next, progress.now, record);
+  RecordPastSchedule(current, next, progress.n, record);
   const bool arms_changed = next.active() != current.active();
   if (arms_changed && progress.n > 0) record.set_arms_changed(true);
   if (arms_changed || !MessageDifferencer::Equals(experiment.stopping(), before.stopping()))

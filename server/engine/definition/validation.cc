@@ -336,4 +336,9 @@ int CountActiveArms(const v1::Experiment& experiment) {
   return static_cast<int>(std::ranges::count(experiment.arms(), v1::Arm::ACTIVE, &v1::Arm::state));
 }
 
+bool IsSchedule(v1::EpsilonGreedy policy) {
+  return policy.schedule_case() != v1::EpsilonGreedy::SCHEDULE_NOT_SET &&
+         ValidateSchedule(policy).ok();
+}
+
 }  // namespace banditd

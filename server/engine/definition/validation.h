@@ -13,6 +13,9 @@ absl::Status ValidateAndFillDefaults(v1::Experiment& experiment);
 // it was checked. It must accept whatever any release has stored.
 absl::Status ValidateStored(v1::Experiment& experiment);
 
+// Whether EpsilonAt() can take this.
+bool IsSchedule(v1::EpsilonGreedy policy);
+
 // Whether an experiment may be called this.
 bool IsName(const std::string& name);
 // What an experiment is called if damage has taken its name.

@@ -46,6 +46,14 @@ BudgetState BudgetState::Of(const Campaign& campaign, const Campaign::Budget& bu
   return state;
 }
 
+bool BudgetState::IsUsedUp(const Campaign::Budget& budget, Millis now) const {
+  // Spend is used up within this share of its limit.
+  constexpr double kSpendTolerance = 0.001;
+  const double least = budget.is_spend ? kSpendTolerance * limit : 0;
+  // What a crashed server held never comes back.
+  return left() <= least || (free() <= least && wanted > 0 && now - wanted < kHour);
+}
+
 // Dual descent does best with a step of one over the root of the number of decisions (Balseiro, Lu
 // and Mirrokni, arXiv:2011.10124). The bounds keep a small budget near its line, and still able to
 // move.

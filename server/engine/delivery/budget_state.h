@@ -21,6 +21,8 @@ struct BudgetState {
   double left() const { return limit - used - pending; }
   double free() const { return left() - leased; }
 
+  bool IsUsedUp(const Campaign::Budget& budget, Millis now) const;
+
   // Returns how far delivery may run ahead of its pace or behind it, over which a price takes its
   // whole range.
   double Band() const;

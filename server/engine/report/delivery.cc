@@ -17,8 +17,6 @@ constexpr Millis kPaceParts = 20;
 constexpr Millis kMaxPaceSpan = 6 * kHour;
 // It is behind if it delivered under this share of what was due, beyond two bands.
 constexpr double kBehindShare = 0.9;
-// Spend is used up within this share of its limit.
-constexpr double kSpendTolerance = 0.001;
 // A goal that gets this share of its limit is met.
 constexpr double kGoalShare = 0.99;
 constexpr int kMaxBudgetWarnings = 10;
@@ -51,13 +49,6 @@ void SetPace(const Definition& definition, const Campaign::Budget& budget, const
   const bool behind = delivered + 2 * state.Band() < kBehindShare * due;
   report.set_status(behind ? v1::BudgetReport::BEHIND : v1::BudgetReport::ON_PACE);
   if (behind) report.set_projected(state.used + state.pending + state.left() * delivered / due);
-}
-
-bool IsUsedUp(const Campaign::Budget& budget, const BudgetState& state, Millis now) {
-  const double least = budget.is_spend ? kSpendTolerance * state.limit : 0;
-  // What a crashed server held never comes back.
-  return state.left() <= least ||
-         (state.free() <= least && state.wanted > 0 && now - state.wanted < kHour);
 }
 
 // Returns "" unless the budget is a goal that is being missed, or has been.
@@ -99,7 +90,7 @@ void AddBudgets(const Definition& definition, const Statistics& statistics, Mill
     out.set_used(state.used);
     out.set_pending(state.pending);
     out.set_leased(state.leased);
-    if (IsUsedUp(budget, state, now)) {
+    if (state.IsUsedUp(budget, now)) {
       out.set_status(v1::BudgetReport::USED_UP);
     } else if (now >= budget.end) {
       out.set_status(v1::BudgetReport::ENDED);

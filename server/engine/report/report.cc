@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/base/text.h"
+#include "server/engine/definition/describe.h"
 #include "server/engine/report/analysis.h"
 #include "server/engine/report/delivery.h"
 #include "server/engine/report/lift_sentence.h"
@@ -54,6 +55,10 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
           : std::nullopt;
   report.set_name(experiment.name());
   report.set_state(experiment.state());
+  report.set_etag(experiment.etag());
+  report.set_settings(absl::StrCat("Policy: ", DescribePolicy(experiment.policy()),
+                                   ". Reward: ", DescribeReward(experiment.reward()),
+                                   ". Stops: ", DescribeStopping(experiment), "."));
   if (experiment.policy().has_epsilon_greedy()) {
     report.set_epsilon(EpsilonAt(experiment.policy().epsilon_greedy(),
                                  static_cast<int>(definition.active().size()),
@@ -98,8 +103,7 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
         DescribeRace(definition, *assessment.race, statistics.running_decisions);
 
   const bool undone = IsWinnerUndone(definition, statistics);
-  report.set_verdict(
-      Verdict(definition, report, crossover, definition.record().winner_proven() && !undone));
+  SetVerdict(definition, crossover, definition.record().winner_proven() && !undone, report);
   const Lift lift = Lift::Of(kind, statistics.lift);
   if (lift.estimate) *report.mutable_lift() = ToMessage(*lift.estimate);
   if (const std::string sentence = DescribeLift(definition, lift); !sentence.empty())

@@ -83,12 +83,9 @@ std::string StoppedVerdict(const Definition& definition, const v1::Report& repor
                       " (", DescribeProbabilityBest(*winner), ").");
 }
 
-}  // namespace
-
-std::string Verdict(const Definition& definition, const v1::Report& report,
-                    const std::optional<Crossover>& crossover, bool proven) {
-  if (report.state() == v1::Experiment::STOPPED) return StoppedVerdict(definition, report, proven);
-  const char* opening = report.state() == v1::Experiment::PAUSED ? "Paused" : "Running";
+// Returns "" if some arm leads.
+std::string DescribeNoLeader(const char* opening, const v1::Report& report,
+                             const std::optional<Crossover>& crossover) {
   const auto active = std::ranges::count(report.arms(), v1::Arm::ACTIVE, &v1::ArmReport::state);
   if (active < 2) {
     return absl::StrCat(opening, " with ", active == 0 ? "no" : "one",
@@ -112,8 +109,11 @@ std::string Verdict(const Definition& definition, const v1::Report& report,
   }
   if (const std::string apart = DescribeIncomparable(report); !apart.empty())
     return absl::StrCat(opening, ", but ", apart, ".");
-  const auto& leader =
-      *std::ranges::max_element(report.arms(), {}, &v1::ArmReport::probability_best);
+  return "";
+}
+
+std::string DescribeLeader(const char* opening, const v1::ArmReport& leader,
+                           const v1::Report& report) {
   if (leader.probability_best() >= kClearProbability) {
     return absl::StrCat(opening, ", and ", leader.name(),
                         leader.has_bid() ? " is ahead in value (" : " is ahead (",
@@ -122,6 +122,23 @@ std::string Verdict(const Definition& definition, const v1::Report& report,
   return absl::StrCat(opening, ", with no clear difference yet (", leader.name(), " is ",
                       DescribeProbabilityBest(leader), ")",
                       report.has_race() ? DescribeRace(report.race(), leader.has_bid()) : "", ".");
+}
+
+}  // namespace
+
+void SetVerdict(const Definition& definition, const std::optional<Crossover>& crossover,
+                bool proven, v1::Report& report) {
+  if (report.state() == v1::Experiment::STOPPED) {
+    report.set_leader(report.winner());
+    return report.set_verdict(StoppedVerdict(definition, report, proven));
+  }
+  const char* opening = report.state() == v1::Experiment::PAUSED ? "Paused" : "Running";
+  report.set_verdict(DescribeNoLeader(opening, report, crossover));
+  if (!report.verdict().empty()) return;
+  const auto& leader =
+      *std::ranges::max_element(report.arms(), {}, &v1::ArmReport::probability_best);
+  report.set_leader(leader.name());
+  report.set_verdict(DescribeLeader(opening, leader, report));
 }
 
 }  // namespace banditd

@@ -75,6 +75,7 @@ void EncodeDelivery(const DeliverySums& delivery, stored::DeliverySums& out) {
     entry.set_granted(account.granted);
     entry.set_settled(account.settled);
     entry.set_wanted(account.wanted);
+    entry.set_used_up_at(account.used_up_at);
   }
 }
 
@@ -82,7 +83,7 @@ bool IsSoundDelivery(const stored::DeliverySums& in, int64_t arms) {
   const auto has_sound_arms = [&](const StoredArms& entry) { return IsSound(entry, arms); };
   const auto is_account = [](const stored::DeliverySums::Account& account) {
     return IsDay(account.day()) && IsAmount(account.granted()) && IsAmount(account.settled()) &&
-           IsTime(account.wanted());
+           IsTime(account.wanted()) && IsAmount(account.used_up_at());
   };
   Millis time = 0;
   return has_sound_arms(in.total()) && std::ranges::all_of(in.days(), has_sound_arms) &&
@@ -108,7 +109,7 @@ DeliverySums DecodeDelivery(const stored::DeliverySums& in) {
   delivery.all_requests = in.all_requests();
   for (const stored::DeliverySums::Account& entry : in.accounts())
     delivery.accounts[{entry.budget(), entry.day()}] = {entry.granted(), entry.settled(),
-                                                        entry.wanted()};
+                                                        entry.wanted(), entry.used_up_at()};
   return delivery;
 }
 

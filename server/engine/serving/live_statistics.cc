@@ -74,6 +74,7 @@ void LiveStatistics::CommitInMemory(const Statistics& delta) {
 
 void LiveStatistics::ForgetHours() {
   const Lock lock(mutex_);
+  committed_.recent_hours = committed_.RecentHours();
   committed_.hours = {};
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -21,6 +20,9 @@ namespace {
 constexpr int kCallsBetweenIdleChecks = 100;
 // This keeps up even if every experiment is awake.
 constexpr size_t kMaxIdleChecksPerCall = kMaxExperiments / kCallsBetweenIdleChecks;
+
+// Listing this many holds the lock for about a tenth of a millisecond.
+constexpr int kListedPerLock = 1000;
 
 using Damage = SerializedExperiment::Damage;
 
@@ -70,7 +72,10 @@ PlanSize Registry::SleepingSize(uint64_t uid) const {
   return found == by_uid_.end() ? PlanSize::kSmall : found->second->second.sleeping_size;
 }
 
-void Registry::SetSleepingSize(Entry& entry, PlanSize size) {
+void Registry::SetSerialized(Entry& entry, std::shared_ptr<const SerializedExperiment> serialized,
+                             PlanSize size) {
+  entry.serialized = std::move(serialized);
+  entry.sleep = ++sleeps_;
   if (entry.sleeping_size != PlanSize::kSmall) --large_sleepers_;
   if (size != PlanSize::kSmall) ++large_sleepers_;
   entry.sleeping_size = size;
@@ -120,9 +125,8 @@ DefinitionPtr Registry::FindDefinition(uint64_t uid) {
 }
 
 void Registry::SetAside(Entries::iterator entry, Damage damage) {
-  entry->second.serialized =
-      std::make_shared<const SerializedExperiment>(SerializedExperiment{.damage = damage});
-  SetSleepingSize(entry->second, PlanSize::kSmall);
+  SetSerialized(entry->second, std::make_shared<const SerializedExperiment>(
+                                   SerializedExperiment{.damage = damage}));
   damaged_.emplace(entry->first, entry->second.uid);
   spdlog::error("{}", std::string(SetAsideError(entry->first, damage).message()));
 }
@@ -133,8 +137,7 @@ std::map<std::string, uint64_t> Registry::Damaged() const {
 }
 
 void Registry::Install(Entries::iterator entry, const ExperimentPtr& experiment) {
-  entry->second.serialized = nullptr;
-  SetSleepingSize(entry->second, PlanSize::kSmall);
+  SetSerialized(entry->second, nullptr);
   awake_.emplace(entry->second.uid, experiment);
   idle_checks_.push_back({experiment, sleep_calls_ + kCallsBetweenIdleChecks});
   Partition& partition = PartitionOf(entry->first);
@@ -172,32 +175,59 @@ std::vector<ExperimentPtr> Registry::Awake(
   return experiments;
 }
 
-DefinitionPtr Registry::NextByName(std::string after, absl::string_view part, Millis now) {
-  const auto has_part = [&](const auto& named) {
-    return part.empty() ||
-           !std::ranges::search(named.first, part, {}, absl::ascii_tolower, absl::ascii_tolower)
-                .empty();
-  };
+void Registry::ForEach(std::string after, absl::FunctionRef<bool(const Listing&)> visit) const {
   while (true) {
-    Entry entry{};
-    {
-      const Lock lock(mutex_);
-      const auto found = std::find_if(entries_.upper_bound(after), entries_.end(), has_part);
-      if (found == entries_.end()) return nullptr;
-      after = found->first;
-      entry = found->second;
+    const Lock lock(mutex_);
+    auto next = entries_.upper_bound(after);
+    for (int i = 0; i < kListedPerLock; ++i, ++next) {
+      if (next == entries_.end()) return;
+      const Entry& entry = next->second;
+      Listing listing{next->first, entry.serialized == nullptr, entry.sleep, entry.sleeping_size};
+      if (listing.awake) {
+        const DefinitionPtr definition = awake_.at(entry.uid)->definition();
+        listing.revision = std::hash<std::string>()(definition->experiment().etag());
+        listing.size = definition->plan_size();
+      }
+      if (!visit(listing)) return;
     }
-    if (entry.serialized != nullptr) {
-      DefinitionPtr definition = DecodeDefinition(entry.serialized->definition).value_or(nullptr);
-      if (definition != nullptr && !CanTransitionWithoutTraffic(definition->experiment()))
-        return definition;
-    }
-    // One that is damaged, or has just been deleted, is passed over.
-    if (const ExperimentPtr experiment = FindByUid(entry.uid).value_or(nullptr)) {
-      experiment->PlanTransition(now);
-      return experiment->EffectiveDefinition(now);
-    }
+    after = std::prev(next)->first;
   }
+}
+
+std::string Registry::NextName(std::string after,
+                               absl::FunctionRef<bool(const std::string&)> wanted) const {
+  std::string name;
+  ForEach(std::move(after), [&](const Listing& listing) {
+    if (wanted(listing.name)) name = listing.name;
+    return name.empty();
+  });
+  return name;
+}
+
+std::shared_ptr<const SerializedExperiment> Registry::FindAsleep(absl::string_view name) const {
+  const Lock lock(mutex_);
+  const auto entry = entries_.find(name);
+  return entry == entries_.end() || damaged_.contains(entry->first) ? nullptr
+                                                                    : entry->second.serialized;
+}
+
+absl::StatusOr<ExperimentPtr> Registry::Peek(absl::string_view name) {
+  if (const auto asleep = FindAsleep(name)) {
+    if (absl::StatusOr<ExperimentPtr> copy = asleep->Decode(); copy.ok()) return copy;
+  }
+  return Find(name);
+}
+
+DefinitionPtr Registry::FindEffectiveDefinition(absl::string_view name, Millis now) {
+  if (const auto asleep = FindAsleep(name)) {
+    DefinitionPtr definition = DecodeDefinition(asleep->definition).value_or(nullptr);
+    if (definition != nullptr && !CanTransitionWithoutTraffic(definition->experiment()))
+      return definition;
+  }
+  const ExperimentPtr experiment = Find(name).value_or(nullptr);
+  if (experiment == nullptr) return nullptr;
+  experiment->PlanTransition(now);
+  return experiment->EffectiveDefinition(now);
 }
 
 void Registry::Add(uint64_t uid, SerializedExperiment serialized) {
@@ -218,8 +248,8 @@ void Registry::AddLocked(uint64_t uid, SerializedExperiment serialized) {
   const Entries::iterator entry = entries_.emplace(name, Entry{uid}).first;
   by_uid_.emplace(uid, entry);
   if (damage != Damage::kNone) return SetAside(entry, damage);
-  entry->second.serialized = std::make_shared<const SerializedExperiment>(std::move(serialized));
-  SetSleepingSize(entry->second, PlanSizeOf(record.experiment()));
+  SetSerialized(entry->second, std::make_shared<const SerializedExperiment>(std::move(serialized)),
+                PlanSizeOf(record.experiment()));
   if (!record.experiment().budgets().empty()) newly_budgeted_.push_back(uid);
 }
 
@@ -239,7 +269,7 @@ void Registry::RemoveLocked(Entries::iterator entry) {
     const WriterLock lock(partition.mutex);
     partition.awake.erase(entry->first);
   }
-  SetSleepingSize(entry->second, PlanSize::kSmall);
+  SetSerialized(entry->second, nullptr);
   damaged_.erase(entry->first);
   by_uid_.erase(entry->second.uid);
   awake_.erase(entry->second.uid);
@@ -312,8 +342,7 @@ void Registry::PutToSleep(const ExperimentPtr& experiment, Millis idle_since) {
     return;
   partition.awake.erase(entry->first);
   awake_.erase(awake);
-  entry->second.serialized = std::move(serialized);
-  SetSleepingSize(entry->second, definition->plan_size());
+  SetSerialized(entry->second, std::move(serialized), definition->plan_size());
 }
 
 }  // namespace banditd

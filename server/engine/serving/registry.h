@@ -29,6 +29,9 @@ class Registry {
   // The same for its committed definition, with null in place of an error.
   DefinitionPtr FindDefinition(uint64_t uid);
 
+  // As Find(), but one that is asleep stays so, and the result is a copy for reading.
+  absl::StatusOr<ExperimentPtr> Peek(absl::string_view name);
+
   // Returns null unless it is awake. It takes only a shared lock.
   ExperimentPtr FindAwake(absl::string_view name);
 
@@ -49,10 +52,23 @@ class Registry {
   // be quick.
   std::vector<ExperimentPtr> Awake(absl::FunctionRef<bool(const Experiment&)> wanted) const;
 
-  // Returns the effective definition of the first experiment whose name follows `after` and
-  // contains `part`, or null. It wakes the experiment only if time alone may have changed its
-  // state.
-  DefinitionPtr NextByName(std::string after, absl::string_view part, Millis now);
+  // An experiment as ForEach() shows it.
+  struct Listing {
+    const std::string& name;
+    bool awake;
+    // It differs after an edit, and after any change to one that is asleep.
+    uint64_t revision;
+    PlanSize size;
+  };
+  // Visits the experiments whose names follow `after`, in order, until `visit` returns false. That
+  // runs under the registry's lock, which is let go every so often, so it must be quick.
+  void ForEach(std::string after, absl::FunctionRef<bool(const Listing&)> visit) const;
+  // Returns the first name after `after` that is `wanted`, or "".
+  std::string NextName(std::string after, absl::FunctionRef<bool(const std::string&)> wanted) const;
+
+  // Returns null for one that is damaged or gone. It wakes the experiment only if time alone may
+  // have changed its state.
+  DefinitionPtr FindEffectiveDefinition(absl::string_view name, Millis now);
 
   // Returns the uids of the experiments with budgets that have been added since the last call. The
   // caller wakes them, and they never sleep, so that their leases are always ready.
@@ -80,6 +96,8 @@ class Registry {
     std::shared_ptr<const SerializedExperiment> serialized;
     // It is kSmall while the experiment is awake.
     PlanSize sleeping_size = PlanSize::kSmall;
+    // The number of the latest time that `serialized` was set.
+    uint64_t sleep = 0;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -96,7 +114,11 @@ class Registry {
   };
 
   Partition& PartitionOf(absl::string_view name);
-  void SetSleepingSize(Entry& entry, PlanSize size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Returns null unless there is such an experiment, and it is asleep and not set aside.
+  std::shared_ptr<const SerializedExperiment> FindAsleep(absl::string_view name) const;
+  // A null `serialized` marks it as awake.
+  void SetSerialized(Entry& entry, std::shared_ptr<const SerializedExperiment> serialized,
+                     PlanSize size = PlanSize::kSmall) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Install(Entries::iterator entry, const ExperimentPtr& experiment)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SetAside(Entries::iterator entry, SerializedExperiment::Damage damage)
@@ -115,6 +137,7 @@ class Registry {
   std::map<std::string, uint64_t> damaged_ ABSL_GUARDED_BY(mutex_);
   std::deque<IdleCheck> idle_checks_ ABSL_GUARDED_BY(mutex_);
   std::vector<uint64_t> newly_budgeted_ ABSL_GUARDED_BY(mutex_);
+  uint64_t sleeps_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t sleep_calls_ ABSL_GUARDED_BY(mutex_) = 0;
   std::atomic<int> large_sleepers_ = 0;
 };

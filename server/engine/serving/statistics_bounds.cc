@@ -86,7 +86,9 @@ class Checker {
       if (!IsArm(LastIndex(sums->arm_steps())) || !CheckColumns(*sums, IsSignedCount, IsSum))
         return false;
     }
-    return All(in.hours(), is_hour);
+    const int64_t last_hour = LastIndex(in.recent_hours().arm_steps());
+    return All(in.hours(), is_hour) && last_hour >= 0 && last_hour <= kMaxTime / kHour &&
+           CheckColumns(in.recent_hours(), IsSignedCount, IsSum);
   }
 
   bool CheckOperations(const stored::Statistics& in) {

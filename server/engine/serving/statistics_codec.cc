@@ -301,10 +301,12 @@ void Encode(const Statistics& statistics, const HourlySums& hours, stored::Stati
   for (const int metric : statistics.removed_metrics) out.add_removed_metrics(metric);
 }
 
-std::string Encode(const Statistics& statistics, const HourlySums& hours) {
+std::string Encode(const Statistics& statistics, const HourlySums& hours,
+                   const ArmSums& recent_hours) {
   Scratch scratch;
   stored::Statistics& out = scratch.NewMessage();
   Encode(statistics, hours, out);
+  if (!recent_hours.empty()) Encode(recent_hours, *out.mutable_recent_hours());
   return out.SerializeAsString();
 }
 
@@ -320,6 +322,7 @@ Statistics Decode(const stored::Statistics& in) {
   Decode(in.context(), statistics.context);
   for (const stored::Period& period : in.periods()) Decode(period, statistics.history);
   for (const auto& entry : in.hours()) Decode(entry.second, statistics.hours[entry.first]);
+  Decode(in.recent_hours(), statistics.recent_hours);
   statistics.running_decisions = in.running_decisions();
   statistics.other_decisions = in.other_decisions();
   statistics.expired_rewards = in.expired_rewards();
@@ -350,11 +353,11 @@ Statistics Decode(const stored::Statistics& in) {
 }  // namespace
 
 std::string EncodeStatistics(const Statistics& statistics) {
-  return Encode(statistics, statistics.hours);
+  return Encode(statistics, statistics.hours, statistics.recent_hours);
 }
 
 std::string EncodeCheckpoint(const Statistics& statistics) {
-  return Encode(statistics, HourlySums());
+  return Encode(statistics, HourlySums(), statistics.RecentHours());
 }
 
 absl::StatusOr<Statistics> DecodeStatistics(absl::string_view bytes,

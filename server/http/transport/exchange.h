@@ -9,6 +9,7 @@
 #include "server/http/transport/errors.h"
 #include "server/http/transport/message.h"
 #include "server/net/memory_budget.h"
+#include "server/net/tokens.h"
 
 namespace banditd {
 
@@ -50,9 +51,9 @@ class Exchange {
   // If there is no response by then, the server answers DEADLINE_EXCEEDED.
   Steady::time_point deadline = Steady::time_point::max();
   // For a caller that has been admitted: the budget that its connection is charged to from now on,
-  // and the name of its token.
+  // and who it is.
   MemoryBudget* budget = nullptr;
-  std::string token_name;
+  PrincipalPtr principal;
   // It is called with the whole body, and must see to it that there is a response. It must not
   // block, nor hold the exchange itself.
   std::function<void(ExchangePtr, std::string body)> on_body;

@@ -1,86 +1,73 @@
-import {colourOf, drawCharts} from "./charts.js";
-import {badge, byId, count, figure, make, numberCell, percent} from "./dom.js";
+// One experiment's page.
+import {pauseExperiment, resumeExperiment, stopExperiment} from "./actions.js";
+import {armCards, describeLift, drawnArms} from "./arms.js";
+import {budgetsCard} from "./budgets.js";
+import {chance, count, figure, money, signedPercent, sum} from "./format.js";
+import {changesCard, chartsSection} from "./history.js";
+import {html, nothing} from "./lit-html.js";
+import {query} from "./queries.js";
+import {badge, button, card, placeholder, table} from "./widgets.js";
 
-const MAX_ARM_ROWS = 15;
-
-/** @param {Details["report"]} report */
+/** @param {ExperimentReport} report */
 function describeGain({gainOverEqualSplit: gain, gainLow, gainHigh, rewardSum}) {
-  if (gainLow === undefined || gainHigh === undefined) return "Unknown";
-  if (gainLow <= 0 && gainHigh >= 0) return "Not clear yet";
-  const base = rewardSum - gain;
-  const sign = gain > 0 ? "+" : "";
-  return sign + figure(gain) + (base > 0 ? ` (${sign}${percent(gain / base)})` : "");
+  if (gainLow === undefined || gainHigh === undefined) return {value: "Unknown"};
+  const note = `95% interval ${figure(gainLow)} to ${figure(gainHigh)}, in reward`;
+  if (gainLow <= 0 && gainHigh >= 0) return {value: "Not clear yet", note};
+  return {value: rewardSum > gain ? signedPercent(gain / (rewardSum - gain)) : figure(gain), note};
 }
 
-/** @param {Details["report"]} report */
-function showFigures(report) {
-  const figures = [
-    ["Decisions", count(report.decisions)],
-    ["Mean reward", report.arms.some((arm) => Number(arm.observations) > 0) ? figure(report.meanReward) : "–"],
-    ["Gain over an equal split", describeGain(report)],
+/** @param {Shown} shown */
+function figures({report, experiment}) {
+  const {kind} = experiment.reward;
+  const spend = report.arms.reduce((total, arm) => total + arm.spend, 0);
+  const mean = report.arms.some(({observations}) => Number(observations) > 0) ? figure(report.meanReward) : "–";
+  const retracted = Number(report.retractedRewards) > 0 ? `; ${count(report.retractedRewards)} retracted` : "";
+  /** @type {({name: string, value: string, note?: string} | false)[]} */
+  const all = [
+    {name: "Decisions", value: count(report.decisions), note: report.epsilon === undefined ? "" : `epsilon is ${figure(report.epsilon)}`},
+    kind === "SCORE" ? {name: "Mean score", value: mean}
+      : {name: kind === "CLICK" ? "Clicks" : "Revenue", value: sum(report.rewardSum, kind), note: `${mean} for each selection${retracted}`},
+    spend !== 0 && {name: "Spend", value: money(spend)},
+    {name: "Gain over an equal split", ...describeGain(report)},
+    Boolean(report.lift || experiment.holdout?.share) && {name: "Lift over the holdout", ...(report.lift ? describeLift(report.lift) : {value: "Too early"})},
   ];
-  if (report.epsilon !== undefined) figures.push(["Epsilon", figure(report.epsilon)]);
-  byId("figures").replaceChildren(...figures.map(([name, value]) => make("div", "", make("dt", "", name), make("dd", "", value))));
+  return html`<dl id="figures">${all.map((entry) => (entry ? html`
+    <div class="card"><dt>${entry.name}</dt><dd>${entry.value}</dd><dd class="quiet">${entry.note}</dd></div>` : nothing))}</dl>`;
 }
+
+/** @param {ExperimentReport} report */
+const segmentsCard = ({segments}) => (segments.length === 0 ? nothing : card("Segments", table("segments", [
+  {label: "Segment", kind: "name", cell: ({feature, value}) => `${feature}: ${value}`},
+  {label: "Leader", kind: "text", cell: ({leader}) => leader},
+  {label: "Estimate", kind: "number", cell: ({meanReward}) => figure(meanReward)},
+  {label: "Chance of being best", kind: "number", cell: ({probabilityBest}) => chance(probabilityBest)},
+], segments)));
+
+/** @param {Experiment} experiment */
+const stateButtons = (experiment) => html`<span class="buttons">
+  ${experiment.state === "RUNNING" ? button("toggle", "Pause", () => pauseExperiment(experiment)) : button("toggle", "Resume", () => resumeExperiment(experiment))}
+  ${experiment.winner ? nothing : button("stop", experiment.state === "STOPPED" ? "Name the winner" : "Stop", () => stopExperiment(experiment))}</span>`;
 
 /**
- * @param {ArmReport["estimate"]} estimate
- * @param {string} colour
- * @param {(value: number) => number} place Where a value lies on the shared scale, from 0 to 100.
+ * @param {string} name
+ * @param {URLSearchParams} params
+ * @param {Caller} caller
  */
-function intervalCell(estimate, colour, place) {
-  const cell = make("td", "");
-  if (!estimate) return cell;
-  const range = make("span", "");
-  const point = make("span", "point");
-  Object.assign(range.style, {left: `${place(estimate.low)}%`, right: `${100 - place(estimate.high)}%`, background: colour});
-  Object.assign(point.style, {left: `${place(estimate.mean)}%`, background: colour});
-  const text = make("div", "quiet", `${figure(estimate.low)} to ${figure(estimate.high)}`);
-  cell.append(make("div", "interval", text, make("div", "track", range, point)));
-  return cell;
-}
+export function experimentPage(name, params, {mayOperate}) {
+  const answer = query("GetReport", {name});
+  const report = answer.value;
+  const definition = report && query("GetExperiment", {name}, {every: Infinity, version: report.etag});
+  const experiment = definition?.value;
+  document.title = `${name} · banditd`;
+  /** @type {(...parts: unknown[]) => unknown} */
+  const page = (heading, body) => html`<div class="heading"><h1 id="title" tabindex="-1">${name}</h1>${heading}</div>${body}`;
+  if (!report || !experiment) return page(nothing, html`${placeholder(definition ?? answer)}<p><a href="#">All experiments</a></p>`);
 
-/** @param {Details} details */
-function showArms(details) {
-  const all = details.report.arms;
-  const search = byId("arm-search").value.toLowerCase();
-  const found = all.filter((arm) => arm.name.toLowerCase().includes(search));
-  const arms = found.sort((a, b) => b.probabilityBest - a.probabilityBest || b.share - a.share).slice(0, MAX_ARM_ROWS);
-  const bounds = arms.flatMap(({estimate}) => (estimate ? [estimate.low, estimate.high] : []));
-  const low = Math.min(...bounds);
-  const span = Math.max(...bounds) - low || 1;
-
-  byId("arms").replaceChildren(...arms.map((arm) => {
-    const colour = colourOf(details, arm.name);
-    const swatch = make("span", "swatch");
-    swatch.style.background = colour;
-    return make("tr", "",
-      Object.assign(make("td", "", swatch, arm.name), {title: arm.name}),
-      numberCell(count(arm.selections)),
-      numberCell(percent(arm.share)),
-      numberCell(Number(arm.observations) > 0 ? figure(arm.meanReward) : "–"),
-      numberCell(arm.estimate ? figure(arm.estimate.mean) : "–"),
-      intervalCell(arm.estimate, colour, (value) => (100 * (value - low)) / span),
-      make("td", "number", arm.state === "ACTIVE" ? percent(arm.probabilityBest) : badge(arm.state)));
-  }));
-  byId("arm-search").hidden = all.length <= MAX_ARM_ROWS;
-  byId("more-arms").textContent = found.length > arms.length ? `The likeliest ${arms.length} of ${count(found.length)} arms.` : "";
-}
-
-/** @param {Details} details */
-export function showExperiment(details) {
-  const {report} = details;
-  byId("name").textContent = report.name;
-  byId("state").replaceChildren(badge(report.state));
-  byId("verdict").textContent = report.verdict;
-  byId("warnings").replaceChildren(...report.warnings.map((warning) => make("li", "", warning)));
-  byId("settings").textContent = `Policy: ${details.policy}. Reward: ${details.reward}. Stops: ${details.stops}.`;
-  byId("segments-card").hidden = report.segments.length === 0;
-  byId("segments").replaceChildren(...report.segments.map((segment) => make("tr", "",
-    ...[segment.feature, segment.value, segment.leader].map((text) => make("td", "", text)),
-    numberCell(figure(segment.meanReward)),
-    numberCell(percent(segment.probabilityBest)))));
-  showFigures(report);
-  showArms(details);
-  drawCharts(details);
+  const shown = {report, experiment, params, mayOperate, drawn: drawnArms(report)};
+  const arms = armCards(shown);
+  return page(html`<span id="state">${badge(report.state)}</span>${mayOperate ? stateButtons(experiment) : nothing}`, html`
+    <p id="verdict">${report.verdict}</p>
+    ${report.warnings.length > 0 ? html`<ul id="warnings">${report.warnings.map((warning) => html`<li>${warning}</li>`)}</ul>` : nothing}
+    ${figures(shown)}${arms.rewards}${chartsSection(shown)}${budgetsCard(shown)}${arms.metrics}${segmentsCard(report)}${changesCard(shown)}
+    <p id="settings" class="quiet">${report.settings}</p>`);
 }

@@ -46,6 +46,7 @@ Account& Account::operator+=(const Account& other) {
   granted += other.granted;
   settled += other.settled;
   wanted = std::max(wanted, other.wanted);
+  used_up_at = std::max(used_up_at, other.used_up_at);
   return *this;
 }
 

@@ -42,6 +42,8 @@ struct Account {
   double settled = 0;
   // The latest time at which a server needed a lease and there was nothing free.
   Millis wanted = 0;
+  // The highest limit at which the list of changes has said that it is used up.
+  double used_up_at = 0;
 
   Account& operator+=(const Account& other);
   bool operator==(const Account&) const = default;

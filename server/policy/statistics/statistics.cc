@@ -65,6 +65,18 @@ void Statistics::Add(Millis time, int arm, bool running, const Sums& sums) {
   hours[time / kHour][arm] += without_squares;
 }
 
+SumMap<int, Sums> Statistics::RecentHours() const {
+  SumMap<int, Sums> recent = recent_hours;
+  for (const auto& [hour, arms] : hours) {
+    for (const auto& [key, sums] : arms) {
+      if (HourlyKey::From(key).metric == kReward)
+        recent[static_cast<int>(hour)] += {sums.selections, sums.rewards};
+    }
+  }
+  recent.RemoveIf([&](int hour, const Sums&) { return hour <= as_of / kHour - kRecentHours; });
+  return recent;
+}
+
 void Statistics::Learn(const Trial& trial, const Sums& sums) {
   AddLearned(trial.arm, sums, *this);
   PeriodSums& period = history.At(trial.time, trial.time);
@@ -122,6 +134,7 @@ Statistics& Statistics::operator+=(const Statistics& other) {
   other_decisions += other.other_decisions;
   raw_only += other.raw_only;
   hours += other.hours;
+  recent_hours += other.recent_hours;
   expired_rewards += other.expired_rewards;
   skipped_names += other.skipped_names;
   as_of = std::max(as_of, other.as_of);

@@ -67,6 +67,8 @@ inline constexpr int kReward = 0;
 // The key is the number of hours since the epoch, and then an HourlyKey.
 using HourlySums = SumMap<int64_t, ArmSums>;
 
+inline constexpr int kRecentHours = 24;
+
 struct HourlyKey {
   static constexpr int kArmBits = 16;
   static HourlyKey From(int key) { return {key >> kArmBits, key & ((1 << kArmBits) - 1)}; }
@@ -101,6 +103,8 @@ struct Statistics {
 
   // This covers all decisions, until a checkpoint moves it into the store.
   HourlySums hours;
+  // The sums of all arms in the latest of the hours that have been moved. The key is the hour.
+  SumMap<int, Sums> recent_hours;
 
   int64_t expired_rewards = 0;
   int64_t skipped_names = 0;
@@ -137,6 +141,8 @@ struct Statistics {
 
   // Returns each arm's sums over all decisions.
   ArmSums Raw() const;
+  // Returns the sums of all arms for each of the kRecentHours up to `as_of`, moved or not.
+  SumMap<int, Sums> RecentHours() const;
 
   // Counts `sums` for decisions on `arm` made at `time`.
   void Add(Millis time, int arm, bool running, const Sums& sums);

@@ -51,10 +51,18 @@ void Idle() {
   const auto ctl = [&](const Words& words) {
     return Milliseconds(Seconds([&] { Require(subject.server().Ctl(words).code == 0, words[0]); }));
   };
-  Print("banditctl list", ctl({"list"}));
-  Print("the dashboard's list", Milliseconds(subject.Fetch("/api/experiments")));
-  Print("the dashboard's search, finding nothing",
-        Milliseconds(subject.Fetch("/api/experiments?search=nothing")));
+  Print("the console's first page, after the start",
+        Milliseconds(subject.Post("ListSummaries", "{}")));
+  Print("banditctl list, until all are summarised", ctl({"list"}));
+  Print("banditctl list, again", ctl({"list"}));
+  Print("memory for each, with its summary", each());
+  for (const auto& [what, request] :
+       {std::pair("the console's list, by name", "{}"),
+        std::pair("by traffic, half-way down", R"({"order": "RECENT_SELECTIONS", "skip": 50000})"),
+        std::pair("a search that finds nothing", R"({"nameContains": "nothing"})")})
+    Print(what, Milliseconds(subject.Post("ListSummaries", request)));
+  Print("/metrics", Milliseconds(subject.Fetch("/metrics")));
+  Print("banditctl totals --by day --csv", ctl({"totals", "--by", "day", "--csv"}));
   const TempDir folder;
   const double backup = Seconds(
       [&] { MustRun({BANDITD, "backup", "--data", subject.data(), "--to", folder / "copy"}); });

@@ -16,19 +16,23 @@ void Measure(ServerUnderTest& subject, const std::string& name, int arms,
     return median(
         [&] { return Seconds([&] { Require(subject.server().Ctl(words).code == 0, words[0]); }); });
   };
+  const auto post = [&](const char* method) {
+    return median(
+        [&] { return subject.Post(method, absl::StrFormat(R"({"name": "%s"})", experiment)); });
+  };
   Print(absl::StrFormat("%d arms%s", arms, world.empty() ? "" : ", with features"),
-        absl::StrFormat("%9.1f %9.1f %9.1f %9.1f", median([&] {
+        absl::StrFormat("%9.1f %9.1f %9.1f %9.1f %9.1f", median([&] {
                           return Seconds([&] { Must(subject.client().Report(experiment)); });
                         }),
-                        median([&] { return subject.Fetch("/api/experiment?name=" + experiment); }),
-                        ctl({"report", experiment}), ctl({"report", experiment, "--csv"})));
+                        post("GetReport"), post("GetTimeline"), ctl({"report", experiment}),
+                        ctl({"report", experiment, "--csv"})));
 }
 
 }  // namespace
 
 void Reports() {
   Heading("Reports, in milliseconds");
-  Print("", "GetReport dashboard banditctl     --csv");
+  Print("", "GetReport   as JSON  timeline banditctl     --csv");
   ServerUnderTest subject;
   for (const int arms : {10, 1000, 10'000}) Measure(subject, absl::StrFormat("e%d", arms), arms);
   Measure(subject, "contextual", 100,

@@ -155,6 +155,12 @@ double ServerUnderTest::Fetch(const std::string& path) const {
   return std::stod(Curl(path, {"--output", "/dev/null", "--write-out", "%{time_total}"}));
 }
 
+double ServerUnderTest::Post(const std::string& method, const std::string& request) const {
+  return std::stod(
+      Curl("/bandit.v1.Experiments/" + method,
+           {"--json", request, "--output", "/dev/null", "--write-out", "%{time_total}"}));
+}
+
 v1::BatchChooseArmRequest BatchOf(const v1::ChooseArmRequest& request) {
   v1::BatchChooseArmRequest batch;
   while (batch.requests_size() < kBatch) *batch.add_requests() = request;

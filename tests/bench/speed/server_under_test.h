@@ -50,6 +50,8 @@ class ServerUnderTest {
   double Metric(const std::string& name) const;
   // Returns the seconds that an HTTP GET of `path` takes.
   double Fetch(const std::string& path) const;
+  // The same for an operator's call, in JSON.
+  double Post(const std::string& method, const std::string& request) const;
 
  private:
   void Start();

@@ -210,5 +210,31 @@ TEST_F(Replicas, ADeadOneLeavesNothingBehind) {
   EXPECT_EQ(TotalOf(TestEngine(store).Report()), (Sums{1, 1, 1}));
 }
 
+TEST_F(Replicas, WhatAnExperimentDoesByItselfIsRecordedOnce) {
+  Create(
+      "{name: e, arms: [A, B], budgets: [{arm: B, selections: 20}], reward: {window: 1m}, "
+      "policy: {epsilon_greedy: {steps: [{after: 0, epsilon: 1}, {after: 3000, epsilon: 0}]}}, "
+      "stopping: {epsilon_below: 0.5}}");
+  const auto serve_until = [&](const std::string& expected) {
+    std::string actions;
+    EXPECT_TRUE(Eventually([&] {
+      for (int i = 0; i < 3; ++i) (*this)[i].ChooseMany(10);
+      actions.clear();
+      const auto list = Must((*this)[1].operations.ListChanges({}));
+      for (const v1::Change& change : list.changes()) actions.insert(0, change.action() + " ");
+      return actions.size() >= expected.size();
+    }));
+    EXPECT_EQ(actions, expected);
+  };
+  serve_until("create budget-used-up ");
+  Must((*this)[0].Update("{name: e, budgets: [{arm: B, selections: 30}]}"));
+  serve_until("create budget-used-up update budget-used-up ");
+  (*this)[0].ChooseMany(3000);
+  serve_until("create budget-used-up update budget-used-up stop ");
+  replicas[2].emplace(store, TestEngine::kStart);
+  for (int i = 0; i < 3; ++i) (*this)[i].now += 120 * kSecond;
+  serve_until("create budget-used-up update budget-used-up stop winner ");
+}
+
 }  // namespace
 }  // namespace banditd

@@ -5,12 +5,10 @@
 
 namespace banditd {
 
+// A file that the build has put into the program, with embed_files() in server/embed.cmake.
 struct Asset {
   const char* name;
   std::string_view bytes;
 };
-
-// The dashboard's files, which the build puts into the program.
-std::span<const Asset> Assets();
 
 }  // namespace banditd

@@ -1,0 +1,192 @@
+#include "server/engine/api/summaries.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "google/protobuf/util/time_util.h"
+#include "server/base/text.h"
+#include "server/engine/definition/stopping.h"
+#include "server/engine/report/summary.h"
+
+namespace banditd {
+namespace {
+
+// These are judgements. A list waits this long for summaries, which is enough for some hundreds.
+constexpr auto kMaxSummaryWait = std::chrono::milliseconds(200);
+// Traffic alone renews a summary no sooner than this, nor so often that a lane works for over a
+// tenth of the time.
+constexpr Millis kMinSummaryAge = kSecond;
+constexpr double kRestPerWork = 10;
+
+// Returns the time from which the summary of an experiment with no traffic may be out of date.
+Millis Expiry(const Definition& definition, Millis last_traffic, Millis now) {
+  if (CanTransitionWithoutTraffic(definition.experiment())) return now;
+  const Millis settled =
+      std::max(last_traffic + kRecentHours * kHour, definition.WindowsClose(0, last_traffic));
+  return now > settled ? INT64_MAX : (now / kHour + 1) * kHour;
+}
+
+bool Matches(const v1::Summary& summary, const v1::ListSummariesRequest& request) {
+  return (request.state() == v1::Experiment::STATE_UNSPECIFIED ||
+          summary.state() == request.state()) &&
+         (!request.with_warnings() || summary.warnings() > 0) &&
+         ContainsIgnoringCase(summary.name(), request.name_contains());
+}
+
+}  // namespace
+
+Summaries::~Summaries() {
+  const Lock lock(mutex_);
+  closed_ = true;
+}
+
+v1::ListSummariesResponse Summaries::List(const v1::ListSummariesRequest& request, int page_size,
+                                          const Scope& scope) {
+  Lock lock(mutex_);
+  FindDue();
+  v1::ListSummariesResponse response = Select(request, page_size, scope);
+  if (response.pending() == 0) return response;
+  for (const v1::Summary& summary : response.summaries()) {
+    if (auto& row = *rows_.find(summary.name()); row.second.is_due) Enqueue(row, /*first=*/true);
+  }
+  const auto deadline = std::chrono::steady_clock::now() + kMaxSummaryWait;
+  while (std::ranges::any_of(lanes_, &Lane::is_working) && lane_done_.WaitUntil(lock, deadline)) {
+  }
+  return Select(request, page_size, scope);
+}
+
+void Summaries::FindDue() {
+  const Millis now = clock_.Now();
+  // Those that traffic or time may have changed, and what it takes each lane to renew them all.
+  std::vector<Rows::iterator> ageing;
+  std::vector<Rows::iterator> changed;
+  std::array<double, kPlanSizes> costs{};
+  Rows& rows = rows_;
+  auto next = rows.begin();
+  registry_.ForEach("", [&](const Registry::Listing& listing) {
+    while (next != rows.end() && next->first < listing.name) next = rows.erase(next);
+    if (next == rows.end() || next->first != listing.name) {
+      next = rows.try_emplace(next, listing.name);
+      next->second.summary.set_name(listing.name);
+    }
+    Row& row = next->second;
+    row.revision = listing.revision;
+    row.size = listing.size;
+    if (row.summarised != row.revision) {
+      changed.push_back(next);
+    } else if (listing.awake || now >= row.expires) {
+      ageing.push_back(next);
+      costs[static_cast<size_t>(row.size)] += row.cost;
+    }
+    ++next;
+    return true;
+  });
+  rows.erase(next, rows.end());
+
+  const Millis steady = clock_.Steady();
+  for (const Rows::iterator row : ageing) {
+    const double rest = kRestPerWork * kSecond * costs[static_cast<size_t>(row->second.size)];
+    if (steady - row->second.made >= std::max(kMinSummaryAge, static_cast<Millis>(rest)))
+      changed.push_back(row);
+  }
+  for (const Rows::iterator row : changed) {
+    if (!row->second.is_due) Enqueue(*row, /*first=*/false);
+  }
+}
+
+void Summaries::Enqueue(Rows::value_type& row, bool first) {
+  const auto index = static_cast<size_t>(row.second.size);
+  Lane& lane = lanes_[index];
+  row.second.is_due = true;
+  lane.due.insert(first ? lane.due.begin() : lane.due.end(), row.first);
+  if (std::exchange(lane.is_working, true)) return;
+  threads_.Post([this, index] {
+    while (MakeNext(index)) {
+    }
+  });
+}
+
+v1::ListSummariesResponse Summaries::Select(const v1::ListSummariesRequest& request, int page_size,
+                                            const Scope& scope) {
+  struct Match {
+    std::pair<int64_t, int64_t> rank;
+    const v1::Summary* summary;
+  };
+  v1::ListSummariesResponse response;
+  std::vector<Match> matches;
+  const int64_t sign = request.reverse() ? -1 : 1;
+  for (const auto& [name, row] : rows_) {
+    if (!scope.Has(name)) continue;
+    const v1::Summary& summary = row.summary;
+    response.set_unfiltered_size(response.unfiltered_size() + 1);
+    if (summary.warnings() > 0)
+      response.set_unfiltered_with_warnings(response.unfiltered_with_warnings() + 1);
+    if (row.is_due) response.set_pending(response.pending() + 1);
+    if (!Matches(summary, request)) continue;
+    matches.push_back(
+        {{-sign * SortKey(summary, request.order()), sign * std::ssize(matches)}, &summary});
+    response.set_recent_selections(response.recent_selections() + summary.recent_selections());
+    response.set_recent_rewards(response.recent_rewards() + summary.recent_rewards());
+  }
+  response.set_total_size(static_cast<int>(matches.size()));
+
+  const auto begin = matches.begin() + std::min<int64_t>(request.skip(), std::ssize(matches));
+  const auto end = begin + std::min<int64_t>(page_size, matches.end() - begin);
+  std::ranges::nth_element(matches, begin, {}, &Match::rank);
+  std::ranges::partial_sort(begin, end, matches.end(), {}, &Match::rank);
+  for (auto match = begin; match != end; ++match) *response.add_summaries() = *match->summary;
+  return response;
+}
+
+bool Summaries::MakeNext(size_t lane) {
+  std::string name;
+  uint64_t revision = 0;
+  {
+    const Lock lock(mutex_);
+    std::deque<std::string>& due = lanes_[lane].due;
+    if (closed_ || due.empty()) {
+      lanes_[lane].is_working = false;
+      lane_done_.Notify();
+      return false;
+    }
+    name = std::move(due.front());
+    due.pop_front();
+    const auto row = rows_.find(name);
+    if (row == rows_.end() || !row->second.is_due) return true;
+    revision = row->second.revision;
+  }
+  Row made = Summarise(name);
+
+  const Lock lock(mutex_);
+  const auto row = rows_.find(name);
+  if (row == rows_.end()) return true;
+  made.revision = row->second.revision;
+  made.size = row->second.size;
+  made.summarised = revision;
+  row->second = std::move(made);
+  // It may have been edited meanwhile.
+  if (row->second.revision != revision && !closed_) Enqueue(*row, /*first=*/true);
+  return true;
+}
+
+Summaries::Row Summaries::Summarise(const std::string& name) {
+  const auto start = std::chrono::steady_clock::now();
+  const Millis now = clock_.Now();
+  Row row{.expires = INT64_MAX};
+  if (const absl::StatusOr<ExperimentPtr> experiment = registry_.Peek(name); experiment.ok()) {
+    (*experiment)->PlanTransition(now);
+    const Experiment::View view = (*experiment)->Observe(now);
+    row.summary = MakeSummary(*view.definition, view.statistics, now);
+    row.expires = Expiry(*view.definition, view.statistics.as_of, now);
+  } else {
+    row.summary.set_name(name);
+    *row.summary.mutable_time() = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(now);
+    row.summary.set_warning(std::string(experiment.status().message()));
+    row.summary.set_warnings(1);
+  }
+  row.made = clock_.Steady();
+  row.cost = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return row;
+}
+
+}  // namespace banditd
