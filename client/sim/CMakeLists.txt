@@ -7,3 +7,6 @@ add_library(banditd_sim STATIC
   study.cc study_page.cc schedule.cc truth.cc world.cc)
 target_link_libraries(banditd_sim
   PUBLIC banditd_client banditd_engine_report banditd_engine_serving banditd_files banditd_scenarios)
+set(web ${PROJECT_SOURCE_DIR}/server/http/web)
+embed_files(banditd_sim StudyFiles ${UPLOT_FILES} ${web}/base.css ${web}/format.js ${web}/chart.js
+            ${CMAKE_CURRENT_SOURCE_DIR}/web/study.js)

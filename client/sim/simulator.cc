@@ -48,9 +48,11 @@ class Simulator {
           });
         }
       }
+      const double best_share =
+          std::exchange(recent_best_, 0) / std::max(std::exchange(recent_, 0), 1.0);
+      if (made_ <= spec_.warm_up() && point < points) continue;
       result_.curve.push_back(
-          {static_cast<double>(made_), reward_ / std::max(counted_, 1.0), regret_,
-           std::exchange(recent_best_, 0) / std::max(std::exchange(recent_, 0), 1.0)});
+          {static_cast<double>(made_), reward_ / std::max(counted_, 1.0), regret_, best_share});
     }
     if (truth_ || definition_->holdout_share() > 0 || !definition_->metrics().empty() ||
         experiment_->has_budgets()) {

@@ -14,7 +14,7 @@ namespace banditd {
 // How a run stood after some of its decisions.
 struct CurvePoint {
   double decisions = 0;
-  // Since the start.
+  // Since the end of the warm-up, in which a curve has no points.
   double mean_reward = 0;
   double regret = 0;
   // The share of the decisions since the point before that went to a best eligible arm.

@@ -1,6 +1,7 @@
 #include "client/sim/study.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "client/sim/parallel_for.h"
@@ -13,17 +14,20 @@ namespace {
 // judgement: larger chunks take more memory, and smaller ones leave threads idle more often.
 constexpr int kRunsPerChunk = 4096;
 
-// Returns the sample mean of independent values and its standard error, with Bessel's correction:
-//   mean = sum(value) / count
+// Returns the standard error of a mean, with Bessel's correction:
 //   standard error = sqrt(sum((value - mean)^2) / (count - 1) / count)
 // The standard error of a single value is given as 0.
+double StandardError(double squared_deviations, double count) {
+  return count > 1 ? std::sqrt(squared_deviations / (count - 1) / count) : 0;
+}
+
 std::pair<double, double> MeanAndStandardError(const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
   double mean = 0;
   for (const double value : values) mean += value / count;
   double squared_deviations = 0;
   for (const double value : values) squared_deviations += (value - mean) * (value - mean);
-  return {mean, count > 1 ? std::sqrt(squared_deviations / (count - 1) / count) : 0};
+  return {mean, StandardError(squared_deviations, count)};
 }
 
 std::vector<absl::StatusOr<SimulatedRun>> SimulateInParallel(const Scenario& scenario,
@@ -34,14 +38,22 @@ std::vector<absl::StatusOr<SimulatedRun>> SimulateInParallel(const Scenario& sce
   return runs;
 }
 
-// Adds one run's term to the pointwise mean of the curves: mean[i] += curve[i] / runs.
-void AddToMean(const std::vector<CurvePoint>& curve, int runs, std::vector<CurvePoint>& mean) {
-  mean.resize(curve.size());
+constexpr std::array kCurveFigures{&CurvePoint::mean_reward, &CurvePoint::regret,
+                                   &CurvePoint::best_share};
+
+// Adds the `count`th curve to the pointwise means and sums of squared deviations, by Welford's
+// method.
+void AddCurve(const std::vector<CurvePoint>& curve, double count, std::vector<CurvePoint>& means,
+              std::vector<CurvePoint>& squares) {
+  means.resize(curve.size());
+  squares.resize(curve.size());
   for (size_t i = 0; i < curve.size(); ++i) {
-    mean[i].decisions = curve[i].decisions;
-    mean[i].mean_reward += curve[i].mean_reward / runs;
-    mean[i].regret += curve[i].regret / runs;
-    mean[i].best_share += curve[i].best_share / runs;
+    means[i].decisions = curve[i].decisions;
+    for (const auto figure : kCurveFigures) {
+      const double deviation = curve[i].*figure - means[i].*figure;
+      means[i].*figure += deviation / count;
+      squares[i].*figure += deviation * (curve[i].*figure - means[i].*figure);
+    }
   }
 }
 
@@ -103,15 +115,19 @@ absl::StatusOr<Study> Study::Simulate(const std::vector<Variant>& variants, int 
   Study study;
   for (const Variant& variant : variants) {
     std::vector<CurvePoint>& curve = study.curves.emplace_back();
+    std::vector<CurvePoint>& errors = study.errors.emplace_back();
     std::vector<sim::Simulation::Run> results;
     for (int first = 0; first < runs; first += kRunsPerChunk) {
       for (auto& run : SimulateInParallel(variant.scenario, seed, first,
                                           std::min(kRunsPerChunk, runs - first), threads)) {
         if (!run.ok()) return run.status();
-        AddToMean(run->curve, runs, curve);
+        AddCurve(run->curve, static_cast<double>(results.size() + 1), curve, errors);
         results.push_back(std::move(run->result));
         results.back().set_policy(variant.label);
       }
+    }
+    for (CurvePoint& point : errors) {
+      for (const auto figure : kCurveFigures) point.*figure = StandardError(point.*figure, runs);
     }
     *study.simulation.add_summaries() = Summarize(results);
     study.simulation.mutable_runs()->Add(results.begin(), results.end());

@@ -23,8 +23,9 @@ struct Study {
                                         uint64_t seed, int threads);
 
   sim::Simulation simulation;
-  // The mean curve of each variant.
+  // The mean curve of each variant, and the standard errors of its points.
   std::vector<std::vector<CurvePoint>> curves;
+  std::vector<std::vector<CurvePoint>> errors;
 };
 
 // Returns the means, standard errors and nearest-rank percentiles of the runs of one policy. There
