@@ -30,6 +30,8 @@ function(add_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} banditd_test_support GTest::gtest_main)
+  # The code under test is optimised in its libraries. The tests' own builds in half the time without.
+  target_compile_options(${name} PRIVATE -O0)
   add_dependencies(suites ${name})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   # Without the second, gRPC 1.51 takes half a minute to find a restarted server.
@@ -47,13 +49,10 @@ file(GLOB_RECURSE http_tests CONFIGURE_DEPENDS server/http/*.cc)
 add_suite(policy_test SOURCES ${policy_tests})
 add_suite(engine_test LIBRARIES banditd_eval banditd_log banditd_net PkgConfig::sodium SOURCES ${engine_tests})
 add_suite(http_test LIBRARIES banditd_http banditd_log SOURCES ${http_tests})
-add_suite(sim_test LIBRARIES banditd_baselines banditd_random_worlds banditd_eval SOURCES
-  client/eval/evaluate_test.cc client/files/csv_reader_test.cc client/sim/contextual_test.cc
-  client/sim/campaigns_test.cc client/sim/events_test.cc client/files/retraction_list_test.cc
-  client/sim/known_answers_test.cc client/files/message_file_test.cc client/sim/percentile_test.cc
-  client/sim/policies_test.cc client/sim/world_test.cc client/sim/worlds_test.cc)
+file(GLOB sim_tests CONFIGURE_DEPENDS client/eval/*.cc client/files/*.cc client/sim/*.cc)
+add_suite(sim_test LIBRARIES banditd_baselines banditd_random_worlds banditd_eval SOURCES ${sim_tests})
 add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
-  client/lib/client_test.cc e2e/api_test.cc e2e/banditctl_test.cc e2e/security_test.cc)
+  client/lib/client_test.cc e2e/api_test.cc e2e/banditctl_test.cc e2e/operating_test.cc e2e/security_test.cc)
 if(GRPCURL)
   target_compile_definitions(e2e_test PRIVATE GRPCURL="${GRPCURL}")
 endif()
@@ -89,7 +88,8 @@ endforeach()
 if(BANDITD_FUZZ)
   # The code under test is compiled again with coverage, so that the other tests run without it.
   set(decision_id_fuzz server/engine/ids/keyring.cc server/engine/ids/sections.cc)
-  set(files_fuzz client/eval/log_line.cc client/files/csv_reader.cc client/files/message_file.cc
+  set(files_fuzz client/eval/log_line.cc client/files/arm_rows.cc client/files/csv_reader.cc
+                 client/files/message_file.cc
                  client/files/scalars.cc client/files/yaml_document.cc client/sim/arms_csv.cc
                  client/sim/labelled_rows.cc client/sim/scenario.cc server/engine/definition/validation.cc
                  server/net/tokens.cc)

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <iostream>
 
+#include "absl/strings/str_join.h"
+#include "client/ctl/completion.h"
 #include "client/ctl/session.h"
 #include "client/files/scalars.h"
 #include "server/base/utf8.h"
@@ -19,13 +21,14 @@ constexpr const char* kFooter = R"(Examples:
   banditctl report headlines
 
 Exit codes: 0 done, 1 failed, 2 bad input, 3 not found, 4 conflicts with what exists,
-5 server or store unavailable, 6 not allowed.)";
+5 server or store unavailable, or a wait timed out, 6 not allowed, 7 drift (apply --exit-code).)";
 
 int ExitCode(absl::StatusCode code) {
   using enum absl::StatusCode;
   if (code == kOk) return 0;
   if (code == kInvalidArgument) return kUsageExitCode;
   if (code == kNotFound) return 3;
+  if (code == kDriftCode) return 7;
   if (code == kAlreadyExists || code == kFailedPrecondition || code == kAborted) return 4;
   if (code == kUnavailable || code == kDeadlineExceeded || code == kResourceExhausted) return 5;
   return code == kUnauthenticated || code == kPermissionDenied ? 6 : 1;
@@ -114,6 +117,15 @@ Command& Command::Repeatable(const std::string& name, const std::string& kind,
   return *this;
 }
 
+Command& Command::Choice(const std::string& name, const std::vector<std::string>& words,
+                         std::string& value, const std::string& help) {
+  app_->add_option(name, value, help)
+      ->transform(CLI::IsMember(words, CLI::ignore_case).description(""))
+      ->type_name(absl::StrJoin(words, "|"))
+      ->required(name[0] != '-');
+  return *this;
+}
+
 template <typename Value>
 Command& Command::Optional(const std::string& name, Value& value, const std::string& help) {
   app_->add_option(name, value, help)->type_name("");
@@ -138,10 +150,15 @@ int RunCommandLine(int argc, char** argv) {
   SessionFlags flags;
   AddSessionFlags(app, flags);
   Command::Action action;
-  for (const auto add : {AddCreate, AddApply, AddUpdate, AddArm, AddGet, AddList, AddReport,
-                         AddLifecycle, AddChanges, AddRotateKeys, AddChoose, AddRecord, AddRetract,
-                         AddLoad, AddSimulate, AddExport, AddEvaluate}) {
+  for (const auto add :
+       {AddCreate,  AddApply, AddUpdate,    AddArm,     AddGet,        AddList,      AddReport,
+        AddTotals,  AddWait,  AddLifecycle, AddChanges, AddRotateKeys, AddChoose,    AddRecord,
+        AddRetract, AddLoad,  AddSimulate,  AddExport,  AddEvaluate,   AddCompletion}) {
     add(Command(app, action));
+  }
+  if (argc > 2 && argv[1] == kCompleteCommand) {
+    PrintCompletions(app, flags, {argv + 2, argv + argc});
+    return 0;
   }
   try {
     if (argc == 1) throw CLI::CallForHelp();

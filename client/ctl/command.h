@@ -17,7 +17,10 @@ namespace banditd {
 
 class Session;
 
-// A builder for one command of banditctl. It confines CLI11's large header to one source file.
+// The status of a command that found the server to differ from a file. No call returns it.
+inline constexpr absl::StatusCode kDriftCode = absl::StatusCode::kOutOfRange;
+
+// A builder for one command of banditctl. It keeps CLI11's large header from the commands.
 class Command {
  public:
   using Action = std::function<absl::Status(Session&)>;
@@ -36,6 +39,9 @@ class Command {
   // Adds an option that is repeated for each value, so its values may hold commas.
   Command& Repeatable(const std::string& name, const std::string& kind,
                       std::vector<std::string>& values, const std::string& help);
+  // Adds an option whose value is one of a few words, in any case. It is given in lower case.
+  Command& Choice(const std::string& name, const std::vector<std::string>& words,
+                  std::string& value, const std::string& help);
   // Adds an optional positional argument.
   template <typename Value>
   Command& Optional(const std::string& name, Value& value, const std::string& help);
@@ -52,6 +58,7 @@ void AddApply(Command root);
 void AddArm(Command root);
 void AddChanges(Command root);
 void AddChoose(Command root);
+void AddCompletion(Command root);
 void AddCreate(Command root);
 void AddEvaluate(Command root);
 void AddExport(Command root);
@@ -64,7 +71,9 @@ void AddReport(Command root);
 void AddRetract(Command root);
 void AddRotateKeys(Command root);
 void AddSimulate(Command root);
+void AddTotals(Command root);
 void AddUpdate(Command root);
+void AddWait(Command root);
 
 // Reads the command line, runs its command and returns the exit code.
 int RunCommandLine(int argc, char** argv);

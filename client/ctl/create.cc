@@ -1,4 +1,5 @@
 #include "absl/strings/ascii.h"
+#include "client/ctl/arm_import.h"
 #include "client/ctl/command.h"
 #include "client/ctl/edit.h"
 #include "client/ctl/experiment_flags.h"
@@ -12,12 +13,14 @@ struct CreateFlags {
   std::string name;
   std::string file;
   std::vector<std::string> arms;
+  std::string arms_csv;
   ExperimentFlags experiment;
   bool dry_run = false;
 };
 
 absl::Status Create(const CreateFlags& flags, Session& session) {
-  if (flags.file.empty() && (flags.name.empty() || flags.arms.empty())) {
+  if (flags.file.empty() &&
+      (flags.name.empty() || (flags.arms.empty() && flags.arms_csv.empty()))) {
     return absl::InvalidArgumentError("create needs -f FILE, or a NAME and --arms A,B");
   }
   v1::Experiment experiment;
@@ -30,8 +33,12 @@ absl::Status Create(const CreateFlags& flags, Session& session) {
                                         " are for load and simulate");
     experiment.add_arms()->set_name(std::string(absl::StripAsciiWhitespace(arm)));
   }
+  if (!flags.arms_csv.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<ArmRow> rows, ReadArmFile(flags.arms_csv));
+    RETURN_IF_ERROR(ImportArms(rows, experiment));
+  }
   RETURN_IF_ERROR(flags.experiment.ApplyTo(experiment));
-  return CreateExperiment(session, experiment, flags.dry_run);
+  return PrintRevision(session, CreateExperiment(session, experiment, flags.dry_run));
 }
 
 }  // namespace
@@ -45,7 +52,9 @@ void AddCreate(Command root) {
                "  banditctl create buttons --arms red,blue --epsilon 0.1 --window 10m");
   command.Optional("NAME", flags->name, "The experiment's name")
       .Option("-f,--file", "FILE", flags->file, "An experiment in YAML or JSON; flags override it")
-      .Option("--arms", "A,B", flags->arms, "The arms; the first is the fallback");
+      .Option("--arms", "A,B", flags->arms, "The arms; the first is the fallback")
+      .Option("--arms-csv", "FILE", flags->arms_csv,
+              "Take arms from a spreadsheet, as `arm import` does");
   flags->experiment.AddTo(command);
   command.Flag("--dry-run", flags->dry_run, "Check it, and change nothing")
       .Run([flags](Session& session) { return Create(*flags, session); });

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/ctl/command.h"
 #include "client/ctl/session.h"
+#include "client/ctl/views.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 
@@ -22,16 +23,7 @@ struct LifecycleFlags {
 
 absl::Status PrintState(Session& session, const absl::StatusOr<v1::Experiment>& experiment) {
   RETURN_IF_ERROR(experiment.status());
-  std::string serving = "the policy decides";
-  if (experiment->state() == v1::Experiment::PAUSED) serving = "the fallback is served";
-  if (experiment->state() == v1::Experiment::STOPPED) {
-    serving = experiment->winner().empty()
-                  ? "the leader is served, and wins once the window has closed"
-                  : experiment->winner() + " is served";
-  }
-  return session.Print(*experiment, absl::StrCat(experiment->name(), " is ",
-                                                 v1::Experiment::State_Name(experiment->state()),
-                                                 ": ", serving, ".\n"));
+  return session.Print(*experiment, ShowState(*experiment) + ".\n");
 }
 
 absl::Status Stop(const LifecycleFlags& flags, Session& session) {

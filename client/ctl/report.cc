@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include <iostream>
-#include <thread>
 
 #include "client/ctl/command.h"
+#include "client/ctl/poll.h"
 #include "client/ctl/session.h"
 #include "client/ctl/totals.h"
 #include "client/ctl/views.h"
@@ -21,20 +21,13 @@ absl::StatusOr<v1::Report> Fetch(Session& session, const std::string& name) {
 // server.
 absl::Status Watch(Session& session, const std::string& name) {
   const char* between = isatty(STDOUT_FILENO) != 0 ? "\x1b[H\x1b[2J" : "\n";
-  for (bool first = true; std::cout.good(); first = false) {
-    const absl::StatusOr<v1::Report> report = Fetch(session, name);
-    if (report.ok()) {
-      std::cout << (session.json() ? ToJson(*report, false) : between + ShowReport(*report))
-                << std::flush;
-      if (report->winner_final()) break;
-    } else if (first || !absl::IsUnavailable(report.status())) {
-      return report.status();
-    } else {
-      std::cerr << "Waiting for the server...\n";
-    }
-    std::this_thread::sleep_for(std::chrono::seconds(1));
-  }
-  return absl::OkStatus();
+  return Poll(std::chrono::seconds(1), std::chrono::milliseconds::max(),
+              [&]() -> absl::StatusOr<bool> {
+                ASSIGN_OR_RETURN(const v1::Report report, Fetch(session, name));
+                std::cout << (session.json() ? ToJson(report, false) : between + ShowReport(report))
+                          << std::flush;
+                return report.winner_final() || !std::cout.good();
+              });
 }
 
 }  // namespace
@@ -46,28 +39,24 @@ void AddReport(Command root) {
     TotalsFlags totals;
   };
   const auto flags = std::make_shared<Flags>();
-  root.Add("report", "Show how each arm is doing, and where the experiment stands",
-           "  banditctl report headlines\n"
-           "  banditctl report headlines --watch\n"
-           "  banditctl report headlines --from 2027-03-01 --to 2027-04-01 --csv")
-      .Option("NAME", "", flags->name, "The experiment")
+  Command command =
+      root.Add("report", "Show how each arm is doing, and where the experiment stands",
+               "  banditctl report headlines\n"
+               "  banditctl report headlines --watch\n"
+               "  banditctl report headlines --from 2027-03-01 --to 2027-04-01 --csv");
+  command.Option("NAME", "", flags->name, "The experiment")
       .Flag("-w,--watch", flags->watch,
-            "Refresh each second until the winner is final; with --json, a line each")
-      .Option("--from", "TIME", flags->totals.from,
-              "Print raw hourly totals instead, from this UTC date or time")
-      .Option("--to", "TIME", flags->totals.to, "Print them up to, and not including, this one")
-      .Option("--metric", "NAME", flags->totals.metric, "Print this metric's totals")
-      .Flag("--final", flags->totals.final, "Print only the hours that nothing can change any more")
-      .Flag("--csv", flags->totals.csv, "Print them as CSV")
-      .Run([flags](Session& session) -> absl::Status {
-        if (flags->totals.any()) {
-          if (flags->watch) return absl::InvalidArgumentError("--watch cannot show hourly totals");
-          return PrintTotals(session, flags->name, flags->totals);
-        }
-        if (flags->watch) return Watch(session, flags->name);
-        ASSIGN_OR_RETURN(const v1::Report report, Fetch(session, flags->name));
-        return session.Print(report, ShowReport(report));
-      });
+            "Refresh each second until the winner is final; with --json, a line each");
+  flags->totals.AddTo(command);
+  command.Run([flags](Session& session) -> absl::Status {
+    if (flags->totals.any()) {
+      if (flags->watch) return absl::InvalidArgumentError("--watch cannot show totals");
+      return PrintTotals(session, flags->name, flags->totals);
+    }
+    if (flags->watch) return Watch(session, flags->name);
+    ASSIGN_OR_RETURN(const v1::Report report, Fetch(session, flags->name));
+    return session.Print(report, ShowReport(report));
+  });
 }
 
 }  // namespace banditd

@@ -2,24 +2,29 @@
 
 #include <string>
 
+#include "client/ctl/command.h"
 #include "client/ctl/session.h"
 
 namespace banditd {
 
 struct TotalsFlags {
-  bool any() const { return csv || final || !from.empty() || !to.empty() || !metric.empty(); }
+  void AddTo(Command& command);
+  bool any() const { return csv || final || !(from + to + metric + by + time_zone).empty(); }
 
-  // These are UTC dates or times, and either may be empty.
+  // These are dates or times in `time_zone`, and either may be empty.
   std::string from;
   std::string to;
+  // "hour" or "day". Left empty, it is "day" if there is a `time_zone`.
+  std::string by;
+  std::string time_zone;
   // If this is set, the rewards and their sum are the metric's.
   std::string metric;
-  // Leaves out the hours that can still change.
+  // Leaves out the totals that can still change.
   bool final = false;
   bool csv = false;
 };
 
-// Prints an experiment's hourly totals.
+// Prints an experiment's totals, or with no name those of all.
 absl::Status PrintTotals(Session& session, const std::string& name, const TotalsFlags& flags);
 
 }  // namespace banditd

@@ -20,9 +20,10 @@ void AddUpdate(Command root) {
   flags->experiment.AddTo(command);
   command.Flag("--dry-run", flags->dry_run, "Show what would change, and change nothing")
       .Run([flags](Session& session) {
-        return EditExperiment(
-            session, flags->name, flags->dry_run,
-            [&](v1::Experiment& experiment) { return flags->experiment.ApplyTo(experiment); });
+        return PrintRevision(session, EditExperiment(session, flags->name, flags->dry_run,
+                                                     [&](v1::Experiment& experiment) {
+                                                       return flags->experiment.ApplyTo(experiment);
+                                                     }));
       });
 }
 

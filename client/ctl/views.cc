@@ -43,11 +43,6 @@ void DropEmptyColumn(ptrdiff_t column, Table& table) {
   for (auto& row : table) row.erase(row.begin() + column);
 }
 
-// Turns a name such as NOT_STARTED into words.
-std::string InWords(absl::string_view name) {
-  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
-}
-
 std::string ShowStatus(const v1::BudgetReport& budget) {
   const bool is_forfeited = budget.status() == v1::BudgetReport::USED_UP &&
                             budget.budget().has_selections() && budget.leased() >= 1;
@@ -134,6 +129,22 @@ std::string ShowStatusLine(const v1::Report& report) {
 }
 
 }  // namespace
+
+std::string InWords(absl::string_view name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(name), {{"_", " "}});
+}
+
+std::string ShowState(const v1::Experiment& experiment) {
+  std::string serving = "the policy decides";
+  if (experiment.state() == v1::Experiment::PAUSED) serving = "the fallback is served";
+  if (experiment.state() == v1::Experiment::STOPPED) {
+    serving = experiment.winner().empty()
+                  ? "the leader is served, and wins once the window has closed"
+                  : experiment.winner() + " is served";
+  }
+  return absl::StrCat(experiment.name(), " is ", v1::Experiment::State_Name(experiment.state()),
+                      ": ", serving);
+}
 
 std::string ShowMean(double mean) {
   return std::abs(mean) >= 1000 ? ShowSum(mean) : absl::StrFormat("%.4g", mean);

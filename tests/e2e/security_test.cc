@@ -1,3 +1,4 @@
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/base/read_file.h"
 #include "server/net/access.h"
@@ -59,6 +60,7 @@ TEST(Tokens, TheFileIsReadAsPeopleSaveIt) {
       Tokens::Parse("\xEF\xBB\xBF# Title\r\n\r\nViewer\tboard  0123456789abcdef # a note\r\n"));
   ASSERT_NE(tokens.Find("0123456789abcdef"), nullptr);
   EXPECT_EQ(tokens.Find("0123456789abcdef")->name, "board");
+  EXPECT_THAT(Tokens::Parse("viewer a 0123456789abcdef a.*,b.*"), IsInvalid("parted by spaces"));
   EXPECT_THAT(Tokens::Parse("\nviewer board short"), IsInvalid("line 2: the token is shorter"));
   EXPECT_THAT(Tokens::Parse("0123456789abcdef viewer board").status().ToString(),
               Not(HasSubstr("0123")));
@@ -90,6 +92,64 @@ std::string Scrape(const Server& server, const std::string& scheme, const Words&
       .out;
 }
 
+// Returns a request of any type that names the experiment, or carries its decision, wherever it
+// can.
+void AimAt(const std::string& name, const std::string& id, google::protobuf::Message& request) {
+  const auto& reflection = *request.GetReflection();
+  for (int i = 0; i < request.GetDescriptor()->field_count(); ++i) {
+    const auto* field = request.GetDescriptor()->field(i);
+    if (field->name() == "requests") {
+      AimAt(name, id, *reflection.AddMessage(&request, field));
+    } else if (field->name() == "experiment" && field->message_type() != nullptr) {
+      AimAt(name, id, *reflection.MutableMessage(&request, field));
+    } else if (field->name() == "name" || field->name() == "experiment" ||
+               field->name() == "decision_id") {
+      reflection.SetString(&request, field, field->name() == "decision_id" ? id : name);
+    }
+  }
+}
+
+// It too walks the proto files.
+TEST_P(EitherPort, ALimitedTokenTouchesNothingElse) {
+  const TempDir folder;
+  Server server(
+      {"--data", folder / "data", "--http", "127.0.0.1:0", "--tokens",
+       folder.Write("tokens", absl::StrCat(kTokens, "operator a limited-0123456789 a.* solo\n"))});
+  const Endpoint limited{server.LoggedAddress(GetParam()), "limited-0123456789"};
+  const PlainClient admin({server.address(), "operator-0123456789"});
+  admin.Create("{name: secret, arms: [A]}");
+  const std::string id = Must(admin.Choose("secret")).decision_id();
+  const std::string before = ToJson(Must(admin.Report("secret")), false);
+  for (const auto* file :
+       {v1::ChooseArmRequest::descriptor()->file(), v1::GetReportRequest::descriptor()->file()}) {
+    const auto& service = *file->service(0);
+    for (int i = 0; i < service.method_count(); ++i) {
+      const std::string name(service.method(i)->name());
+      const std::unique_ptr<google::protobuf::Message> request(
+          google::protobuf::MessageFactory::generated_factory()
+              ->GetPrototype(service.method(i)->input_type())
+              ->New());
+      AimAt("secret", id, *request);
+      const bool is_answered = name.starts_with("Batch") || name == "ListExperiments" ||
+                               name == "ListSummaries" || name == "GetCaller";
+      EXPECT_EQ(CallWithBytes(limited, absl::StrCat("/", service.full_name(), "/", name),
+                              request->SerializeAsString()),
+                is_answered ? grpc::OK : grpc::PERMISSION_DENIED)
+          << name;
+    }
+  }
+  EXPECT_EQ(ToJson(Must(admin.Report("secret")), false), before);
+
+  const PlainClient team(limited);
+  team.Create("{name: a.one, arms: [A]}");
+  EXPECT_EQ(Must(team.Reward(Must(team.Choose("a.one")).decision_id())), v1::APPLIED);
+  const auto shows_its_own = testing::AllOf(HasSubstr("a.one"), Not(HasSubstr("secret")));
+  for (const char* command : {"list", "changes", "totals"})
+    EXPECT_THAT(server.Ctl({"--token", limited.token, command}).out, shows_its_own);
+  EXPECT_THAT(Scrape(server, "http", {"--oauth2-bearer", limited.token}),
+              testing::AllOf(shows_its_own, Not(HasSubstr("banditd_decisions_total"))));
+}
+
 TEST(Metrics, NeedAViewerAndCountWhatHappened) {
   const TempDir folder;
   const Server server({"--data", folder / "data", "--http", "127.0.0.1:0", "--tokens",
@@ -106,6 +166,10 @@ TEST(Metrics, NeedAViewerAndCountWhatHappened) {
                   HasSubstr("banditd_decisions_total 1\n"),
                   HasSubstr("banditd_rewards_total{outcome=\"DUPLICATE\"} 2\n"),
                   HasSubstr("banditd_calls_total{method=\"ChooseArm\",code=\"NOT_FOUND\"} 1\n")));
+  EXPECT_TRUE(Eventually([&] {
+    return absl::StrContains(Scrape(server, "http", viewer),
+                             "banditd_experiment_rewards_total{experiment=\"e\"} 1\n");
+  }));
   EXPECT_THAT(Scrape(server, "http", {}), HasSubstr(" 401 "));
   EXPECT_THAT(Scrape(server, "http", {"--oauth2-bearer", "selector-0123456789"}),
               HasSubstr(" 403 "));
