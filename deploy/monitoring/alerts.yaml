@@ -48,6 +48,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Decisions flow, and no reward has been counted for half an hour.
+      # Every replica counts all of an experiment's traffic, hence the max. At the experiment's own rate,
+      # a silence of 15 rewards is under one in a million. One that has never had any gets 1,000 decisions.
+      - alert: BanditdExperimentGetsNoRewards
+        expr: |
+          max by (experiment) (increase(banditd_experiment_rewards_total[1h])) == 0
+            and max by (experiment) (
+              increase(banditd_experiment_decisions_total[1h]) * banditd_experiment_rewards_total
+                / banditd_experiment_decisions_total >= 15
+              or (increase(banditd_experiment_decisions_total[1h]) > 0
+                and banditd_experiment_decisions_total >= 1000 and banditd_experiment_rewards_total == 0))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.experiment }} makes decisions, and has had no reward for an hour."
       - alert: BanditdStoreDamaged
         expr: |
           max(banditd_experiments_damaged) > 0

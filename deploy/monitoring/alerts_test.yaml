@@ -108,3 +108,22 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations: {summary: a is losing tracked clicks.}
+  - interval: 1m
+    input_series:
+      - {series: 'banditd_experiment_decisions_total{experiment="broken", instance="a"}', values: '0+1000x150'}
+      - {series: 'banditd_experiment_rewards_total{experiment="broken", instance="a"}', values: '0+10x60 600x90'}
+      - {series: 'banditd_experiment_decisions_total{experiment="broken", instance="b"}', values: '0+1000x150'}
+      - {series: 'banditd_experiment_rewards_total{experiment="broken", instance="b"}', values: '0+10x60 600x90'}
+      - {series: 'banditd_experiment_decisions_total{experiment="unwired", instance="a"}', values: '0+10x150'}
+      - {series: 'banditd_experiment_rewards_total{experiment="unwired", instance="a"}', values: '0x150'}
+      - {series: 'banditd_experiment_decisions_total{experiment="rare", instance="a"}', values: '90000+100x150'}
+      - {series: 'banditd_experiment_rewards_total{experiment="rare", instance="a"}', values: '9x150'}
+    alert_rule_test:
+      - {alertname: BanditdExperimentGetsNoRewards, eval_time: 100m}
+      - alertname: BanditdExperimentGetsNoRewards
+        eval_time: 145m
+        exp_alerts:
+          - exp_labels: {severity: warning, experiment: broken}
+            exp_annotations: {summary: 'broken makes decisions, and has had no reward for an hour.'}
+          - exp_labels: {severity: warning, experiment: unwired}
+            exp_annotations: {summary: 'unwired makes decisions, and has had no reward for an hour.'}
