@@ -19,7 +19,7 @@ $(error DEPS is "$(DEPS)"; use conda or system)
 endif
 
 .DEFAULT_GOAL := all
-.PHONY: all deps peers configure demo test package bench clean
+.PHONY: all deps peers configure demo test package tools bench clean
 
 all: configure
 	cmake --build $(TREE) -j $(JOBS) --target banditd banditctl
@@ -37,12 +37,16 @@ demo: all
 	@client/examples/demo.sh build/bin
 
 test: all
-	cmake --build $(TREE) -j $(JOBS)
+	cmake --build $(TREE) -j $(JOBS) --target suites
 	ctest --test-dir $(TREE) -j $(JOBS) --output-on-failure
 
 package: all
 	cpack --config $(TREE)/CPackConfig.cmake -B $(TREE)/package
 	mv $(TREE)/package/*.tar.gz build/
+
+# The other benchmarks, and write_fixture.
+tools: all
+	cmake --build $(TREE) -j $(JOBS)
 
 # SECTIONS picks some of it, such as "batches unary", or "soak", which is left out otherwise.
 bench: all peers
