@@ -51,6 +51,7 @@ add_suite(engine_test LIBRARIES banditd_eval banditd_log banditd_net PkgConfig::
 add_suite(http_test LIBRARIES banditd_http banditd_log SOURCES ${http_tests})
 file(GLOB sim_tests CONFIGURE_DEPENDS client/eval/*.cc client/files/*.cc client/sim/*.cc)
 add_suite(sim_test LIBRARIES banditd_baselines banditd_random_worlds banditd_eval SOURCES ${sim_tests})
+target_compile_options(sim_test PRIVATE -O1)  # It runs the loops of many simulations.
 add_suite(e2e_test LIBRARIES banditd_eval banditd_rpc banditd_test_server SOURCES
   client/lib/client_test.cc e2e/api_test.cc e2e/banditctl_test.cc e2e/operating_test.cc e2e/security_test.cc)
 if(GRPCURL)
