@@ -142,6 +142,9 @@ std::string ShowState(const v1::Experiment& experiment) {
                   ? "the leader is served, and wins once the window has closed"
                   : experiment.winner() + " is served";
   }
+  const auto winner = std::ranges::find(experiment.arms(), experiment.winner(), &v1::Arm::name);
+  if (winner != experiment.arms().end() && winner->state() != v1::Arm::ACTIVE)
+    serving = winner->name() + " won but is not active, so the best active arm is served";
   return absl::StrCat(experiment.name(), " is ", v1::Experiment::State_Name(experiment.state()),
                       ": ", serving);
 }

@@ -54,6 +54,12 @@ bool BudgetState::IsUsedUp(const Campaign::Budget& budget, Millis now) const {
   return left() <= least || (free() <= least && wanted > 0 && now - wanted < kHour);
 }
 
+bool BudgetState::HasRunOut(const Campaign::Budget& budget, Millis now) const {
+  // This is a judgement. A paced daily budget ends its day with about 1% still pending.
+  constexpr double kMinUsedShare = 0.95;
+  return IsUsedUp(budget, now) && (!budget.is_spend || used >= kMinUsedShare * limit);
+}
+
 // Dual descent does best with a step of one over the root of the number of decisions (Balseiro, Lu
 // and Mirrokni, arXiv:2011.10124). The bounds keep a small budget near its line, and still able to
 // move.

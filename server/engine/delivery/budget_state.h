@@ -21,7 +21,10 @@ struct BudgetState {
   double left() const { return limit - used - pending; }
   double free() const { return left() - leased; }
 
+  // The first counts the spend that is still expected, which may never come. The second waits until
+  // nearly all of it has.
   bool IsUsedUp(const Campaign::Budget& budget, Millis now) const;
+  bool HasRunOut(const Campaign::Budget& budget, Millis now) const;
 
   // Returns how far delivery may run ahead of its pace or behind it, over which a price takes its
   // whole range.

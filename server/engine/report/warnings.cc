@@ -98,12 +98,30 @@ void WarnOfLargeRewards(const Definition& definition, const Statistics& statisti
   }
 }
 
+// A campaign that is waiting for its start is as it should be.
+void WarnOfNothingToServe(v1::Report& report) {
+  const auto is_in_order = [](const v1::ArmReport& arm) {
+    return arm.state() == v1::Arm::ACTIVE && arm.withheld() <= v1::ArmReport::NOT_STARTED;
+  };
+  if (report.state() == v1::Experiment::RUNNING &&
+      std::ranges::none_of(report.arms(), is_in_order)) {
+    report.add_warnings(
+        "No arm can be served: each is paused, retired, ended, out of budget or without a bid.");
+    report.mutable_warnings()->SwapElements(0, report.warnings_size() - 1);
+  }
+  const auto winner = std::ranges::find(report.arms(), report.winner(), &v1::ArmReport::name);
+  if (winner != report.arms().end() && winner->state() != v1::Arm::ACTIVE)
+    report.add_warnings(absl::StrCat("The winner, ", Quote(winner->name()),
+                                     ", is not active, so it is not served."));
+}
+
 }  // namespace
 
 void AddWarnings(const Definition& definition, const Statistics& statistics,
                  const Assessment& assessment, v1::Report& report) {
   const v1::Experiment& experiment = definition.experiment();
   const Sums total = statistics.Raw().Total();
+  WarnOfNothingToServe(report);
   WarnOfSilence(definition, statistics, assessment, total, report);
   WarnOfUnrewardedArms(definition, statistics, assessment, report);
   WarnOfLargeRewards(definition, statistics, report);
