@@ -167,6 +167,8 @@ absl::StatusOr<v1::ListTotalsResponse> ListTotals(const EngineParts& parts,
   for (int listed = 1; !name.empty() && !page.is_full(); ++listed) {
     const absl::Status status =
         page.AddExperiment(name, {std::exchange(first, wanted.first), wanted.end});
+    if (lists_all && absl::IsDataLoss(status))
+      return absl::DataLossError(absl::StrCat(name, ": ", status.message()));
     if (!status.ok() && !(lists_all && absl::IsNotFound(status))) return status;
     name = lists_all ? next_name(name) : "";
     if (listed == kMaxExperimentsPerPage && !name.empty() && !page.is_full())

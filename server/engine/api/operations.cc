@@ -1,6 +1,7 @@
 #include "server/engine/api/operations.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "absl/strings/str_join.h"
 #include "server/base/invalid.h"
@@ -22,10 +23,11 @@
 namespace banditd {
 namespace {
 
-// experiments.proto documents these.
+// experiments.proto and docs/api.md document these.
 constexpr int kDefaultPageSize = 100;
 constexpr int kMaxPageSize = 1000;
 constexpr int kMaxTimelineArms = 16;
+constexpr auto kMaxTimelineWork = std::chrono::seconds(10);
 
 absl::StatusOr<int> PageSize(int wanted) {
   if (wanted < 0) return Invalid("page_size", "is negative");
@@ -136,7 +138,11 @@ absl::StatusOr<v1::Timeline> Operations::GetTimeline(const v1::GetTimelineReques
   ASSIGN_OR_RETURN(TimelineBuilder::Options options, ReadTimelineRequest(request, view));
   TimelineBuilder builder(*view.definition, view.statistics, std::move(options));
   HourReader reader(parts_, request.name(), builder.first_hour(), builder.end_hour());
+  const auto deadline = std::chrono::steady_clock::now() + kMaxTimelineWork;
   while (builder.needs_hours() && !reader.done()) {
+    if (std::chrono::steady_clock::now() > deadline)
+      return absl::ResourceExhaustedError(
+          "that much history takes too long to read; ask for a shorter time");
     ASSIGN_OR_RETURN(const HourlySums hours, reader.Next());
     for (const auto& [hour, sums] : hours) builder.AddHour(hour, sums);
   }

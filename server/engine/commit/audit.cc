@@ -13,6 +13,12 @@ namespace {
 // milliseconds.
 constexpr int kMaxChangesScanned = 5000;
 
+void AddChange(const Store::AuditEntry& entry, v1::Change& change) {
+  if (!entry.damaged && change.ParseFromString(std::string(entry.change))) return;
+  change.Clear();
+  change.set_detail("the store's record of this change is damaged");
+}
+
 }  // namespace
 
 absl::Status TransactAudited(CommitLoop& loop, const AuditedAction& action,
@@ -31,24 +37,24 @@ absl::Status ReadChanges(Store& store, const v1::ListChangesRequest& request, co
     return Invalid("page_token", "is not one that ListChanges returned");
   }
   const bool sifts = scope.is_limited() && request.experiment().empty();
-  const int limit = sifts ? kMaxChangesScanned : page_size;
   int scanned = 0;
-  return store.ReadAudit(
-      request.experiment(), before, limit + 1, [&](const Store::AuditEntry& entry) {
-        if (response.changes_size() == page_size || ++scanned > limit) {
-          if (response.next_page_token().empty())
-            response.set_next_page_token(absl::StrCat(entry.sequence + 1));
-          return absl::OkStatus();
-        }
-        if (sifts && (entry.experiment.empty() || !scope.Has(std::string(entry.experiment))))
-          return absl::OkStatus();
-        v1::Change& change = *response.add_changes();
-        if (entry.damaged || !change.ParseFromString(std::string(entry.change))) {
-          change.Clear();
-          change.set_detail("the store's record of this change is damaged");
-        }
-        return absl::OkStatus();
-      });
+  const auto visit = [&](const Store::AuditEntry& entry) {
+    ++scanned;
+    before = entry.sequence;
+    if (!response.next_page_token().empty()) return absl::OkStatus();
+    if (response.changes_size() == page_size || scanned > kMaxChangesScanned) {
+      response.set_next_page_token(absl::StrCat(entry.sequence + 1));
+    } else if (!sifts || (!entry.experiment.empty() && scope.Has(std::string(entry.experiment)))) {
+      AddChange(entry, *response.add_changes());
+    }
+    return absl::OkStatus();
+  };
+  // One read is enough, unless changes are left out. Each further one is as long as all before it.
+  for (int wanted = page_size + 1; response.next_page_token().empty(); wanted *= 2) {
+    RETURN_IF_ERROR(store.ReadAudit(request.experiment(), before, wanted - scanned, visit));
+    if (scanned < wanted) break;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace banditd

@@ -30,7 +30,7 @@ absl::StatusOr<DefinitionPtr> WriteTransition(Transaction& transaction,
   transaction.Collect(experiment);
   RETURN_IF_ERROR(transaction.WriteDefinition(*next));
   RETURN_IF_ERROR(transaction.RecordChange(
-      kServerCaller, current->state() == v1::Experiment::STOPPED ? "winner" : "stop",
+      std::nullopt, current->state() == v1::Experiment::STOPPED ? "winner" : "stop",
       next->experiment().name(), DescribeTransition(*current, *next)));
   return next;
 }
@@ -47,7 +47,7 @@ absl::Status RecordUsedUpBudgets(Transaction& transaction, const Definition& def
     used_up.push_back(absl::StrCat(NameBudget(budget), ": ", DescribeBudget(budget)));
   }
   if (used_up.empty()) return absl::OkStatus();
-  return transaction.RecordChange(kServerCaller, "budget-used-up", definition.experiment().name(),
+  return transaction.RecordChange(std::nullopt, "budget-used-up", definition.experiment().name(),
                                   absl::StrJoin(used_up, "; "));
 }
 

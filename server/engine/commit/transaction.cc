@@ -89,14 +89,19 @@ absl::Status Transaction::Delete(uint64_t uid) {
   return store_.EraseExperiment(uid);
 }
 
-absl::Status Transaction::RecordChange(const std::string& caller, const std::string& action,
-                                       const std::string& experiment, absl::string_view detail) {
-  v1::Change& change = changes_.emplace_back();
+absl::Status Transaction::RecordChange(const std::optional<std::string>& caller,
+                                       const std::string& action, const std::string& experiment,
+                                       absl::string_view detail) {
+  v1::Change change;
   *change.mutable_time() = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(now_);
-  change.set_caller(caller);
+  change.set_caller(caller.value_or(kServerCaller));
   change.set_action(action);
   change.set_experiment(experiment);
   change.set_detail(Shorten(detail, kMaxDetailBytes));
+  // An operator's detail may hold URLs, which stay out of the log.
+  log_lines_.push_back(
+      absl::StrCat(action, " ", experiment,
+                   caller ? " by " + Quote(*caller) : " by itself: " + change.detail()));
   return store_.AppendAudit({0, experiment, change.SerializeAsString()});
 }
 
@@ -138,11 +143,7 @@ absl::Status Transaction::Commit() {
     follower_.MarkCommitUnknown();
   }
   RETURN_IF_ERROR(store_.Commit());
-  for (const v1::Change& change : changes_) {
-    // An operator's detail may hold URLs, which stay out of the log.
-    spdlog::info("{} {} by {}{}", change.action(), change.experiment(), Quote(change.caller()),
-                 change.caller() == kServerCaller ? ": " + change.detail() : "");
-  }
+  for (const std::string& line : log_lines_) spdlog::info("{}", line);
   if (!is_empty) RETURN_IF_ERROR(follower_.Apply(entry, record_, clock_.Steady()));
   return follower_.keyring().Update(head_.keys);
 }

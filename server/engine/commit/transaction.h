@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -57,8 +59,9 @@ class Transaction {
   absl::Status WriteDefinition(const Definition& definition);
   absl::Status Delete(uint64_t uid);
 
-  // Adds to the list of changes, and writes a line in the server's log once it has committed.
-  absl::Status RecordChange(const std::string& caller, const std::string& action,
+  // Adds to the list of changes, and writes a line in the server's log once it has committed. With
+  // no caller it is the experiment's own doing.
+  absl::Status RecordChange(const std::optional<std::string>& caller, const std::string& action,
                             const std::string& experiment, absl::string_view detail);
 
   // Writes checkpoints for `uids` in order, and stops early if they grow large.
@@ -88,7 +91,7 @@ class Transaction {
   google::protobuf::Arena arena_;
   stored::Record& record_ = *stored::Record::default_instance().New(&arena_);
   absl::flat_hash_map<uint64_t, PendingMutation> pending_;
-  std::vector<v1::Change> changes_;
+  std::vector<std::string> log_lines_;
 };
 
 }  // namespace banditd

@@ -23,7 +23,12 @@ google::protobuf::Timestamp ToTimestamp(Millis time) {
 // Whether the periods show that time in finer detail than the hours do.
 bool PeriodsAreFiner(const Definition& definition, const History& history, Millis start,
                      Millis end) {
-  if (end - start > kMaxShortSpan || definition.IsReset(kNoArm, start)) return false;
+  // A reset takes an arm's earlier traffic out of the periods.
+  const auto is_later = [&](const auto& reset) { return reset.second >= start; };
+  const auto& resets = definition.record().arm_reset_times();
+  if (end - start > kMaxShortSpan || definition.IsReset(kNoArm, start) ||
+      std::any_of(resets.begin(), resets.end(), is_later))
+    return false;
   bool any = false;
   for (const Period& period : history.periods()) {
     if (period.last < start || period.first >= end) continue;

@@ -5,6 +5,7 @@ import {call} from "./api.js";
 const REFRESH_MILLIS = 2000;
 // A slow call is repeated less often, so that one page keeps the server busy for little of the time.
 const REST_PER_CALL_TIME = 5;
+const MAX_REST_MILLIS = 30_000;
 
 /** @type {Map<string, Query<any>>} */
 const queries = new Map();
@@ -21,7 +22,8 @@ async function send(entry) {
   const result = await call(entry.method, entry.request, controller).then(
     (value) => ({value, error: undefined, time: Date.now()}), (error) => ({error}));
   if (entry.controller !== controller) return;
-  const rest = result.error ? REFRESH_MILLIS : Math.max(entry.every, REST_PER_CALL_TIME * (performance.now() - sent));
+  const rest = result.error?.code === "unreachable" ? REFRESH_MILLIS
+    : Math.max(result.error ? REFRESH_MILLIS : entry.every, Math.min(REST_PER_CALL_TIME * (performance.now() - sent), MAX_REST_MILLIS));
   Object.assign(entry, result, {controller: undefined, isCurrent: true, due: performance.now() + rest});
   // What has been deleted or forbidden is no longer shown. Through an outage the last answer is.
   if (["not_found", "permission_denied", "data_loss"].includes(entry.error?.code ?? "")) entry.value = undefined;

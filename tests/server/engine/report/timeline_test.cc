@@ -47,7 +47,7 @@ TEST_F(TimelineTest, IsExactOverDaysAndOutlivesAReset) {
   Must(engine.Reward(engine.ChooseMany(3, "A")[0].decision_id(), 2.5));
   engine.now += 300 * kHour;
   engine.ChooseMany(4, "B");
-  Must(engine.Reset());
+  Must(engine.Reset("B"));
   const v1::Timeline all = Get("arms: [B]");
   EXPECT_EQ(ToMillis(all.step()), 2 * kHour);
   EXPECT_EQ(all.reward_sums(0), 2.5);
