@@ -23,7 +23,14 @@ Millis Expiry(const Definition& definition, Millis last_traffic, Millis now) {
   if (CanTransitionWithoutTraffic(definition.experiment())) return now;
   const Millis settled =
       std::max(last_traffic + kRecentHours * kHour, definition.WindowsClose(0, last_traffic));
-  return now > settled ? INT64_MAX : (now / kHour + 1) * kHour;
+  Millis expiry = now > settled ? INT64_MAX : (now / kHour + 1) * kHour;
+  for (const int number : definition.active()) {
+    const v1::Arm& arm = definition.arm(number);
+    for (const Millis date : {ToMillis(arm.start_time()), ToMillis(arm.end_time())}) {
+      if (date > now) expiry = std::min(expiry, date);
+    }
+  }
+  return expiry;
 }
 
 bool Matches(const v1::Summary& summary, const v1::ListSummariesRequest& request) {
@@ -71,10 +78,11 @@ void Summaries::FindDue() {
     }
     Row& row = next->second;
     row.revision = listing.revision;
+    row.sleep = listing.sleep;
     row.size = listing.size;
     if (row.summarised != row.revision) {
       changed.push_back(next);
-    } else if (listing.awake || now >= row.expires) {
+    } else if (listing.awake || row.sleep != row.summarised_sleep || now >= row.expires) {
       ageing.push_back(next);
       costs[static_cast<size_t>(row.size)] += row.cost;
     }
@@ -141,6 +149,7 @@ v1::ListSummariesResponse Summaries::Select(const v1::ListSummariesRequest& requ
 bool Summaries::MakeNext(size_t lane) {
   std::string name;
   uint64_t revision = 0;
+  uint64_t sleep = 0;
   {
     const Lock lock(mutex_);
     std::deque<std::string>& due = lanes_[lane].due;
@@ -154,6 +163,7 @@ bool Summaries::MakeNext(size_t lane) {
     const auto row = rows_.find(name);
     if (row == rows_.end() || !row->second.is_due) return true;
     revision = row->second.revision;
+    sleep = row->second.sleep;
   }
   Row made = Summarise(name);
 
@@ -162,7 +172,9 @@ bool Summaries::MakeNext(size_t lane) {
   if (row == rows_.end()) return true;
   made.revision = row->second.revision;
   made.size = row->second.size;
+  made.sleep = row->second.sleep;
   made.summarised = revision;
+  made.summarised_sleep = sleep;
   row->second = std::move(made);
   // It may have been edited meanwhile.
   if (row->second.revision != revision && !closed_) Enqueue(*row, /*first=*/true);

@@ -34,6 +34,9 @@ class Summaries {
     // The registry's latest revision of the experiment, and the one that the summary is of.
     uint64_t revision = 0;
     std::optional<uint64_t> summarised;
+    // The same for the number of its sleep.
+    uint64_t sleep = 0;
+    uint64_t summarised_sleep = 0;
     PlanSize size = PlanSize::kSmall;
     bool is_due = false;
     // The time from which it may be out of date even with no traffic.

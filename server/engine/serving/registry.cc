@@ -26,6 +26,10 @@ constexpr int kListedPerLock = 1000;
 
 using Damage = SerializedExperiment::Damage;
 
+uint64_t RevisionOf(const v1::Experiment& experiment) {
+  return std::hash<std::string>()(experiment.etag());
+}
+
 absl::Status SetAsideError(absl::string_view name, Damage damage) {
   return absl::DataLossError(
       absl::StrCat(Quote(name), " is set aside, as the store's copy of its ",
@@ -73,7 +77,9 @@ PlanSize Registry::SleepingSize(uint64_t uid) const {
 }
 
 void Registry::SetSerialized(Entry& entry, std::shared_ptr<const SerializedExperiment> serialized,
-                             PlanSize size) {
+                             const v1::Experiment* settings) {
+  const PlanSize size = settings == nullptr ? PlanSize::kSmall : PlanSizeOf(*settings);
+  entry.revision = settings == nullptr ? 0 : RevisionOf(*settings);
   entry.serialized = std::move(serialized);
   entry.sleep = ++sleeps_;
   if (entry.sleeping_size != PlanSize::kSmall) --large_sleepers_;
@@ -182,10 +188,11 @@ void Registry::ForEach(std::string after, absl::FunctionRef<bool(const Listing&)
     for (int i = 0; i < kListedPerLock; ++i, ++next) {
       if (next == entries_.end()) return;
       const Entry& entry = next->second;
-      Listing listing{next->first, entry.serialized == nullptr, entry.sleep, entry.sleeping_size};
+      Listing listing{next->first, entry.serialized == nullptr, entry.revision, entry.sleep,
+                      entry.sleeping_size};
       if (listing.awake) {
         const DefinitionPtr definition = awake_.at(entry.uid)->definition();
-        listing.revision = std::hash<std::string>()(definition->experiment().etag());
+        listing.revision = RevisionOf(definition->experiment());
         listing.size = definition->plan_size();
       }
       if (!visit(listing)) return;
@@ -249,7 +256,7 @@ void Registry::AddLocked(uint64_t uid, SerializedExperiment serialized) {
   by_uid_.emplace(uid, entry);
   if (damage != Damage::kNone) return SetAside(entry, damage);
   SetSerialized(entry->second, std::make_shared<const SerializedExperiment>(std::move(serialized)),
-                PlanSizeOf(record.experiment()));
+                &record.experiment());
   if (!record.experiment().budgets().empty()) newly_budgeted_.push_back(uid);
 }
 
@@ -342,7 +349,7 @@ void Registry::PutToSleep(const ExperimentPtr& experiment, Millis idle_since) {
     return;
   partition.awake.erase(entry->first);
   awake_.erase(awake);
-  SetSerialized(entry->second, std::move(serialized), definition->plan_size());
+  SetSerialized(entry->second, std::move(serialized), &definition->experiment());
 }
 
 }  // namespace banditd

@@ -56,8 +56,9 @@ class Registry {
   struct Listing {
     const std::string& name;
     bool awake;
-    // It differs after an edit, and after any change to one that is asleep.
+    // The first differs after an edit, and the second once it has woken or been put to sleep again.
     uint64_t revision;
+    uint64_t sleep;
     PlanSize size;
   };
   // Visits the experiments whose names follow `after`, in order, until `visit` returns false. That
@@ -98,6 +99,8 @@ class Registry {
     PlanSize sleeping_size = PlanSize::kSmall;
     // The number of the latest time that `serialized` was set.
     uint64_t sleep = 0;
+    // A hash of the etag, unless the experiment is awake or set aside.
+    uint64_t revision = 0;
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -116,9 +119,10 @@ class Registry {
   Partition& PartitionOf(absl::string_view name);
   // Returns null unless there is such an experiment, and it is asleep and not set aside.
   std::shared_ptr<const SerializedExperiment> FindAsleep(absl::string_view name) const;
-  // A null `serialized` marks it as awake.
+  // A null `serialized` marks it as awake. `settings` are those of one that is asleep and sound.
   void SetSerialized(Entry& entry, std::shared_ptr<const SerializedExperiment> serialized,
-                     PlanSize size = PlanSize::kSmall) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+                     const v1::Experiment* settings = nullptr)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Install(Entries::iterator entry, const ExperimentPtr& experiment)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void SetAside(Entries::iterator entry, SerializedExperiment::Damage damage)

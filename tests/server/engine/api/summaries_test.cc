@@ -89,5 +89,12 @@ TEST_F(SummariesTest, NameALeaderOnlyWhereTheVerdictDoes) {
   EXPECT_TRUE(summary.clear());
 }
 
+TEST_F(SummariesTest, FollowTheDatesOfOneThatIsAsleep) {
+  engine->Create("{name: e, arms: [{name: A, end_time: " + Rfc3339(engine->now + 9 * kDay) + "}]}");
+  EXPECT_EQ(List().summaries(0).warnings(), 0);
+  engine->now += 10 * kDay;
+  EXPECT_THAT(List().summaries(0).warning(), HasSubstr("No arm can be served"));
+}
+
 }  // namespace
 }  // namespace banditd
