@@ -19,7 +19,11 @@ absl::Status CopyArmRow(const ArmRow& row, v1::Arm& arm) {
   if (row.url) arm.set_url(std::string(absl::StripAsciiWhitespace(*row.url)));
   if (row.group) arm.set_group(*row.group);
   if (row.bid) arm.set_bid(*row.bid);
-  if (row.impressions.value_or(0) > 0) {
+  if (row.state && arm.state() != v1::Arm::RETIRED) arm.set_state(*row.state);
+  if (row.impressions.value_or(0) > 0 && !row.reward_sum) {
+    std::cerr << "The arm " << Quote(arm.name())
+              << " has impressions and an empty cell of clicks, so its prior is not set.\n";
+  } else if (row.impressions.value_or(0) > 0) {
     arm.mutable_prior()->set_selections(*row.impressions);
     arm.mutable_prior()->set_reward_sum(row.reward_sum.value_or(0));
   } else if (row.reward_sum.value_or(0) != 0) {
@@ -51,7 +55,7 @@ absl::Status ImportArms(const std::vector<ArmRow>& rows, v1::Experiment& experim
       return Invalid(row.location, "the arm ", Quote(name), " has an earlier row");
     v1::Arm*& arm = arms[name];
     if (arm == nullptr) (arm = experiment.add_arms())->set_name(name);
-    if (arm->state() > v1::Arm::ACTIVE) {
+    if (arm->state() > v1::Arm::ACTIVE && !row.state) {
       std::cerr << "The arm " << Quote(name) << " stays " << v1::Arm::State_Name(arm->state())
                 << "; `banditctl arm resume` serves it again.\n";
     }

@@ -1,7 +1,12 @@
 #include "client/ctl/edit.h"
 
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "client/ctl/views.h"
 #include "server/base/status_macros.h"
+#include "server/base/text.h"
 
 namespace banditd {
 namespace {
@@ -9,6 +14,18 @@ namespace {
 // This is a judgement: enough to get past a few concurrent changes, without looping forever against
 // a script that keeps making them.
 constexpr int kMaxTries = 8;
+
+// The server gives an arm's position in the request, which need not be that in the user's file.
+absl::Status WithArmName(const absl::Status& status, const v1::Experiment& sent) {
+  absl::string_view text = status.message();
+  int index = 0;
+  if (!absl::ConsumePrefix(&text, "arms[") ||
+      !absl::SimpleAtoi(text.substr(0, text.find(']')), &index) || index < 0 ||
+      index >= sent.arms_size() || absl::StrContains(text, Quote(sent.arms(index).name())))
+    return status;
+  return {status.code(),
+          absl::StrCat(status.message(), " (the arm ", Quote(sent.arms(index).name()), ")")};
+}
 
 }  // namespace
 
@@ -23,7 +40,8 @@ absl::StatusOr<Revision> EditExperiment(Session& session, const std::string& nam
     request.mutable_experiment()->set_etag(before.etag());
     const auto after = session.Call<v1::Experiment>(request);
     if (after.ok()) return Revision{before, *after, dry_run};
-    if (!absl::IsAborted(after.status()) || tries == kMaxTries) return after.status();
+    if (!absl::IsAborted(after.status()) || tries == kMaxTries)
+      return WithArmName(after.status(), request.experiment());
   }
 }
 
@@ -32,8 +50,9 @@ absl::StatusOr<Revision> CreateExperiment(Session& session, const v1::Experiment
   v1::CreateExperimentRequest request;
   *request.mutable_experiment() = experiment;
   request.set_validate_only(dry_run);
-  ASSIGN_OR_RETURN(const auto created, session.Call<v1::Experiment>(request));
-  return Revision{std::nullopt, created, dry_run};
+  const auto created = session.Call<v1::Experiment>(request);
+  if (!created.ok()) return WithArmName(created.status(), experiment);
+  return Revision{std::nullopt, *created, dry_run};
 }
 
 absl::Status PrintRevision(Session& session, const absl::StatusOr<Revision>& revision) {

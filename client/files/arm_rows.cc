@@ -29,6 +29,7 @@ CsvReader::Synonyms ArmHeadings() {
         "total clicks"}},
       {"reward_sum", {"prior reward sum"}},
       {"test", {"test_id"}},
+      {"state", {"ad status", "ad delivery", "status"}},
       {"bid", {"max. CPC"}},
       {"payload", {}},
       {"url", {"final URL", "click-through URL", "landing page", "link"}},
@@ -39,6 +40,14 @@ CsvReader::Synonyms ArmHeadings() {
 bool SaysTotal(absl::string_view cell) {
   const std::string word = FoldKey(cell.substr(0, cell.find(':')));
   return word == "total" || word == "totals" || word == "grandtotal" || word == "subtotal";
+}
+
+std::optional<v1::Arm::State> StateCalled(const std::string& word) {
+  if (word == "paused" || word == "inactive" || word == "off" || word == "disabled")
+    return v1::Arm::PAUSED;
+  if (word == "retired" || word == "removed" || word == "deleted" || word == "archived")
+    return v1::Arm::RETIRED;
+  return std::nullopt;
 }
 
 // Each sets a part of the current row, unless its cell is empty.
@@ -79,6 +88,12 @@ absl::StatusOr<ArmRow> ReadArmRow(const CsvReader& csv) {
   RETURN_IF_ERROR(cells.Read("payload", row.payload));
   RETURN_IF_ERROR(cells.Read("url", row.url));
   RETURN_IF_ERROR(cells.Read("group", row.group));
+  // Google Ads writes two dashes in an empty cell. A group may well be called NA.
+  for (std::optional<std::string>* text : {&row.url, &row.group}) {
+    if (const std::string word = FoldKey(text->value_or("")); word == "n/a" || word.empty())
+      text->reset();
+  }
+  row.state = StateCalled(FoldKey(csv.Cell(csv.Column("state").value_or(SIZE_MAX))));
   RETURN_IF_ERROR(cells.Read("bid", false, row.bid));
   RETURN_IF_ERROR(cells.Read("impressions", true, row.impressions));
   const bool has_sums = csv.Column("reward_sum").has_value();
@@ -88,7 +103,7 @@ absl::StatusOr<ArmRow> ReadArmRow(const CsvReader& csv) {
 
 // A row of totals may have no label, or one in another language, so the first and the last rows are
 // also judged by their figures. Only round figures, as in a made-up example, add up by chance.
-void DropUnlabelledTotal(ArmRows& file) {
+absl::Status DropUnlabelledTotal(ArmRows& file) {
   double impressions = 0;
   double rewards = 0;
   for (const ArmRow& row : file.rows) {
@@ -102,10 +117,16 @@ void DropUnlabelledTotal(ArmRows& file) {
     const auto has_own = [&](const ArmRow& other) { return other.impressions == own; };
     const bool is_telling = own % 100 != 0 && std::ranges::count_if(file.rows, has_own) == 1;
     if (own == 0 || !is_sum || !(row->name.empty() || is_telling)) continue;
+    if (!row->name.empty()) {
+      return Invalid(
+          row->location, Quote(row->name),
+          " has the totals of the other rows; remove it, or if it is an arm, move it between them");
+    }
     file.notices.push_back(row->location + " is left out, as it is the total of the others.");
     file.rows.erase(row);
-    return;
+    break;
   }
+  return absl::OkStatus();
 }
 
 absl::Status CheckArmNames(const std::vector<ArmRow>& rows) {
@@ -113,7 +134,8 @@ absl::Status CheckArmNames(const std::vector<ArmRow>& rows) {
   for (const ArmRow& row : rows) {
     if (row.name.empty()) return Invalid(row.location, "has no arm; name it, or remove the row");
     if (!seen.emplace(row.test, row.name).second)
-      return Invalid(row.location, "the arm ", Quote(row.name), " has an earlier row");
+      return Invalid(row.location, "the arm ", Quote(row.name),
+                     " has an earlier row; give each one row, with its totals");
   }
   return absl::OkStatus();
 }
@@ -129,6 +151,8 @@ absl::StatusOr<ArmRows> ReadArmRows(std::istream& input, bool needs_counts) {
   const bool has_rewards = csv.Column("clicks") || csv.Column("reward_sum");
   if (csv.Column("impressions").has_value() != has_rewards)
     return Invalid(csv.location(), "a prior needs both impressions, and clicks or reward_sum");
+
+  for (const auto& [name, others] : headings) RETURN_IF_ERROR(csv.CheckUnique(name));
 
   ArmRows file;
   std::vector<std::string> unused;
@@ -149,7 +173,7 @@ absl::StatusOr<ArmRows> ReadArmRows(std::istream& input, bool needs_counts) {
     ASSIGN_OR_RETURN(file.rows.emplace_back(), ReadArmRow(csv));
   }
   if (file.rows.empty()) return absl::InvalidArgumentError("has no rows");
-  DropUnlabelledTotal(file);
+  RETURN_IF_ERROR(DropUnlabelledTotal(file));
   RETURN_IF_ERROR(CheckArmNames(file.rows));
   return file;
 }

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "bandit/v1/experiment.pb.h"
+#include "server/base/v1.h"
 
 namespace banditd {
 
@@ -23,6 +25,8 @@ struct ArmRow {
   std::optional<std::string> payload;
   std::optional<std::string> url;
   std::optional<std::string> group;
+  // It is set only if the row says that the ad is paused or removed.
+  std::optional<v1::Arm::State> state;
 };
 
 struct ArmRows {

@@ -106,6 +106,9 @@ absl::Status CsvReader::Rewind() {
   if (IsUtf16(start)) return DecodeUtf16();
   if (absl::StrContains(start, '\0'))
     return absl::InvalidArgumentError("is not text; save it as CSV in UTF-8");
+  for (size_t i = 1; i < start.size(); ++i)
+    has_decimal_commas_ |=
+        start[i] == ',' && absl::ascii_isdigit(start[i - 1]) && absl::ascii_isdigit(start[i + 1]);
   if (absl::StrContains(start, '\r') && !absl::StrContains(start, '\n')) line_end_ = '\r';
   return absl::OkStatus();
 }
@@ -133,10 +136,8 @@ absl::Status CsvReader::FindHeader(const std::vector<std::string>& columns) {
       std::erase_if(missing, [&](const std::string& name) { return Column(name).has_value(); });
       if (missing.size() < fewest_missing.size()) fewest_missing = missing;
       if (!missing.empty()) continue;
-      for (const std::string& name : columns) {
-        if (std::ranges::count(names_, FoldKey(name)) > 1)
-          return Invalid(location(), "two columns are named ", Quote(name));
-      }
+      for (const std::string& name : columns) RETURN_IF_ERROR(CheckUnique(name));
+      has_decimal_commas_ &= separator == ';';
       return absl::OkStatus();
     }
   }
@@ -154,6 +155,11 @@ absl::Status CsvReader::FindHeaderOrList(const std::string& column) {
 std::optional<size_t> CsvReader::Column(absl::string_view name) const {
   const auto found = std::ranges::find(names_, FoldKey(name), FoldKey);
   return found == names_.end() ? std::nullopt : std::optional<size_t>(found - names_.begin());
+}
+
+absl::Status CsvReader::CheckUnique(const std::string& name) const {
+  if (std::ranges::count(names_, FoldKey(name)) <= 1) return absl::OkStatus();
+  return Invalid(location(), "two columns are named ", Quote(name));
 }
 
 absl::StatusOr<bool> CsvReader::Next() {
@@ -187,6 +193,12 @@ absl::string_view CsvReader::Text(size_t column) const {
 }
 
 absl::StatusOr<double> CsvReader::Number(size_t column) const {
+  if (has_decimal_commas_ && HasPointBeforeThousands(Cell(column)) &&
+      std::ranges::count(Cell(column), '.') == 1) {
+    return absl::InvalidArgumentError(
+        Quote(Cell(column)) +
+        " is not clear, as its point may mark thousands or decimals; write 1250 or 1,25");
+  }
   return ParseCellNumber(Cell(column), /*commas_are_decimal=*/separator_ == ';');
 }
 

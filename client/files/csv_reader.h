@@ -30,6 +30,8 @@ class CsvReader {
   // The same for one column, except that input with no such header is read as a plain list.
   absl::Status FindHeaderOrList(const std::string& column);
   std::optional<size_t> Column(absl::string_view name) const;
+  // Fails if two columns have this name.
+  absl::Status CheckUnique(const std::string& name) const;
   // The columns' names, as FoldKey() gives them. Until Next(), the cells are their headings.
   const std::vector<std::string>& names() const { return names_; }
 
@@ -40,7 +42,8 @@ class CsvReader {
   // The same with all its whitespace, or with only that which is inside quotes.
   absl::string_view Raw(size_t column) const;
   absl::string_view Text(size_t column) const;
-  // Parses a cell as ParseCellNumber() does.
+  // Parses a cell as ParseCellNumber() does. It refuses one such as 1.250 if the file also seems to
+  // have decimal commas.
   absl::StatusOr<double> Number(size_t column) const;
   // Returns the current position for an error message, such as "line 7".
   std::string location() const;
@@ -72,6 +75,7 @@ class CsvReader {
   char separator_ = ',';
   int64_t line_number_ = 0;
   std::string line_;
+  bool has_decimal_commas_ = false;
   bool has_header_ = true;
   std::vector<std::string> names_;
   std::vector<Span> cells_;

@@ -46,6 +46,11 @@ std::string Ungroup(absl::string_view text) {
   return std::string(text);
 }
 
+std::string WithoutCurrency(absl::string_view text) {
+  return std::string(absl::StripAsciiWhitespace(absl::StrReplaceAll(
+      text, {{"$", ""}, {"€", ""}, {"£", ""}, {"¥", ""}, {"\u00a0", " "}, {"\u202f", " "}})));
+}
+
 }  // namespace
 
 absl::StatusOr<double> ParseNumber(absl::string_view text) {
@@ -69,8 +74,7 @@ absl::StatusOr<int64_t> ParseInteger(absl::string_view text) {
 absl::StatusOr<double> ParseCellNumber(absl::string_view text, bool commas_are_decimal) {
   absl::StatusOr<double> plain = ParseNumber(text);
   if (plain.ok()) return plain;
-  const std::string bare(absl::StripAsciiWhitespace(absl::StrReplaceAll(
-      text, {{"$", ""}, {"€", ""}, {"£", ""}, {"¥", ""}, {"\u00a0", " "}, {"\u202f", " "}})));
+  const std::string bare = WithoutCurrency(text);
   size_t point = bare.find_last_of(".,");
   if (point != std::string::npos && bare.find(bare[point]) != point) point = std::string::npos;
   if (point != std::string::npos && !commas_are_decimal && Ungroup(bare, ","))
@@ -79,6 +83,10 @@ absl::StatusOr<double> ParseCellNumber(absl::string_view text, bool commas_are_d
       ParseNumber(Ungroup(bare.substr(0, point)) +
                   (point == std::string::npos ? "" : "." + bare.substr(point + 1)));
   return value.ok() ? value : plain;
+}
+
+bool HasPointBeforeThousands(absl::string_view text) {
+  return Ungroup(WithoutCurrency(text), ".").has_value();
 }
 
 absl::StatusOr<int64_t> ParseCellCount(absl::string_view text) {

@@ -19,6 +19,9 @@ absl::StatusOr<int64_t> ParseInteger(absl::string_view text);
 // One such as 1,250 is refused as ambiguous, unless `commas_are_decimal`.
 absl::StatusOr<double> ParseCellNumber(absl::string_view text, bool commas_are_decimal);
 
+// Whether a point may mark thousands in it, as in 1.250.
+bool HasPointBeforeThousands(absl::string_view text);
+
 // Parses a count as a spreadsheet shows it, such as 12500, 12,500, 12.500 or 12 500.
 absl::StatusOr<int64_t> ParseCellCount(absl::string_view text);
 

@@ -57,6 +57,15 @@ TEST_F(Banditctl, ImportsArmsFromASpreadsheet) {
                            "prior: {selections: 12500, reward_sum: 310}}"),
              false));
   EXPECT_EQ(experiment.arms(1).payload(), R"({"a": 1})");
+  const auto report =
+      Json<v1::Experiment>({"arm", "import", "e", "-f",
+                            folder.Write("report.csv",
+                                         "Ad status,Ad name,Final URL,Impr.,Clicks\nEnabled,Boots, "
+                                         "--,900,\nRemoved,Tents, --,0,0\n")});
+  EXPECT_EQ(ToJson(report.arms(0), false), ToJson(experiment.arms(0), false));
+  EXPECT_EQ(report.arms(1).state(), v1::Arm::RETIRED);
+  ExpectFailure({"arm", "import", "e", "-f", folder.Write("url.csv", "arm,bid,url\nHats,1,hats\n")},
+                2, "(the arm \"Hats\")");
   ExpectFailure({"arm", "import", "e", "-f", folder.Write("bad.csv", "arm,bid\nA,1\nB,cheap\n")}, 2,
                 "line 3: bid");
 }

@@ -34,7 +34,7 @@ TEST(ArmsCsv, ReportsOfEveryShapeGiveTheSameRates) {
            "Day,Ad name,Impressions,Link clicks\n1,,72150,1240\n1,\"A, "
            "B\",2050,40\n1,D,0,\n1,C,70100,1200",
            "Dimension.CREATIVE_NAME|Column.AD_SERVER_IMPRESSIONS|Column.AD_SERVER_CLICKS\n"
-           "A, B|2050|40\nC|70100|1200\nGesamt|72150|1240",
+           "A, B|2050|40\nC|70100|1200",
        }) {
     EXPECT_THAT(RatesIn(text), ElementsAre(Pair("A, B", 40.5 / 2050), Pair("C", 1200.5 / 70100)))
         << text;
@@ -55,6 +55,11 @@ TEST(ArmsCsv, WhatIsAmbiguousIsRefused) {
   EXPECT_THAT(ParseArmsCsv("arm;impressions;clicks\nA;12.000;4"), IsInvalid("line 2: impressions"));
   EXPECT_THAT(ParseArmsCsv("arm,impressions,clicks\nA,12,000,4"), IsInvalid("more cells"));
   EXPECT_THAT(ParseArmsCsv("arm,impressions,clicks\nA,9,4\n,8,4"), IsInvalid("line 3: has no arm"));
+  EXPECT_THAT(ParseArmsCsv("arm,impressions,clicks\nA,91,4\nB,80,3\nGesamt,171,7"),
+              IsInvalid("has the totals"));
+  EXPECT_THAT(ParseArmsCsv("arm;impressions;clicks;bid\nA;9;1;0,4\nB;9;1;1.250"),
+              IsInvalid("line 3: bid"));
+  EXPECT_THAT(ParseArmsCsv("arm,impressions,clicks,bid,Bid\nA,9,1,1,2"), IsInvalid("two columns"));
   EXPECT_THAT(ParseArmsCsv("name,views\nA,9"), IsInvalid("no header"));
 }
 
