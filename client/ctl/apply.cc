@@ -31,7 +31,7 @@ struct ExperimentFile {
   v1::Experiment experiment;
 };
 
-// Returns the file's experiment, without anything that would undo an operator's manual change.
+// Returns the file's experiment, without anything that would undo an operator's pause or addition.
 v1::Experiment Merge(const v1::Experiment& live, v1::Experiment wanted, bool prune,
                      std::ostream& notices) {
   if (wanted.state() == v1::Experiment::PAUSED && live.state() == v1::Experiment::RUNNING)
@@ -91,7 +91,10 @@ absl::StatusOr<Revision> ApplyOne(Session& session, const v1::Experiment& wanted
 // Hidden files and folders, such as .git, are passed over.
 absl::StatusOr<std::vector<std::string>> FindExperimentFiles(const std::string& folder) try {
   std::vector<std::string> paths;
-  for (std::filesystem::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+  for (std::filesystem::recursive_directory_iterator
+           entry(folder, std::filesystem::directory_options::follow_directory_symlink),
+       end;
+       entry != end; ++entry) {
     const std::string ending = absl::AsciiStrToLower(entry->path().extension().string());
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
@@ -162,7 +165,8 @@ absl::StatusOr<bool> ApplyFolder(const ApplyFlags& flags, Session& session) {
     if (!revision->changed()) continue;
     ++changed;
     if (!session.json())
-      std::cout << (before ? ShowDifferences(*before, after) : after.name() + ": created\n");
+      std::cout << (before ? ShowDifferences(*before, after)
+                           : after.name() + (dry_run ? ": to be created\n" : ": created\n"));
   }
   RETURN_IF_ERROR(
       session.Print(applied, absl::StrCat(changed, flags.dry_run ? " to change, " : " changed, ",

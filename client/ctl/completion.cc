@@ -16,7 +16,7 @@ using Words = std::vector<std::string>;
 // Each script takes the candidates as plain text, since an arm's name may hold anything.
 constexpr char kBashScript[] = R"(_banditctl() {
   local word words
-  read -ra words <<<"${COMP_LINE:0:COMP_POINT}"
+  read -a words <<<"${COMP_LINE:0:COMP_POINT}"
   [[ ${COMP_LINE:COMP_POINT-1:1} != " " ]] || words+=("")
   COMPREPLY=()
   while IFS= read -r word; do

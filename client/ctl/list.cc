@@ -101,12 +101,12 @@ std::string AndMore(int count) { return count > 1 ? absl::StrCat(" (+", count - 
 std::string ShowPace(const v1::Summary& summary) {
   if (!summary.has_budget()) return "-";
   const v1::BudgetReport& budget = summary.budget();
-  return absl::StrFormat(
-      "%.0f%% %s%s", budget.limit() > 0 ? 100 * budget.used() / budget.limit() : 100,
-      InWords(v1::BudgetReport::Status_Name(budget.status())), AndMore(summary.budgets()));
+  return absl::StrFormat("%s, at %.0f%%%s", InWords(v1::BudgetReport::Status_Name(budget.status())),
+                         budget.limit() > 0 ? 100 * budget.used() / budget.limit() : 100,
+                         AndMore(summary.budgets()));
 }
 
-std::string ShowSummaries(const v1::ListSummariesResponse& all) {
+std::string ShowSummaries(const v1::ListSummariesResponse& all, size_t warning_bytes) {
   if (all.unfiltered_size() == 0)
     return "No experiments yet. Try: banditctl create NAME --arms A,B\n";
   if (all.summaries().empty())
@@ -122,7 +122,7 @@ std::string ShowSummaries(const v1::ListSummariesResponse& all) {
                                           : "-",
                      count(summary.active_arms()), count(summary.recent_selections()),
                      count(summary.recent_rewards()), ShowLeader(summary), ShowPace(summary),
-                     Shorten(summary.warning(), kShownWarningBytes) + AndMore(summary.warnings())});
+                     Shorten(summary.warning(), warning_bytes) + AndMore(summary.warnings())});
   }
   return absl::StrCat(Render(table, "llrrrlll"), "\n", FormatCount(all.total_size()), " of ",
                       FormatCount(all.unfiltered_size()), " experiments, with ",
@@ -162,7 +162,8 @@ void AddList(Command root) {
            "  banditctl list --state running --sort traffic")
       .Option("--search", "TEXT", flags->search, "Only those whose names contain this")
       .Choice("--state", {"running", "paused", "stopped"}, flags->state, "Only those in this state")
-      .Flag("--warnings", flags->warnings, "Only those that have a warning")
+      .Flag("--warnings", flags->warnings,
+            "Only those that have a warning, which is then shown whole")
       .Choice("--sort", {"name", "traffic", "warnings", "created"}, flags->sort, "The order (name)")
       .Flag("--reverse", flags->reverse, "Reverse it")
       .Flag("--summaries", flags->summaries,
@@ -170,7 +171,8 @@ void AddList(Command root) {
       .Run([flags](Session& session) -> absl::Status {
         ASSIGN_OR_RETURN(const v1::ListSummariesResponse all, FetchSummaries(*flags, session));
         if (session.json() && !flags->summaries) return PrintDefinitions(*flags, all, session);
-        return session.Print(all, ShowSummaries(all));
+        return session.Print(all,
+                             ShowSummaries(all, flags->warnings ? SIZE_MAX : kShownWarningBytes));
       });
 }
 

@@ -58,6 +58,8 @@ absl::StatusOr<v1::ListTotalsRequest> MakeTotalsRequest(const std::string& name,
     ASSIGN_OR_RETURN(const int64_t seconds, ParseSeconds(flag, text, layout.zone));
     (request.*time)()->set_seconds(seconds);
   }
+  if (request.has_end_time() && request.end_time().seconds() <= request.start_time().seconds())
+    return Invalid("--to", "must be after --from, as it is not included");
   return request;
 }
 
@@ -145,13 +147,18 @@ absl::Status PrintTotals(Session& session, const std::string& name, const Totals
                             name.empty()};
   ASSIGN_OR_RETURN(v1::ListTotalsRequest request, MakeTotalsRequest(name, flags, layout));
   v1::ListTotalsResponse all;
+  int64_t listed = 0;
   do {
     ASSIGN_OR_RETURN(auto page, session.Call<v1::ListTotalsResponse>(request));
     for (v1::HourlyTotal& total : *page.mutable_totals()) {
       if (total.final() || !flags.final) *all.add_totals() = std::move(total);
     }
+    listed += page.totals_size();
     request.set_page_token(page.next_page_token());
   } while (!request.page_token().empty());
+  if (listed > all.totals_size())
+    std::cerr << FormatCount(listed - all.totals_size())
+              << " totals are left out, as they can still change.\n";
   if (!flags.metric.empty()) RETURN_IF_ERROR(SelectMetric(session, name, flags.metric, all));
 
   if (!flags.csv) return session.Print(all, session.json() ? "" : ShowTotals(all, layout));
