@@ -42,6 +42,8 @@ test("runs an experiment on a phone's screen, by the keyboard alone", async () =
   await submit("#create", "spring", "boots\ntents");
   await site.see("#arms", "tents");
   await submit("#add-arm", "kayaks", "payload");
+  await submit("[aria-label='Edit tents']", "", "https://shop.example/tents");
+  await site.see("#arms", "shop.example/tents");
   await submit("[aria-label='Pause kayaks']");
   await site.see("#arms", /kayaks\s+paused/);
   assert.equal(await site.focused(), "toggle kayaks");

@@ -20,7 +20,8 @@ const precise = (value) => value.toLocaleString("en-US", {maximumSignificantDigi
 function colourOf(variant) {
   const i = variants.indexOf(variant);
   if (variants.length <= COLOURS.length) return COLOURS[i];
-  // A long sweep goes from blue to orange.
+  // A long sweep goes from blue to orange, and its best is green.
+  if (variant === best) return COLOURS[2];
   const mix = i / (variants.length - 1);
   return `#${[[31, 217], [111, 115], [224, 13]].map(([from, to]) => Math.round(from + mix * (to - from)).toString(16).padStart(2, "0")).join("")}`;
 }
@@ -52,7 +53,9 @@ function summaryTable() {
 const curves = (label, name, format) => ({
   label, format, xLabel: "decisions", formatX: (x) => `After ${count(x)} decisions`, fromZero: name !== "reward",
   lines: variants.map((variant) => ({label: variant.label + (variant === best && variants.length > 1 ? " (best)" : ""), colour: colourOf(variant),
-    kind: variant === best ? "heavy" : undefined, xs: variant.decisions, values: variant.means[name], errors: variant.errors[name]})),
+    kind: variant === best ? "heavy" : undefined, xs: variant.decisions, values: variant.means[name],
+    // The bands of many lines would hide them all.
+    errors: variant === best || variants.length <= 5 ? variant.errors[name] : undefined})),
 });
 
 const specs = [curves("Running mean reward", "reward", precise), curves("Regret", "regret", precise),

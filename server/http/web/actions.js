@@ -9,7 +9,7 @@ export function createExperiment() {
     verb: "Create",
     body: html`
       ${field("Name", "name", {required: true})}
-      ${field("Arms, one on each line. The first is the fallback", "arms", {required: true, lines: 4})}
+      ${field("Arms, on separate lines or parted by commas. The first is the fallback", "arms", {required: true, lines: 4})}
       ${choice("Reward", "kind", [["CLICK", "A click"], ["REVENUE", "Revenue"], ["SCORE", "A score"]])}
       ${choice("It counts for", "window", [["600s", "10 minutes"], ["3600s", "An hour"], ["86400s", "A day"], ["604800s", "7 days"], ["2592000s", "30 days"]], "86400s")}
       ${field("Epsilon, from 0 to 1. Leave it empty for Thompson sampling", "epsilon", {number: true})}
@@ -20,7 +20,7 @@ export function createExperiment() {
       const created = await call("CreateExperiment", {experiment: {
         name: name.trim(),
         state,
-        arms: arms.split("\n").map((line) => ({name: line.trim()})).filter((arm) => arm.name),
+        arms: arms.trim().split(arms.trim().includes("\n") ? "\n" : ",").map((line) => ({name: line.trim()})).filter((arm) => arm.name),
         reward: {kind, window},
         policy: epsilon ? {epsilonGreedy: {constant: {epsilon: Number(epsilon)}}} : undefined,
         holdout: holdout ? {share: Number(holdout) / 100} : undefined,
@@ -46,16 +46,22 @@ export function pauseExperiment(experiment) {
 
 /** @param {Experiment} experiment */
 export function resumeExperiment(experiment) {
-  const {name, etag, state} = experiment;
-  ask({title: `Resume ${name}?`, verb: "Resume", danger: state === "STOPPED", submit: () => call("ResumeExperiment", {name, etag}),
-    body: html`<p>The policy decides again, from what it has learned.</p>${losesWinner(experiment)}`});
+  const isStopped = experiment.state === "STOPPED";
+  const rule = choice("Its stopping rule, which may fire again at once", "rule", [["keep", "Keep it"], ["drop", "Drop it"]]);
+  let current = experiment;
+  ask({title: `Resume ${experiment.name}?`, verb: "Resume", danger: isStopped,
+    body: html`<p>The policy decides again, from what it has learned.</p>${losesWinner(experiment)}${isStopped && experiment.stopping ? rule : nothing}`,
+    submit: async (fields) => {
+      if (fields.rule === "drop") current = await update(current, {stopping: undefined});
+      await call("ResumeExperiment", {name: current.name, etag: current.etag});
+    }});
 }
 
-/** @param {Experiment} experiment */
-export function stopExperiment(experiment) {
+/** @param {Shown} shown */
+export function stopExperiment({experiment, report}) {
   const {name, etag} = experiment;
   ask({title: `Stop ${name}?`, verb: "Stop", danger: true, submit: ({winner}) => call("StopExperiment", {name, etag, winner}),
-    body: html`<p>The winner is served from now on, and nothing more is learned.</p>
+    body: html`<p><b>${report.verdict}</b></p><p>The winner is served from now on, and nothing more is learned.</p>
       ${choice("Winner", "winner", [["", "The leader, once the last rewards are in"], ...activeArms(experiment).map((arm) => [arm.name, arm.name])])}`});
 }
 
@@ -65,16 +71,25 @@ export function stopExperiment(experiment) {
  */
 export const update = ({name, etag}, fields) => call("UpdateExperiment", {experiment: {name, etag, ...fields}, updateMask: Object.keys(fields).join()});
 
-/** @param {Experiment} experiment */
-export function addArm(experiment) {
+/**
+ * @param {Experiment} experiment
+ * @param {Arm} [old] Left out, one is added.
+ */
+export function editArm(experiment, old) {
   ask({
-    title: `Add an arm to ${experiment.name}`,
-    verb: "Add",
-    body: html`${field("Name", "name", {required: true})}${field("Payload, which is returned with each decision", "payload", {lines: 2})}
-      ${field("URL of a tracked click", "url")}${field("Group", "group")}
-      ${field("Bid", "bid", {number: true, required: activeArms(experiment).some(({bid}) => bid !== undefined)})}`,
-    submit: ({name, payload, url, group, bid}) => update(experiment, {arms: [...experiment.arms,
-      {name: name.trim(), state: "ACTIVE", payload, url: url.trim(), group: group.trim(), bid: bid ? Number(bid) : undefined}]}),
+    title: old ? `Edit ${old.name}` : `Add an arm to ${experiment.name}`,
+    verb: old ? "Save" : "Add",
+    body: html`${old ? nothing : field("Name", "name", {required: true})}
+      ${field("Payload, which is returned with each decision", "payload", {lines: 3, value: old?.payload})}
+      ${field("URL of a tracked click", "url", {value: old?.url})}${field("Group", "group", {value: old?.group})}
+      ${field("Bid", "bid", {number: true, value: old?.bid, required: activeArms(experiment).some(({bid}) => bid !== undefined)})}`,
+    submit: ({name, payload, url, group, bid}) => {
+      // A form changes line ends, so a payload that was not touched is sent as it was.
+      const isSame = old?.payload.replace(/\r\n?/g, "\n") === payload;
+      const arm = {...(old ?? {name: name.trim(), state: "ACTIVE"}), payload: old && isSame ? old.payload : payload,
+        url: url.trim(), group: group === old?.group ? group : group.trim(), bid: bid ? Number(bid) : undefined};
+      return update(experiment, {arms: old ? experiment.arms.map((other) => (other === old ? arm : other)) : [...experiment.arms, arm]});
+    },
   });
 }
 

@@ -1,5 +1,5 @@
 // The tables of an experiment's arms: for the reward, and for each metric.
-import {activeArms, addArm, changeArm} from "./actions.js";
+import {activeArms, changeArm, editArm} from "./actions.js";
 import {setParams, valueOf, wholeParam} from "./address.js";
 import {COLOURS, GREY} from "./chart.js";
 import {chance, count, figure, money, percent, plural, signedPercent, sum} from "./format.js";
@@ -68,8 +68,16 @@ function rewardTable(shown, rows) {
   const hasBids = report.arms.some(({bid, spend}) => bid !== undefined || spend !== 0);
   /** @type {(name: string, id: string, verb: "Pause" | "Resume" | "Retire") => unknown} */
   const action = (name, id, verb) => button(`${id} ${name}`, verb, () => changeArm(experiment, name, verb), name);
+  /** @param {string} name */
+  const settingsOf = (name) => experiment.arms.find((arm) => arm.name === name);
+  const names = nameColumn(shown);
+  /** @param {ArmReport} arm */
+  const nameCell = (arm) => {
+    const {group, url} = settingsOf(arm.name) ?? {};
+    return html`${names.cell(arm)}<div class="quiet">${[group, url?.replace(/^(.{60}).+/, "$1…")].filter(Boolean).join(" · ")}</div>`;
+  };
   return table("arms", [
-    nameColumn(shown),
+    {...names, cell: nameCell},
     {label: "Selections", kind: "number", cell: ({selections, share}) => html`${count(selections)}<div class="quiet">${percent(share)}</div>`},
     {label: "Rewards", kind: "number", cell: ({rewards}) => count(rewards)},
     {label: SUM_LABELS[kind], kind: "number", hidden: kind === "CLICK" && rows.every((arm) => arm.rewardSum === Number(arm.rewards)), cell: ({rewardSum}) => sum(rewardSum, kind)},
@@ -78,6 +86,7 @@ function rewardTable(shown, rows) {
     {label: hasBids ? "Chance of best value" : "Chance of being best", kind: "number", cell: (arm) => (arm.state === "ACTIVE" ? chance(arm.probabilityBest) : "–")},
     {label: "Estimate and 95% interval", kind: "wide", cell: ({name, estimate}) => interval(estimate, colourOf(drawn, name))},
     {label: "Change", kind: "actions", hidden: !mayOperate, cell: ({name, state}) => html`
+      ${button(`edit ${name}`, "Edit", () => settingsOf(name) && editArm(experiment, settingsOf(name)), name)}
       ${action(name, "toggle", state === "ACTIVE" ? "Pause" : "Resume")}${state === "RETIRED" ? nothing : action(name, "retire", "Retire")}`},
   ], rows);
 }
@@ -116,11 +125,12 @@ export function armCards(shown) {
   const tools = html`
     ${report.arms.length > FIRST_ROWS || params.has("arm") ? html`<input id="arm-search" type="search" placeholder="Find an arm" aria-label="Find an arm"
       .value=${params.get("arm") ?? ""} @input=${(/** @type {Event} */ event) => setParams({arm: valueOf(event), rows: ""}, {replace: true})}>` : nothing}
-    ${mayOperate ? button("add-arm", "Add an arm", () => addArm(experiment)) : nothing}`;
+    ${mayOperate ? button("add-arm", "Add an arm", () => editArm(experiment)) : nothing}`;
   const more = html`<p id="more-arms" class="quiet">${count(rows.length)} of ${plural(found, "arm")}.
     ${button("show-more", "Show more", () => setParams({rows: rows.length + 50}, {replace: true}))}</p>`;
   return {
-    rewards: card("Arms", found === 0 ? html`<p>No arm matches.</p>` : html`${rewardTable(shown, rows)}${found > rows.length ? more : nothing}`, tools),
+    rewards: card("Arms", found === 0 ? html`<p>No arm matches.</p>` : html`${rewardTable(shown, rows)}${found > rows.length ? more : nothing}
+      <p class="quiet">An estimate rests on the requests that an arm shared with others, so it can be far from its raw mean.</p>`, tools),
     metrics: found === 0 ? nothing : report.metrics.map((_, index) => metricCard(shown, rows, index)),
   };
 }

@@ -30,7 +30,7 @@ function editBudget(experiment, old) {
       ${field("Limit", "limit", {number: true, required: true, value: old?.spend ?? old?.selections})}
       ${choice("Of", "unit", [["selections", "Selections"], ["spend", "Spend, which is bid times reward"]], old?.spend === undefined ? "selections" : "spend")}
       ${choice("Period", "period", [["TOTAL", "In total"], ["DAILY", `Each day, in ${experiment.timeZone || "UTC"}`]], old?.period)}
-      ${choice("Pacing", "pacing", [["ASAP", "As soon as possible"], ["EVEN", "Even"]], old?.pacing)}`,
+      ${choice("Pacing", "pacing", [["ASAP", "As soon as possible"], ["EVEN", "Even: each day, or until its arms' end times"]], old?.pacing)}`,
     submit: ({target, limit, unit, period, pacing}) => {
       const space = target.indexOf(" ");
       const budget = {[target.slice(0, space)]: target.slice(space + 1), [unit]: Number(limit), period, pacing};

@@ -54,7 +54,7 @@ export function ask({title, body, verb, danger = false, submit}) {
  * @param {{value?: string | number, number?: boolean, required?: boolean, lines?: number}} [options]
  */
 export const field = (label, name, {value = "", number = false, required = false, lines} = {}) => html`<label>${label}${lines
-  ? html`<textarea name=${name} rows=${lines} ?required=${required}></textarea>`
+  ? html`<textarea name=${name} rows=${lines} .value=${value} ?required=${required}></textarea>`
   : html`<input name=${name} value=${value} type=${number ? "number" : "text"} step=${number ? "any" : nothing} autocomplete="off" ?required=${required}>`}</label>`;
 
 /**

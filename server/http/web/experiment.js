@@ -11,9 +11,10 @@ import {badge, button, card, placeholder, table} from "./widgets.js";
 /** @param {ExperimentReport} report */
 function describeGain({gainOverEqualSplit: gain, gainLow, gainHigh, rewardSum}) {
   if (gainLow === undefined || gainHigh === undefined) return {value: "Unknown"};
-  const note = `95% interval ${figure(gainLow)} to ${figure(gainHigh)}, in reward`;
-  if (gainLow <= 0 && gainHigh >= 0) return {value: "Not clear yet", note};
-  return {value: rewardSum > gain ? signedPercent(gain / (rewardSum - gain)) : figure(gain), note};
+  // As a share of what an equal split would have earned, if that is surely above zero.
+  /** @param {number} value */
+  const show = (value) => (rewardSum > Math.max(gainHigh, 0) ? signedPercent(value / (rewardSum - value)) : figure(value));
+  return {value: gainLow <= 0 && gainHigh >= 0 ? "Not clear yet" : show(gain), note: `95% interval ${show(gainLow)} to ${show(gainHigh)}`};
 }
 
 /** @param {Shown} shown */
@@ -43,10 +44,10 @@ const segmentsCard = ({segments}) => (segments.length === 0 ? nothing : card("Se
   {label: "Chance of being best", kind: "number", cell: ({probabilityBest}) => chance(probabilityBest)},
 ], segments)));
 
-/** @param {Experiment} experiment */
-const stateButtons = (experiment) => html`<span class="buttons">
+/** @param {Shown} shown */
+const stateButtons = (shown, {experiment} = shown) => html`<span class="buttons">
   ${experiment.state === "RUNNING" ? button("toggle", "Pause", () => pauseExperiment(experiment)) : button("toggle", "Resume", () => resumeExperiment(experiment))}
-  ${experiment.winner ? nothing : button("stop", experiment.state === "STOPPED" ? "Name the winner" : "Stop", () => stopExperiment(experiment))}</span>`;
+  ${experiment.winner ? nothing : button("stop", experiment.state === "STOPPED" ? "Name the winner" : "Stop", () => stopExperiment(shown))}</span>`;
 
 /**
  * @param {string} name
@@ -65,7 +66,7 @@ export function experimentPage(name, params, {mayOperate}) {
 
   const shown = {report, experiment, params, mayOperate, drawn: drawnArms(report)};
   const arms = armCards(shown);
-  return page(html`<span id="state">${badge(report.state)}</span>${mayOperate ? stateButtons(experiment) : nothing}`, html`
+  return page(html`<span id="state">${badge(report.state)}</span>${mayOperate ? stateButtons(shown) : nothing}`, html`
     <p id="verdict">${report.verdict}</p>
     ${report.warnings.length > 0 ? html`<ul id="warnings">${report.warnings.map((warning) => html`<li>${warning}</li>`)}</ul>` : nothing}
     ${figures(shown)}${arms.rewards}${chartsSection(shown)}${budgetsCard(shown)}${arms.metrics}${segmentsCard(report)}${changesCard(shown)}

@@ -97,7 +97,8 @@ function epsilonChart(report, schedules) {
   return {
     label: "Epsilon", xLabel: "decisions while running", fromZero: true, format: figure, formatX: (x) => `After ${count(x)} decisions`,
     lines: [line("as it was", COLOURS[0], [...points.filter(([x]) => x < n), ...now]),
-      line(stop > n ? `to come, with a stop at ${count(stop)}` : "to come", GREY, [...now, ...points.filter(([x]) => x > n)], "dashed")],
+      line(stop > n ? `to come, with a stop at ${count(stop)}` : "to come", GREY, [...now, ...points.filter(([x]) => x > n)], "dashed"),
+    ].slice(0, report.state === "STOPPED" ? 1 : 2),
     marks: [...starts.filter((at) => at > 0).map((at) => ({at, label: "The schedule was edited"})), ...(stop > 0 ? [{at: stop, label: "The stopping rule fires"}] : [])],
   };
 }
@@ -114,7 +115,7 @@ export function chartsSection(shown) {
   const charts = timeCharts(shown, timeline, queryChanges(shown).changes);
   if (timeline.schedules.length > 0) charts.push(epsilonChart(report, timeline.schedules));
   return card("Over time", html`
-    <p class="quiet">Drag to zoom in, and double-click to zoom out. Pauses are shaded, and dashed lines mark changes. Times are in
+    <p class="quiet"><span class="mouse">Drag to zoom in, and double-click to zoom out.</span> Shading is paused or stopped time, and dashed lines mark changes. Times are in
       ${Intl.DateTimeFormat().resolvedOptions().timeZone}. ${timeline.learnedOnly ? "In this much detail, only the decisions made while running are drawn." : ""}</p>
     <div class="charts">${charts.map((spec, i) => html`<figure><figcaption>${spec.label}</figcaption><line-chart id="chart-${i}" .spec=${spec}></line-chart></figure>`)}</div>`, ranges);
 }

@@ -1,13 +1,15 @@
 // The parts of the API's messages that the console uses. Proto3 JSON gives an int64 as a string.
 interface Estimate {mean: number; low: number; high: number}
 interface Caller {name: string; mayOperate: boolean; patterns: string[]}
+interface Arm {name: string; state: string; payload: string; url: string; group: string; bid?: number}
 interface Budget {arm?: string; group?: string; selections?: string; spend?: number; period: string; pacing: string}
 interface BudgetReport {budget: Budget; limit: number; used: number; pending: number; projected: number; status: string}
 interface Change {time: string; caller: string; action: string; detail: string}
 
 interface Experiment {
   name: string; etag: string; state: string; winner: string; createTime: string; timeZone: string;
-  arms: {name: string; state: string; payload: string; url: string; group: string; bid?: number}[];
+  arms: Arm[];
+  stopping?: object;
   reward: {kind: string};
   metrics: {name: string; kind: string; lowerIsBetter: boolean}[];
   holdout?: {share: number};
