@@ -18,7 +18,6 @@
 namespace banditd {
 namespace {
 
-constexpr int kListPageSize = 1000;
 // A leader's name and a warning are shortened to these, so that a line fits a wide terminal.
 constexpr size_t kShownLeaderBytes = 30;
 constexpr size_t kShownWarningBytes = 60;
@@ -62,14 +61,14 @@ absl::StatusOr<v1::ListSummariesResponse> FetchSummaries(const ListFlags& flags,
       v1::Experiment::State_Parse(absl::AsciiStrToUpper(flags.state), &state))
     request.set_state(state);
   RETURN_IF_ERROR(AwaitSummaries(session, request));
-  request.set_page_size(kListPageSize);
+  request.set_page_size(INT32_MAX);
   std::map<std::string, v1::Summary> by_name;
   v1::ListSummariesResponse all;
   do {
     ASSIGN_OR_RETURN(all, session.Call<v1::ListSummariesResponse>(request));
     for (v1::Summary& summary : *all.mutable_summaries()) by_name[summary.name()].Swap(&summary);
-    request.set_skip(request.skip() + kListPageSize);
-  } while (request.skip() < all.total_size());
+    request.set_skip(request.skip() + all.summaries_size());
+  } while (!all.summaries().empty() && request.skip() < all.total_size());
 
   all.clear_summaries();
   for (auto& [name, summary] : by_name) *all.add_summaries() = std::move(summary);
@@ -134,7 +133,7 @@ std::string ShowSummaries(const v1::ListSummariesResponse& all, size_t warning_b
 absl::Status PrintDefinitions(const ListFlags& flags, const v1::ListSummariesResponse& all,
                               Session& session) {
   v1::ListExperimentsRequest request;
-  request.set_page_size(kListPageSize);
+  request.set_page_size(INT32_MAX);
   request.set_name_contains(flags.search);
   absl::flat_hash_map<std::string, v1::Experiment> by_name;
   v1::ListExperimentsResponse listed;

@@ -57,7 +57,7 @@ class ArmCells {
 
   absl::Status Read(const char* name, std::optional<std::string>& text) const {
     const size_t column = csv_.Column(name).value_or(SIZE_MAX);
-    if (!IsUtf8(csv_.Text(column)))
+    if (!IsUtf8(std::string(csv_.Text(column))))
       return Invalid(csv_.location(), "is not UTF-8; save the file as CSV in UTF-8");
     if (!csv_.Cell(column).empty()) text = std::string(UnescapeFormula(csv_.Text(column)));
     return absl::OkStatus();

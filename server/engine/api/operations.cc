@@ -26,12 +26,13 @@ namespace {
 // experiments.proto and docs/api.md document these.
 constexpr int kDefaultPageSize = 100;
 constexpr int kMaxPageSize = 1000;
+constexpr int kMaxSummaries = 20'000;
 constexpr int kMaxTimelineArms = 16;
 constexpr auto kMaxTimelineWork = std::chrono::seconds(10);
 
-absl::StatusOr<int> PageSize(int wanted) {
+absl::StatusOr<int> PageSize(int wanted, int most = kMaxPageSize) {
   if (wanted < 0) return Invalid("page_size", "is negative");
-  return wanted == 0 ? kDefaultPageSize : std::min(wanted, kMaxPageSize);
+  return wanted == 0 ? kDefaultPageSize : std::min(wanted, most);
 }
 
 absl::StatusOr<TimelineBuilder::Options> ReadTimelineRequest(const v1::GetTimelineRequest& request,
@@ -128,7 +129,7 @@ absl::StatusOr<Experiment::View> Operations::Observe(absl::string_view name) {
 absl::StatusOr<v1::ListSummariesResponse> Operations::ListSummaries(
     const v1::ListSummariesRequest& request, const Scope& scope) {
   RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
-  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
+  ASSIGN_OR_RETURN(const int size, PageSize(request.page_size(), kMaxSummaries));
   if (request.skip() < 0) return Invalid("skip", "is negative");
   return summaries_.List(request, size, scope);
 }

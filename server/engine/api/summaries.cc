@@ -5,6 +5,7 @@
 
 #include "google/protobuf/util/time_util.h"
 #include "server/base/text.h"
+#include "server/engine/definition/limits.h"
 #include "server/engine/definition/stopping.h"
 #include "server/engine/report/summary.h"
 
@@ -68,28 +69,28 @@ void Summaries::FindDue() {
   std::vector<Rows::iterator> ageing;
   std::vector<Rows::iterator> changed;
   std::array<double, kPlanSizes> costs{};
-  Rows& rows = rows_;
-  auto next = rows.begin();
-  registry_.ForEach("", [&](const Registry::Listing& listing) {
-    while (next != rows.end() && next->first < listing.name) next = rows.erase(next);
-    if (next == rows.end() || next->first != listing.name) {
-      next = rows.try_emplace(next, listing.name);
-      next->second.summary.set_name(listing.name);
-    }
-    Row& row = next->second;
-    row.revision = listing.revision;
-    row.sleep = listing.sleep;
-    row.size = listing.size;
-    if (row.summarised != row.revision) {
-      changed.push_back(next);
-    } else if (listing.awake || row.sleep != row.summarised_sleep || now >= row.expires) {
-      ageing.push_back(next);
-      costs[static_cast<size_t>(row.size)] += row.cost;
-    }
-    ++next;
-    return true;
-  });
-  rows.erase(next, rows.end());
+  auto next = rows_.begin();
+  registry_.ForEach(
+      "", [&](const Registry::Listing& listing) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+        while (next != rows_.end() && next->first < listing.name) next = rows_.erase(next);
+        if (next == rows_.end() || next->first != listing.name) {
+          next = rows_.try_emplace(next, listing.name);
+          next->second.summary.set_name(listing.name);
+        }
+        Row& row = next->second;
+        row.revision = listing.revision;
+        row.sleep = listing.sleep;
+        row.size = listing.size;
+        if (row.summarised != row.revision) {
+          changed.push_back(next);
+        } else if (listing.awake || row.sleep != row.summarised_sleep || now >= row.expires) {
+          ageing.push_back(next);
+          costs[static_cast<size_t>(row.size)] += row.cost;
+        }
+        ++next;
+        return true;
+      });
+  rows_.erase(next, rows_.end());
 
   const Millis steady = clock_.Steady();
   for (const Rows::iterator row : ageing) {
@@ -142,7 +143,12 @@ v1::ListSummariesResponse Summaries::Select(const v1::ListSummariesRequest& requ
   const auto end = begin + std::min<int64_t>(page_size, matches.end() - begin);
   std::ranges::nth_element(matches, begin, {}, &Match::rank);
   std::ranges::partial_sort(begin, end, matches.end(), {}, &Match::rank);
-  for (auto match = begin; match != end; ++match) *response.add_summaries() = *match->summary;
+  size_t bytes = 0;
+  for (auto match = begin; match != end; ++match) {
+    bytes += match->summary->ByteSizeLong() + 8;
+    if (bytes > kMaxMessageBytes) break;
+    *response.add_summaries() = *match->summary;
+  }
   return response;
 }
 
