@@ -128,7 +128,7 @@ absl::StatusOr<std::vector<Revision>> CheckFiles(Session& session, ApplyFlags fl
   };
   absl::Status first_fault;
   for (ExperimentFile& file : files) {
-    const absl::Status status = check(file);
+    absl::Status status = check(file);
     if (absl::IsUnavailable(status) || absl::IsUnauthenticated(status) ||
         absl::IsDeadlineExceeded(status))
       return status;

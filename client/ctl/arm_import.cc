@@ -24,7 +24,7 @@ absl::Status CopyArmRow(const ArmRow& row, v1::Arm& arm) {
     std::cerr << "The arm " << Quote(arm.name())
               << " has impressions and an empty cell of clicks, so its prior is not set.\n";
   } else if (row.impressions.value_or(0) > 0) {
-    arm.mutable_prior()->set_selections(*row.impressions);
+    arm.mutable_prior()->set_selections(row.impressions.value_or(0));
     arm.mutable_prior()->set_reward_sum(row.reward_sum.value_or(0));
   } else if (row.reward_sum.value_or(0) != 0) {
     return Invalid(row.location, "has rewards and no impressions");

@@ -165,7 +165,7 @@ absl::StatusOr<v1::ListTotalsResponse> ListTotals(const EngineParts& parts,
 
   TotalsPage page(parts, zone);
   for (int listed = 1; !name.empty() && !page.is_full(); ++listed) {
-    const absl::Status status =
+    absl::Status status =
         page.AddExperiment(name, {std::exchange(first, wanted.first), wanted.end});
     if (lists_all && absl::IsDataLoss(status))
       return absl::DataLossError(absl::StrCat(name, ": ", status.message()));

@@ -23,22 +23,24 @@ std::string AsUtf16(const std::string& ascii) {
 }
 
 TEST(ArmsCsv, ReportsOfEveryShapeGiveTheSameRates) {
-  for (const std::string& text : std::vector<std::string>{
-           "arm,impressions,clicks\n\"A, B\",2050,40\nC,70100,1200\n",
-           "\xEF\xBB\xBFMay\r\n\r\nClicks;Arm; Impressions ;\r\n;;\r\n40;A, "
-           "B;2.050;\r\n1.200;C;70.100",
-           "arm\timpressions\tclicks\rA, B\t2050.0\t40\rC\t70 100\t1200\rGrand total\t9\t1",
-           AsUtf16(
-               "Ads\r\nStatus\tAd name\tClicks\tImpr.\r\nOn\tA, B\t40\t2,050\r\nOff\tD\t0\t0\r\n"
-               "On\tC\t1,200\t70,100\r\nTotal: Ads\t --\t1,240\t72,150\r\n"),
-           "Day,Ad name,Impressions,Link clicks\n1,,72150,1240\n1,\"A, "
-           "B\",2050,40\n1,D,0,\n1,C,70100,1200",
-           "Dimension.CREATIVE_NAME|Column.AD_SERVER_IMPRESSIONS|Column.AD_SERVER_CLICKS\n"
-           "A, B|2050|40\nC|70100|1200",
-       }) {
+  const auto check = [](const std::string& text) {
     EXPECT_THAT(RatesIn(text), ElementsAre(Pair("A, B", 40.5 / 2050), Pair("C", 1200.5 / 70100)))
         << text;
-  }
+  };
+  check("arm,impressions,clicks\n\"A, B\",2050,40\nC,70100,1200\n");
+  check(
+      "\xEF\xBB\xBFMay\r\n\r\nClicks;Arm; Impressions ;\r\n;;\r\n"
+      "40;A, B;2.050;\r\n1.200;C;70.100");
+  check("arm\timpressions\tclicks\rA, B\t2050.0\t40\rC\t70 100\t1200\rGrand total\t9\t1");
+  check(
+      AsUtf16("Ads\r\nStatus\tAd name\tClicks\tImpr.\r\nOn\tA, B\t40\t2,050\r\nOff\tD\t0\t0\r\n"
+              "On\tC\t1,200\t70,100\r\nTotal: Ads\t --\t1,240\t72,150\r\n"));
+  check(
+      "Day,Ad name,Impressions,Link clicks\n1,,72150,1240\n"
+      "1,\"A, B\",2050,40\n1,D,0,\n1,C,70100,1200");
+  check(
+      "Dimension.CREATIVE_NAME|Column.AD_SERVER_IMPRESSIONS|Column.AD_SERVER_CLICKS\n"
+      "A, B|2050|40\nC|70100|1200");
   EXPECT_EQ(RatesIn("test_id,arm,impressions,clicks\n1,A,9,1\n2,A,9,1\n1,B,9,1").size(), 2U);
   EXPECT_EQ(RatesIn("arm,impressions,clicks\nA,100,2\nTotal Gym,100,2\nC,200,4").size(), 3U);
 }
