@@ -170,7 +170,7 @@ std::vector<MetricFamily> ExperimentFamilies(Engine& engine, const Scope& scope)
       MetricType::Counter, &v1::Summary::decisions);
   add("banditd_experiment_rewards_total", "Its rewards, with those that were retracted later.",
       MetricType::Counter, &v1::Summary::rewards);
-  add("banditd_experiment_reward_sum", "The sum of its rewards.", MetricType::Gauge,
+  add("banditd_experiment_reward_value", "The sum of its rewards.", MetricType::Gauge,
       &v1::Summary::reward_sum);
   add("banditd_experiment_running", "1 unless it is paused or stopped.", MetricType::Gauge,
       [](const v1::Summary& summary) { return summary.state() == v1::Experiment::RUNNING; });
