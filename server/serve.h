@@ -10,7 +10,7 @@ namespace banditd {
 
 struct ServeOptions {
   std::string listen = "127.0.0.1:50051";
-  // Where the API over HTTP, the dashboard and /metrics are served, or "".
+  // Where the API over HTTP, the console and /metrics are served, or "".
   std::string http;
   // Whether that port takes changes even from other machines that have no credentials.
   bool http_writable = false;

@@ -9,7 +9,7 @@
 
 namespace banditd {
 
-// What --http serves: the API's unary calls by gRPC and by Connect, health checks, the dashboard
+// What --http serves: the API's unary calls by gRPC and by Connect, health checks, the console
 // and /metrics. It starts NOT_SERVING.
 class ApiSite final : public Site {
  public:

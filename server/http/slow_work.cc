@@ -5,7 +5,7 @@
 namespace banditd {
 namespace {
 
-// It is more than a page of the dashboard asks for at once.
+// It is more than one client has reason to ask for at once.
 constexpr int kMaxWaitingPerConnection = 8;
 
 }  // namespace
