@@ -45,7 +45,7 @@ add_subdirectory(formats)
 # These folders mirror the source's.
 file(GLOB_RECURSE policy_tests CONFIGURE_DEPENDS server/base/*.cc server/policy/*.cc)
 file(GLOB_RECURSE engine_tests CONFIGURE_DEPENDS server/engine/*.cc server/log/*.cc server/net/*.cc server/store/*.cc)
-file(GLOB_RECURSE http_tests CONFIGURE_DEPENDS server/http/*.cc)
+file(GLOB_RECURSE http_tests CONFIGURE_DEPENDS server/calls/*.cc server/http/*.cc)
 add_suite(policy_test SOURCES ${policy_tests})
 add_suite(engine_test LIBRARIES banditd_eval banditd_log banditd_net PkgConfig::sodium SOURCES ${engine_tests})
 add_suite(http_test LIBRARIES banditd_http banditd_log SOURCES ${http_tests})
@@ -98,7 +98,8 @@ if(BANDITD_FUZZ)
                  server/engine/definition/decode_definition.cc server/engine/serving/counts.cc
                  server/engine/serving/delivery_codec.cc
                  server/engine/serving/statistics_bounds.cc server/engine/serving/statistics_codec.cc)
-  set(http_fuzz server/engine/definition/url.cc server/http/automated.cc server/http/cross_site.cc
+  set(http_fuzz server/calls/choose_reader.cc server/engine/definition/url.cc
+                server/http/automated.cc server/http/cross_site.cc
                 server/http/transport/errors.cc server/http/transport/http1.cc server/http/transport/http2.cc
                 server/http/transport/message.cc server/http/transport/protocol.cc server/http/wire.cc
                 server/http/response_json.cc)

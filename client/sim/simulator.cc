@@ -118,14 +118,16 @@ class Simulator {
 
   void DecideBatch(int64_t size, Millis now, Statistics& delta) {
     ad_requests_.resize(world_.varies() ? size : 1);
-    for (World::AdRequest& ad_request : ad_requests_) world_.DrawRequest(ad_request);
-    requests_.assign(size, &ad_requests_[0].request);
-    for (size_t i = 1; i < ad_requests_.size(); ++i) requests_[i] = &ad_requests_[i].request;
+    ChooseRequests requests;
+    for (World::AdRequest& ad_request : ad_requests_) {
+      world_.DrawRequest(ad_request);
+      requests.Add(ad_request.request, size / ad_requests_.size());
+    }
 
     const World::AdRequest* ad_request = ad_requests_.data();
     const int stride = world_.varies() ? 1 : 0;
     Decide(*experiment_,
-           {.requests = requests_, .now = now, .random = random_, .keyring = &keyring_},
+           {.requests = requests.all(), .now = now, .random = random_, .keyring = &keyring_},
            [&](const Definition&, Answer& answer) {
              if (!answer.status.ok()) status_ = answer.status;
              TakeAnswer(*ad_request, answer, delta);
@@ -220,7 +222,6 @@ class Simulator {
   DefinitionPtr definition_;
   std::unique_ptr<Experiment> experiment_;
   std::vector<World::AdRequest> ad_requests_;
-  std::vector<const v1::ChooseArmRequest*> requests_;
   PendingEvents pending_;
   std::optional<TruthTracker> truth_;
   absl::Status status_;

@@ -15,10 +15,11 @@ const Scope& Scope::Everything() {
   return everything;
 }
 
-bool Scope::Matches(const std::string& name) const {
+bool Scope::Matches(absl::string_view name) const {
+  const std::string terminated(name);
   return !absl::StrContains(name, '\0') &&
          std::ranges::any_of(patterns_, [&](const std::string& pattern) {
-           return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+           return fnmatch(pattern.c_str(), terminated.c_str(), 0) == 0;
          });
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/strings/string_view.h"
 
 namespace banditd {
 
@@ -19,13 +20,13 @@ class Scope {
 
   const std::vector<std::string>& patterns() const { return patterns_; }
   bool is_limited() const { return !patterns_.empty(); }
-  bool Has(const std::string& name) const { return !is_limited() || Matches(name); }
+  bool Has(absl::string_view name) const { return !is_limited() || Matches(name); }
 
   // The error that a caller gets for anything outside it. It says nothing of what is there.
   absl::Status Refusal() const;
 
  private:
-  bool Matches(const std::string& name) const;
+  bool Matches(absl::string_view name) const;
 
   std::vector<std::string> patterns_;
 };

@@ -12,18 +12,23 @@ auto ItemsOf(const Batch& batch) {
 
 absl::Status ChooseOne(Allocator& allocator, const v1::ChooseArmRequest* request,
                        v1::ChooseArmResponse* response, Call& call) {
-  allocator.Choose({&request, 1}, {&response, 1}, call);
+  ChooseRequests& requests = call.choose_requests();
+  if (requests.all().empty()) requests.Add(*request);
+  allocator.Choose(requests.all(), {&response, 1}, call);
   return absl::OkStatus();
 }
 
 absl::Status ChooseBatch(Allocator& allocator, const v1::BatchChooseArmRequest* request,
                          v1::BatchChooseArmResponse* response, Call& call) {
   RETURN_IF_ERROR(CheckBatchSize(request->requests_size()));
+  ChooseRequests& requests = call.choose_requests();
+  for (const v1::ChooseArmRequest& item : request->requests()) requests.Add(item);
+  const auto count = static_cast<int>(requests.all().size());
   auto& items = *response->mutable_responses();
-  items.Reserve(request->requests_size());
-  while (items.size() < request->requests_size()) items.Add();
+  items.Reserve(count);
+  while (items.size() < count) items.Add();
   const std::vector<v1::ChooseArmResponse*> slots(items.pointer_begin(), items.pointer_end());
-  allocator.Choose(ItemsOf(*request), slots, call);
+  allocator.Choose(requests.all(), slots, call);
   return absl::OkStatus();
 }
 

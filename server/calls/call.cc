@@ -4,6 +4,8 @@
 
 #include "absl/strings/escaping.h"
 #include "server/base/status_macros.h"
+#include "server/calls/choose_reader.h"
+#include "server/calls/parse.h"
 
 namespace banditd {
 namespace {
@@ -31,6 +33,23 @@ Call::Call(const Method& method, MemoryBudget& memory)
       request_(method.request_prototype->New(&arena_)),
       response_(method.response_prototype->New(&arena_)) {}
 
+absl::Status Call::Parse(absl::string_view bytes) {
+  // The bytes are kept, and a message has a copy of their text.
+  request_bytes_ = 2 * bytes.size();
+  const bool is_batch = method_.request_prototype == &v1::BatchChooseArmRequest::default_instance();
+  if ((is_batch || method_.request_prototype == &v1::ChooseArmRequest::default_instance()) &&
+      ReadChooseRequests(bytes, is_batch, choose_requests_)) {
+    request_bytes_ = bytes.size();
+    return absl::OkStatus();
+  }
+  return ParseRequest(bytes, *request_);
+}
+
+void Call::FreeMessages() {
+  choose_requests_.Clear();
+  arena_.Reset();
+}
+
 void Call::Start(PrincipalPtr principal) {
   principal_ = std::move(principal);
   absl::Status status = CheckRoom();
@@ -46,9 +65,10 @@ std::string Call::Caller() const {
 
 absl::Status Call::Prolong() {
   RETURN_IF_ERROR(CheckWanted());
-  if (request_bytes_ == 0) request_bytes_ = kMinChargedBytes + request_->ByteSizeLong();
+  if (request_bytes_ == 0) request_bytes_ = request_->ByteSizeLong();
   // Text lies outside the arena. The response's will be held twice, once it is serialized.
-  Hold(arena_.SpaceUsed() + request_bytes_ + 2 * response_->ByteSizeLong());
+  Hold(kMinChargedBytes + arena_.SpaceUsed() + request_bytes_ + choose_requests_.memory_bytes() +
+       2 * response_->ByteSizeLong());
   using enum MemoryBudget::Need;
   return CheckRoom(method_.need == kSmallCall ? kSmallCall : kMoreWork);
 }

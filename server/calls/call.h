@@ -21,6 +21,9 @@ class Call : public PendingCall {
 
   google::protobuf::Message& request() { return *request_; }
   google::protobuf::Message& response() { return *response_; }
+  // A call for decisions has its requests here if they were read in place, and otherwise in
+  // request().
+  ChooseRequests& choose_requests() { return choose_requests_; }
 
   // Runs the handler, for a caller that Api::Admit() has let in.
   void Start(PrincipalPtr principal);
@@ -38,11 +41,13 @@ class Call : public PendingCall {
  protected:
   Call(const Method& method, MemoryBudget& memory);
 
+  // Reads the request from protobuf's binary format. The bytes must last until FreeMessages().
+  absl::Status Parse(absl::string_view bytes);
   absl::Status CheckRoom();
   // Sets what the connection is charged. It must be back at 0 before the call is destroyed.
   void Hold(size_t bytes);
   // Frees the request and the response.
-  void FreeMessages() { arena_.Reset(); }
+  void FreeMessages();
 
  private:
   // Returns an error if nobody wants the answer any more.
@@ -65,8 +70,9 @@ class Call : public PendingCall {
   google::protobuf::Arena arena_;
   google::protobuf::Message* const request_;
   google::protobuf::Message* const response_;
+  ChooseRequests choose_requests_;
   PrincipalPtr principal_;
-  // These two are found when they are first needed.
+  // These two are found when they are first needed, unless Parse() has found the second.
   std::string connection_;
   size_t request_bytes_ = 0;
   size_t held_ = 0;

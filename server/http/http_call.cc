@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "server/base/status_macros.h"
 #include "server/calls/call.h"
 #include "server/http/wire.h"
 
@@ -19,19 +20,27 @@ class HttpCall final : public Call {
       : Call(method, api.memory()), exchange_(std::move(exchange)) {}
 
   void Begin(std::string body, WorkQueue& decoders) {
-    const bool is_json = exchange_->dialect == Dialect::kConnectJson;
-    if (body.size() <= (is_json ? kMaxInlineJsonBytes : kMaxInlineBinaryBytes)) return Decode(body);
+    body_ = std::move(body);
+    if (body_.size() <= (is_json() ? kMaxInlineJsonBytes : kMaxInlineBinaryBytes)) return Run();
     if (const absl::Status room = CheckRoom(); !room.ok()) return Finish(room);
-    Hold(body.capacity());
-    decoders.Post([this, body = std::move(body)] {
+    Hold(body_.capacity());
+    decoders.Post([this] {
       const absl::Status wanted = CheckWanted();
-      wanted.ok() ? Decode(body) : Finish(wanted);
+      wanted.ok() ? Run() : Finish(wanted);
     });
   }
 
  private:
-  void Decode(const std::string& body) {
-    const absl::Status status = DecodeRequest(exchange_->dialect, body, request());
+  bool is_json() const { return exchange_->dialect == Dialect::kConnectJson; }
+
+  absl::Status Decode() {
+    if (is_json()) return DecodeRequest(exchange_->dialect, std::exchange(body_, {}), request());
+    ASSIGN_OR_RETURN(const absl::string_view bytes, BinaryMessageOf(exchange_->dialect, body_));
+    return Parse(bytes);
+  }
+
+  void Run() {
+    const absl::Status status = Decode();
     status.ok() ? Start(exchange_->principal) : Finish(status);
   }
 
@@ -59,6 +68,7 @@ class HttpCall final : public Call {
   }
 
   ExchangePtr exchange_;
+  std::string body_;
 };
 
 }  // namespace

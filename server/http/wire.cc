@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "server/base/invalid.h"
+#include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/calls/parse.h"
 #include "server/http/response_json.h"
@@ -85,15 +86,21 @@ absl::StatusOr<std::optional<nanoseconds>> ReadCallHeaders(Dialect dialect,
                      std::chrono::milliseconds(1));
 }
 
-absl::Status DecodeRequest(Dialect dialect, absl::string_view body,
-                           google::protobuf::Message& request) {
-  if (dialect == Dialect::kConnectJson) return DecodeJson(body, request);
-  if (dialect == Dialect::kConnectBinary) return ParseRequest(body, request);
+absl::StatusOr<absl::string_view> BinaryMessageOf(Dialect dialect, absl::string_view body) {
+  if (dialect == Dialect::kConnectBinary) return body;
   const auto* prefix = reinterpret_cast<const uint8_t*>(body.data());
   if (body.size() < kGrpcPrefixBytes ||
       boost::endian::load_big_u32(prefix + 1) != body.size() - kGrpcPrefixBytes)
     return absl::InternalError("a unary call must send exactly one whole message");
-  return prefix[0] == 0 ? ParseRequest(body.substr(kGrpcPrefixBytes), request) : Compressed();
+  if (prefix[0] != 0) return Compressed();
+  return body.substr(kGrpcPrefixBytes);
+}
+
+absl::Status DecodeRequest(Dialect dialect, absl::string_view body,
+                           google::protobuf::Message& request) {
+  if (dialect == Dialect::kConnectJson) return DecodeJson(body, request);
+  ASSIGN_OR_RETURN(const absl::string_view bytes, BinaryMessageOf(dialect, body));
+  return ParseRequest(bytes, request);
 }
 
 HttpResponse EncodeResponse(Dialect dialect, const google::protobuf::Message& response) {

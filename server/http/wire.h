@@ -22,6 +22,9 @@ Dialect DialectOf(absl::string_view content_type);
 absl::StatusOr<std::optional<std::chrono::nanoseconds>> ReadCallHeaders(Dialect dialect,
                                                                         const RequestHead& head);
 
+// Returns the serialized message in the body of a call that is not in JSON.
+absl::StatusOr<absl::string_view> BinaryMessageOf(Dialect dialect, absl::string_view body);
+
 absl::Status DecodeRequest(Dialect dialect, absl::string_view body,
                            google::protobuf::Message& request);
 

@@ -39,7 +39,7 @@ class JsonLinesLog final : public DecisionLog {
   }
 
   void LogDecision(const Definition& definition, const Placement& placement,
-                   const v1::ChooseArmRequest& request, const v1::ChooseArmResponse& response,
+                   const ChooseRequest& request, const v1::ChooseArmResponse& response,
                    int slot) override {
     if (HasRoom(kDecisions))
       Queue(kDecisions, DecisionLine(definition, placement, request, response, slot));

@@ -36,17 +36,17 @@ void WriteEligible(const Definition& definition, std::span<const int> arms, Json
   json.EndArray();
 }
 
-void WriteRequest(const v1::ChooseArmRequest& request, JsonWriter& json) {
+void WriteRequest(const ChooseRequest& request, JsonWriter& json) {
   json.Key("context").StartObject();
-  for (const auto& [name, value] : request.context()) {
-    if (value.has_string_value()) json.Field(name, value.string_value());
-    if (value.has_number_value()) json.Field(name, value.number_value());
+  for (const auto& [name, kind, number, category] : request.context) {
+    if (kind == google::protobuf::Value::kStringValue) json.Field(name, category);
+    if (kind == google::protobuf::Value::kNumberValue) json.Field(name, number);
   }
   json.EndObject();
-  if (!request.baseline().empty()) json.Field("baseline", request.baseline());
-  if (request.bids().empty()) return;
+  if (!request.baseline.empty()) json.Field("baseline", request.baseline);
+  if (request.bids.empty()) return;
   json.Key("bids").StartObject();
-  for (const auto& [arm, bid] : request.bids()) json.Field(arm, bid);
+  for (const auto& [arm, bid] : request.bids) json.Field(arm, bid);
   json.EndObject();
 }
 
@@ -72,8 +72,8 @@ absl::string_view LinePrefix(const Definition& definition, Millis time, bool all
 }  // namespace
 
 absl::string_view DecisionLine(const Definition& definition, const Placement& placement,
-                               const v1::ChooseArmRequest& request,
-                               const v1::ChooseArmResponse& response, int slot) {
+                               const ChooseRequest& request, const v1::ChooseArmResponse& response,
+                               int slot) {
   const v1::ChooseArmResponse& own = response.slots().empty() ? response : response.slots(slot);
   const bool all_eligible = placement.eligible.has_all_active();
   const absl::string_view prefix = LinePrefix(definition, placement.decision.time, all_eligible);

@@ -8,8 +8,8 @@ namespace banditd {
 
 // The arguments are those of DecisionLog::LogDecision().
 absl::string_view DecisionLine(const Definition& definition, const Placement& placement,
-                               const v1::ChooseArmRequest& request,
-                               const v1::ChooseArmResponse& response, int slot);
+                               const ChooseRequest& request, const v1::ChooseArmResponse& response,
+                               int slot);
 
 // The event must have an outcome.
 absl::string_view FeedbackLine(const FeedbackEvent& event, absl::string_view decision_id);

@@ -11,7 +11,6 @@
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "server/base/status_macros.h"
 #include "server/calls/call.h"
-#include "server/calls/parse.h"
 
 namespace banditd {
 namespace {
@@ -61,13 +60,11 @@ class GrpcCall final : public Call, public grpc::MessageHolder<ByteBuffer, ByteB
  private:
   absl::Status ReadRequest() {
     RETURN_IF_ERROR(CheckRoom());
-    grpc::Slice slice;
-    if (!request_bytes_.TrySingleSlice(&slice).ok() &&
-        !request_bytes_.DumpToSingleSlice(&slice).ok())
+    if (!request_bytes_.TrySingleSlice(&request_slice_).ok() &&
+        !request_bytes_.DumpToSingleSlice(&request_slice_).ok())
       return absl::InternalError("the request has no message that can be read");
     request_bytes_.Clear();
-    return ParseRequest({reinterpret_cast<const char*>(slice.begin()), slice.size()},
-                        Call::request());
+    return Parse({reinterpret_cast<const char*>(request_slice_.begin()), request_slice_.size()});
   }
 
   absl::Status CheckWanted() const override {
@@ -94,11 +91,13 @@ class GrpcCall final : public Call, public grpc::MessageHolder<ByteBuffer, ByteB
     }
     request_bytes_.Clear();
     FreeMessages();
+    request_slice_ = grpc::Slice();
     Hold(response_bytes_.Length());
     reactor_->Finish(ToGrpc(status));
   }
 
   ByteBuffer request_bytes_;
+  grpc::Slice request_slice_;
   ByteBuffer response_bytes_;
   grpc::CallbackServerContext* context_ = nullptr;
   grpc::ServerUnaryReactor* reactor_ = nullptr;

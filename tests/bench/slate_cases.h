@@ -38,8 +38,7 @@ inline double RegretOfACallForEachSlot(const Scenario& scenario, uint64_t seed, 
     for (int slot = 0; slot < 3; ++slot) {
       v1::ChooseArmRequest request;
       for (const int arm : left) request.mutable_eligible()->add_arms(world.name(arm));
-      const std::array requests{&std::as_const(request)};
-      Decide(*experiments[slot], {requests, now, random},
+      Decide(*experiments[slot], {ChooseRequests(request).all(), now, random},
              [&](const Definition&, const Answer& answer) {
                const int arm = answer.decision.arm;
                std::erase(left, arm);

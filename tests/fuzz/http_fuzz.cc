@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "bandit/v1/allocator.pb.h"
+#include "server/calls/choose_reader.h"
 #include "server/engine/definition/url.h"
 #include "server/http/automated.h"
 #include "server/http/cross_site.h"
@@ -77,6 +78,11 @@ void Feed(FuzzedDataProvider input, bool is_http2) {
 }  // namespace banditd
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const absl::string_view bytes(reinterpret_cast<const char*>(data), size);
+  for (const bool is_batch : {false, true}) {
+    banditd::ChooseRequests requests;
+    banditd::ReadChooseRequests(bytes, is_batch, requests);
+  }
   for (const bool is_http2 : {false, true}) banditd::Feed({data, size}, is_http2);
   return 0;
 }

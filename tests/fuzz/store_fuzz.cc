@@ -43,8 +43,7 @@ void Serve(const DefinitionPtr& definition, const Statistics& statistics) {
   Experiment experiment(definition, statistics, 1);
   experiment.leases().Credit(experiment.RenewLeases(statistics.as_of));
   experiment.leases().MarkReady();
-  const v1::ChooseArmRequest request;
-  const std::vector requests(2, &request);
+  const std::vector<ChooseRequest> requests(2);
   Random random(1);
   Decide(experiment, {requests, statistics.as_of, random},
          [](const Definition&, const Answer& answer) {

@@ -65,8 +65,8 @@ class TestEngine {
   }
 
   // Waits for the answers. The caller gives up once the call has been prolonged `patience` times.
-  void ChooseInto(std::span<const v1::ChooseArmRequest* const> requests,
-                  std::span<v1::ChooseArmResponse* const> responses, int patience = INT_MAX) {
+  void ChooseInto(const ChooseRequests& requests, std::span<v1::ChooseArmResponse* const> responses,
+                  int patience = INT_MAX) {
     struct WaitingCall final : PendingCall {
       absl::Status Prolong() override {
         return patience-- > 0 ? absl::OkStatus() : absl::CancelledError("gone");
@@ -79,7 +79,7 @@ class TestEngine {
     } call;
     call.patience = patience;
     std::future<absl::Status> result = call.result.get_future();
-    allocator.Choose(requests, responses, call);
+    allocator.Choose(requests.all(), responses, call);
     Must(result.get());
   }
 
@@ -87,7 +87,7 @@ class TestEngine {
     std::vector<v1::ChooseArmResponse> responses(count);
     std::vector<v1::ChooseArmResponse*> slots(count);
     for (int i = 0; i < count; ++i) slots[i] = &responses[i];
-    ChooseInto(std::vector(count, &request), slots);
+    ChooseInto(ChooseRequests(request, count), slots);
     return responses;
   }
 

@@ -75,14 +75,14 @@ absl::Status CheckBatchSize(int items) {
 Allocator::Allocator(const EngineParts& parts)
     : parts_(parts), workers_(std::max(std::thread::hardware_concurrency(), 1U)) {}
 
-void Allocator::Choose(std::span<const v1::ChooseArmRequest* const> requests,
+void Allocator::Choose(std::span<const ChooseRequest> requests,
                        std::span<v1::ChooseArmResponse* const> responses, PendingCall& call) {
   auto keyring = parts_.KeyringIfReady();
   if (!keyring.ok()) return call.Finish(keyring.status());
   ChooseTask task(parts_, *std::move(keyring), call.scope(), requests, responses);
   const std::optional<PlanSize> awaited_plan = task.TakeTurn();
   if (!Continues(task, call)) return;
-  task.CopyLists();
+  task.CopyResponseList();
   Defer(std::make_shared<ChooseTask>(std::move(task)), awaited_plan, call);
 }
 

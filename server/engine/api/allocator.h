@@ -10,6 +10,7 @@
 namespace banditd {
 
 absl::Status CheckBatchSize(int items);
+
 // The transport's side of a call that may be answered later, on any thread.
 class PendingCall {
  public:
@@ -32,8 +33,8 @@ class Allocator {
 
   // Fills in one response for each request, and finishes the call. An item's failure is its
   // `error`. It returns within some milliseconds, and leaves any further work to other threads. The
-  // messages must last until the call is finished, but the lists need not.
-  void Choose(std::span<const v1::ChooseArmRequest* const> requests,
+  // requests and responses must last until the call is finished, but the list of pointers need not.
+  void Choose(std::span<const ChooseRequest> requests,
               std::span<v1::ChooseArmResponse* const> responses, PendingCall& call);
 
   // Calls `done`, on any thread, with an event that has its result for each request. The requests

@@ -9,7 +9,6 @@
 #include "server/base/secure_random.h"
 #include "server/engine/definition/limits.h"
 #include "server/engine/serving/decide.h"
-#include "server/engine/serving/stages/draft.h"
 
 namespace banditd {
 namespace {
@@ -26,9 +25,9 @@ constexpr size_t kBulkyBytes = size_t{1} << 20;
 // The clock is read after about this much work, beside which it costs nothing.
 constexpr size_t kWorkPerClockReading = 2000;
 
-size_t CountIds(std::span<const v1::ChooseArmRequest* const> requests) {
+size_t CountIds(std::span<const ChooseRequest> requests) {
   size_t count = 0;
-  for (const v1::ChooseArmRequest* request : requests) count += CountSlots(*request);
+  for (const ChooseRequest& request : requests) count += CountSlots(request);
   return count;
 }
 
@@ -40,7 +39,7 @@ void SetError(const absl::Status& status, v1::Error& error) {
 }
 
 ChooseTask::ChooseTask(const EngineParts& parts, std::shared_ptr<const Keyring> keyring,
-                       const Scope& scope, std::span<const v1::ChooseArmRequest* const> requests,
+                       const Scope& scope, std::span<const ChooseRequest> requests,
                        std::span<v1::ChooseArmResponse* const> responses)
     : parts_(parts),
       keyring_(std::move(keyring)),
@@ -83,7 +82,7 @@ std::optional<PlanSize> ChooseTask::TakeTurn() {
 }
 
 void ChooseTask::PrepareNext() {
-  const std::string& name = requests_[next_]->experiment();
+  const absl::string_view name = requests_[next_].experiment;
   if (!scope_.Has(name)) return FailUpTo(EndOfGroup(next_), scope_.Refusal());
   absl::StatusOr<ExperimentPtr> experiment =
       name.empty() ? Invalid("experiment", "is empty; give its name") : parts_.registry.Find(name);
@@ -92,17 +91,15 @@ void ChooseTask::PrepareNext() {
   prepared_->EnsurePlan();
 }
 
-void ChooseTask::CopyLists() {
-  copied_requests_.assign(requests_.begin(), requests_.end());
+void ChooseTask::CopyResponseList() {
   copied_responses_.assign(responses_.begin(), responses_.end());
-  requests_ = copied_requests_;
   responses_ = copied_responses_;
 }
 
 size_t ChooseTask::EndOfGroup(size_t first) const {
-  const std::string& name = requests_[first]->experiment();
+  const absl::string_view name = requests_[first].experiment;
   size_t end = first + 1;
-  while (end < requests_.size() && requests_[end]->experiment() == name) ++end;
+  while (end < requests_.size() && requests_[end].experiment == name) ++end;
   return end;
 }
 
@@ -110,8 +107,8 @@ size_t ChooseTask::EndOfGroup(size_t first) const {
 ChooseTask::Groups ChooseTask::FindPlannedGroups() const {
   Groups groups;
   for (size_t next = next_; next < requests_.size() && groups.size() < kMaxGroupsAtOnce;) {
-    if (!scope_.Has(requests_[next]->experiment())) break;
-    ExperimentPtr experiment = parts_.registry.FindAwake(requests_[next]->experiment());
+    if (!scope_.Has(requests_[next].experiment)) break;
+    ExperimentPtr experiment = parts_.registry.FindAwake(requests_[next].experiment);
     if (experiment == nullptr || !experiment->shards().has_snapshot()) break;
     next = EndOfGroup(next);
     groups.push_back({next, std::move(experiment)});
@@ -124,7 +121,7 @@ ChooseTask::Groups ChooseTask::FindPlannedGroups() const {
 }
 
 PlanSize ChooseTask::NextPlanSize() const {
-  const std::string& name = requests_[next_]->experiment();
+  const absl::string_view name = requests_[next_].experiment;
   // It is asked in this order because another thread may be waking the experiment.
   const PlanSize sleeping = parts_.registry.SleepingSize(name);
   const ExperimentPtr awake = parts_.registry.FindAwake(name);
@@ -132,7 +129,7 @@ PlanSize ChooseTask::NextPlanSize() const {
 }
 
 bool ChooseTask::IsBulky(const Group& group) const {
-  const size_t count = (group.end - next_) * CountSlots(*requests_[next_]);
+  const size_t count = (group.end - next_) * CountSlots(requests_[next_]);
   return count * kMaxPayloadBytes > kBulkyBytes &&
          count * group.experiment->definition()->largest_arm_bytes() > kBulkyBytes;
 }
@@ -147,7 +144,7 @@ size_t ChooseTask::DecideSome(const Group& group, Millis now) {
                           kMaxWorkAtOnce,
                           keyring_.get()};
   const auto respond = [&](const Definition& definition, Answer& answer) {
-    work += CostOf(*requests_[next_], definition);
+    work += CostOf(requests_[next_], definition);
     Respond(definition, answer);
   };
   if (Decide(*group.experiment, batch, respond) == 0) {
@@ -155,12 +152,12 @@ size_t ChooseTask::DecideSome(const Group& group, Millis now) {
                             "the response would pass 4 MiB; send fewer requests in a batch"));
   }
   // The commit thread may be waiting for the shard.
-  if (next_ < group.end && !IsBare(*requests_[next_])) std::this_thread::yield();
+  if (next_ < group.end && !requests_[next_].IsBare()) std::this_thread::yield();
   return work;
 }
 
 void ChooseTask::Respond(const Definition& definition, Answer& answer) {
-  const v1::ChooseArmRequest& request = *requests_[next_];
+  const ChooseRequest& request = requests_[next_];
   v1::ChooseArmResponse& response = *responses_[next_++];
   if (!answer.status.ok()) return SetError(answer.status, *response.mutable_error());
   response.set_reason(answer.reason);
@@ -174,12 +171,12 @@ void ChooseTask::Respond(const Definition& definition, Answer& answer) {
       response.set_decision_id(answer.visitor.sticky.decision_id);
     }
   }
-  if (request.slots() > 0) RespondWithSlots(definition, answer, request, response);
+  if (request.slots > 0) RespondWithSlots(definition, answer, request, response);
   // A caller may keep whatever string comes back, so a preview must not lose it.
   if (answer.reason == v1::ChooseArmResponse::PREVIEW && definition.campaign().has_visitors() &&
-      request.visitor().size() <= kMaxVisitorBytes) {
-    response.set_visitor(request.visitor());
-    spare_bytes_ -= request.visitor().size();
+      request.visitor.size() <= kMaxVisitorBytes) {
+    response.set_visitor(request.visitor.data(), request.visitor.size());
+    spare_bytes_ -= request.visitor.size();
   }
   if (!answer.has_visitor) return;
   // Only a sticky decision that has just been made lacks its id.
@@ -206,8 +203,7 @@ void ChooseTask::IssueId(Placement& placement, v1::ChooseArmResponse& response) 
 }
 
 void ChooseTask::RespondWithSlots(const Definition& definition, Answer& answer,
-                                  const v1::ChooseArmRequest& request,
-                                  v1::ChooseArmResponse& response) {
+                                  const ChooseRequest& request, v1::ChooseArmResponse& response) {
   const auto add_slot = [&](const Placement& placement) -> v1::ChooseArmResponse& {
     v1::ChooseArmResponse& slot = *response.add_slots();
     slot.set_reason(placement.reason);

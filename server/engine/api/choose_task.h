@@ -9,6 +9,7 @@
 #include "bandit/v1/allocator.pb.h"
 #include "server/engine/api/engine_parts.h"
 #include "server/engine/serving/answer.h"
+#include "server/engine/serving/choose_request.h"
 
 namespace banditd {
 
@@ -19,7 +20,7 @@ void SetError(const absl::Status& status, v1::Error& error);
 class ChooseTask {
  public:
   ChooseTask(const EngineParts& parts, std::shared_ptr<const Keyring> keyring, const Scope& scope,
-             std::span<const v1::ChooseArmRequest* const> requests,
+             std::span<const ChooseRequest> requests,
              std::span<v1::ChooseArmResponse* const> responses);
 
   bool begun() const { return next_ > 0; }
@@ -36,8 +37,8 @@ class ChooseTask {
   // Gives this error to every request that is not answered yet.
   void FailRest(const absl::Status& status) { FailUpTo(requests_.size(), status); }
 
-  // Copies the two lists of pointers, so that the caller's may go.
-  void CopyLists();
+  // Copies the list of pointers, so that the caller's may go.
+  void CopyResponseList();
 
  private:
   // Consecutive requests for one experiment, up to before `end`.
@@ -60,16 +61,15 @@ class ChooseTask {
   void SetArm(const Definition& definition, const Placement& placement,
               v1::ChooseArmResponse& response);
   void IssueId(Placement& placement, v1::ChooseArmResponse& response);
-  void RespondWithSlots(const Definition& definition, Answer& answer,
-                        const v1::ChooseArmRequest& request, v1::ChooseArmResponse& response);
+  void RespondWithSlots(const Definition& definition, Answer& answer, const ChooseRequest& request,
+                        v1::ChooseArmResponse& response);
   void FailUpTo(size_t end, const absl::Status& status);
 
   const EngineParts& parts_;
   std::shared_ptr<const Keyring> keyring_;
   const Scope& scope_;
-  std::span<const v1::ChooseArmRequest* const> requests_;
+  std::span<const ChooseRequest> requests_;
   std::span<v1::ChooseArmResponse* const> responses_;
-  std::vector<const v1::ChooseArmRequest*> copied_requests_;
   std::vector<v1::ChooseArmResponse*> copied_responses_;
   bool had_turn_ = false;
   size_t next_ = 0;

@@ -7,6 +7,7 @@
 #include "bandit/v1/allocator.pb.h"
 #include "server/engine/commit/feedback.h"
 #include "server/engine/serving/answer.h"
+#include "server/engine/serving/choose_request.h"
 
 namespace banditd {
 
@@ -27,8 +28,8 @@ class DecisionLog {
 
   // If the response has slots, the decision is that of the one with the index `slot`.
   virtual void LogDecision(const Definition& definition, const Placement& placement,
-                           const v1::ChooseArmRequest& request,
-                           const v1::ChooseArmResponse& response, int slot) = 0;
+                           const ChooseRequest& request, const v1::ChooseArmResponse& response,
+                           int slot) = 0;
 
   // The events have their results, and `ids` are their decision ids.
   virtual void LogFeedback(std::span<const FeedbackEvent> events,

@@ -145,8 +145,9 @@ absl::StatusOr<int> Definition::FindMetric(absl::string_view name) const {
                  names.empty() ? "none" : names);
 }
 
-absl::StatusOr<int> Definition::FindArm(absl::string_view field, const std::string& name) const {
-  const auto found = std::ranges::find(labels_, name, &Label::name);
+absl::StatusOr<int> Definition::FindArm(absl::string_view field, absl::string_view name) const {
+  const auto found =
+      std::ranges::find_if(labels_, [&](const Label& label) { return label.name == name; });
   if (found != labels_.end()) return static_cast<int>(found - labels_.begin());
   return Invalid(field, Quote(name), " is not an arm of ", experiment().name());
 }

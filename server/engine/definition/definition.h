@@ -107,7 +107,7 @@ class Definition {
     return found == active_by_name_.end() ? kNoArm : found->second;
   }
   // Returns the number of an arm in any state. An error names `field`.
-  absl::StatusOr<int> FindArm(absl::string_view field, const std::string& name) const;
+  absl::StatusOr<int> FindArm(absl::string_view field, absl::string_view name) const;
   // The first active arm that is listed, or kNoArm.
   int fallback() const { return fallback_; }
   // The most bytes that an arm's name and payload, and the features in an id, add to a

@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <string>
 
 namespace banditd {
 
-int EligibleArms::KeepListed(const v1::Eligible& listed) {
+int EligibleArms::KeepListed(std::span<const absl::string_view> names) {
   // A bit for each arm number puts the arms in order with no sort. All are clear between calls.
   thread_local std::vector<uint64_t> words;
   words.resize((definition_->arm_count() + 63) / 64);
   int skipped_names = 0;
-  for (const std::string& name : listed.arms()) {
+  for (const absl::string_view name : names) {
     if (const int arm = definition_->FindActive(name); arm == kNoArm) {
       ++skipped_names;
     } else {

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "bandit/v1/allocator.pb.h"
+#include "absl/strings/string_view.h"
 #include "server/engine/definition/definition.h"
 
 namespace banditd {
@@ -28,7 +28,7 @@ class EligibleArms {
 
   // Keeps the arms that a request lists, in time that follows the length of the list. Returns how
   // many of the names are not those of active arms.
-  int KeepListed(const v1::Eligible& listed);
+  int KeepListed(std::span<const absl::string_view> names);
 
   // Drops each arm for whose number `is_ineligible` returns true. It asks once of each, in order.
   template <typename Predicate>

@@ -53,7 +53,7 @@ constexpr auto kMakeDecision =
 
 void AnswerRequest(Draft& draft) {
   if (kReadRequest(draft) == Flow::kStop) return;
-  const size_t slots = draft.request.slots();
+  const size_t slots = draft.request.slots;
   do {
     kMakeDecision(draft);
     RecordView(draft);
@@ -99,15 +99,15 @@ size_t CountAffordable(const DecideInput& input, const Definition& definition) {
   size_t count = 0;
   for (size_t work = 0, bytes = 0; count < input.requests.size() && work < input.max_work;
        ++count) {
-    const v1::ChooseArmRequest& request = *input.requests[count];
-    if (has_table && IsBare(request)) {
+    const ChooseRequest& request = input.requests[count];
+    if (has_table && request.IsBare()) {
       ++work;
       bytes += arm_bytes;
     } else {
       const size_t slots = CountSlots(request);
       work += CostOf(request, definition);
       bytes += arm_bytes + visitor_bytes +
-               (request.slots() == 0 ? 0 : slots * (arm_bytes + kResponseOverheadBytes));
+               (request.slots == 0 ? 0 : slots * (arm_bytes + kResponseOverheadBytes));
     }
     if (bytes > input.max_arm_bytes) break;
   }

@@ -6,12 +6,13 @@
 
 #include "absl/functional/function_ref.h"
 #include "server/engine/serving/answer.h"
+#include "server/engine/serving/choose_request.h"
 #include "server/engine/serving/experiment.h"
 
 namespace banditd {
 
 struct DecideInput {
-  std::span<const v1::ChooseArmRequest* const> requests;
+  std::span<const ChooseRequest> requests;
   Millis now;
   Random& random;
   // No decision is made unless what is left of this surely holds its arms' names and payloads, its
@@ -28,16 +29,16 @@ struct DecideInput {
 inline constexpr size_t kResponseOverheadBytes = 384;
 
 // Returns the most decisions that a request can make.
-inline size_t CountSlots(const v1::ChooseArmRequest& request) {
-  return std::clamp(request.slots(), 1, kMaxSlots);
+inline size_t CountSlots(const ChooseRequest& request) {
+  return std::clamp(request.slots, 1, kMaxSlots);
 }
 
 // Returns the most that a request costs, in the units of Definition::decision_cost(). A list of
 // eligible arms spares the rest, except where each has a model of features.
-inline size_t CostOf(const v1::ChooseArmRequest& request, const Definition& definition) {
+inline size_t CostOf(const ChooseRequest& request, const Definition& definition) {
   size_t cost = definition.decision_cost();
-  if (request.has_eligible() && request.preview().empty() && !definition.contextual())
-    cost = std::min<size_t>(cost, 1 + request.eligible().arms_size() + request.bids_size());
+  if (request.has_eligible && request.preview.empty() && !definition.contextual())
+    cost = std::min<size_t>(cost, 1 + request.eligible.size() + request.bids.size());
   return CountSlots(request) * cost;
 }
 

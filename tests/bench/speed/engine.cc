@@ -13,8 +13,7 @@ namespace {
 // Draws and counts decisions, with no id and no response: a core for each of the experiments.
 Speed Decide(const std::vector<ExperimentPtr>& experiments) {
   constexpr int kBatches = 50'000;
-  const v1::ChooseArmRequest request;
-  const std::vector requests(kBatch, &request);
+  const std::vector<ChooseRequest> requests(kBatch);
   return Time(getpid(), [&] {
     std::atomic<int64_t> made = 0;
     InParallel(static_cast<int>(experiments.size()), experiments.size(), [&](size_t core) {

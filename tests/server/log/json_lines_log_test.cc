@@ -43,10 +43,10 @@ TEST(DecisionLog, WhatCannotBeWrittenIsCountedInTheLog) {
     engine.Create("{name: e, arms: [A]}");
     const auto choose = [&](const std::string& name, int count) {
       const auto request = Yaml<v1::ChooseArmRequest>("experiment: " + name);
-      const auto* pointer = &request;
+      const ChooseRequests requests(request);
       v1::ChooseArmResponse response;
       auto* slot = &response;
-      for (int i = 0; i < count; ++i) engine.ChooseInto({&pointer, 1}, {&slot, 1});
+      for (int i = 0; i < count; ++i) engine.ChooseInto(requests, {&slot, 1});
     };
     const std::jthread first(choose, "e", 500);
     const std::jthread second(choose, "e", 500);

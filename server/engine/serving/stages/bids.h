@@ -23,13 +23,12 @@ inline Flow ReadOffers(Draft& draft) {
   thread_local std::vector<Offer> table;
   table.resize(std::max<size_t>(table.size(), definition.arm_count()));
   Offer* const offers = draft.offers = table.data();
-  const double missing =
-      draft.request.bids().empty() ? 1 : std::numeric_limits<double>::quiet_NaN();
+  const double missing = draft.request.bids.empty() ? 1 : std::numeric_limits<double>::quiet_NaN();
   for (const int arm : draft.answer.eligible.arms()) {
     const double bid = campaign.arm(arm).bid.value_or(missing);
     offers[arm] = {bid, bid, 0};
   }
-  for (const auto& [name, bid] : draft.request.bids()) {
+  for (const auto& [name, bid] : draft.request.bids) {
     if (!(bid >= 0 && bid <= kMaxBid))
       return Refuse(draft, CheckRange(absl::StrCat("bids[", Quote(name), "]"), bid, 0, kMaxBid));
     if (const int arm = definition.FindActive(name); arm == kNoArm) {
@@ -43,7 +42,7 @@ inline Flow ReadOffers(Draft& draft) {
 
 inline Flow ReadBids(Draft& draft) {
   const Definition& definition = draft.batch.definition;
-  const bool has_offers = !draft.request.bids().empty() || draft.batch.budgets != nullptr ||
+  const bool has_offers = !draft.request.bids.empty() || draft.batch.budgets != nullptr ||
                           (definition.has_campaign() && definition.campaign().has_bids());
   return has_offers ? ReadOffers(draft) : Flow::kContinue;
 }
@@ -63,7 +62,7 @@ void VisitSample(std::span<const int> arms, Random& random, Visit visit) {
 // An eligibility rule: in a request that has bids, an arm with none is not served. It also samples
 // the bids, for the report.
 inline Flow KeepArmsWithBids(Draft& draft) {
-  if (draft.request.bids().empty()) return Flow::kContinue;
+  if (draft.request.bids.empty()) return Flow::kContinue;
   EligibleArms& eligible = draft.answer.eligible;
   const auto has_no_bid = [&](int arm) { return std::isnan(draft.offers[arm].bid); };
   DeliverySums& delivery = draft.batch.counter.sums().delivery;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "server/base/invalid.h"
@@ -16,7 +15,7 @@ namespace banditd {
 // whose ranges are not fixed yet counts as missing, and goes into the sample that will fix them.
 inline Flow ReadFeatures(Draft& draft) {
   const FeatureSpace& space = draft.batch.snapshot.features();
-  const auto refuse = [&](const std::string& name, const char* fault) {
+  const auto refuse = [&](absl::string_view name, const char* fault) {
     return Refuse(draft, Invalid("context", Quote(name), fault));
   };
 
@@ -25,18 +24,20 @@ inline Flow ReadFeatures(Draft& draft) {
   // There is room for the one that CompleteQuery() may add, so that the query's view stays good.
   context.reserve(space.blocks().size() + 2);
   context.assign(space.blocks().size() + 1, 0);
-  for (const auto& [name, value] : draft.request.context()) {
+  for (const auto& [name, kind, number, category] : draft.request.context) {
+    using google::protobuf::Value;
     const std::optional<int> feature = space.Find(name);
     if (!feature) return refuse(name, " is not a feature of the experiment");
-    if (value.has_null_value()) continue;
     std::optional<uint16_t> dimension;
-    if (!space.blocks()[*feature].is_number) {
-      if (!value.has_string_value()) return refuse(name, " is a category, so it takes a string");
-      dimension = space.Dimension(*feature, value.string_value());
-    } else if (value.has_number_value() && std::isfinite(value.number_value())) {
-      dimension = space.Dimension(
-          *feature, value.number_value(),
-          [&counter = draft.batch.counter]() -> auto& { return counter.sums().context; });
+    if (kind == Value::kNullValue) {
+      // It counts as missing.
+    } else if (!space.blocks()[*feature].is_number) {
+      if (kind != Value::kStringValue) return refuse(name, " is a category, so it takes a string");
+      dimension = space.Dimension(*feature, category);
+    } else if (kind == Value::kNumberValue && std::isfinite(number)) {
+      dimension = space.Dimension(*feature, number, [&counter = draft.batch.counter]() -> auto& {
+        return counter.sums().context;
+      });
     } else {
       return refuse(name, " takes a finite number");
     }
@@ -49,7 +50,7 @@ inline Flow ReadFeatures(Draft& draft) {
 
 // A context that is sent to an experiment without features is read too, so that it is refused.
 inline Flow ReadContext(Draft& draft) {
-  const bool has_features = draft.batch.definition.contextual() || !draft.request.context().empty();
+  const bool has_features = draft.batch.definition.contextual() || !draft.request.context.empty();
   return has_features ? ReadFeatures(draft) : Flow::kContinue;
 }
 

@@ -4,9 +4,9 @@
 #include <span>
 #include <utility>
 
-#include "bandit/v1/allocator.pb.h"
 #include "server/engine/delivery/budget_batch.h"
 #include "server/engine/serving/answer.h"
+#include "server/engine/serving/choose_request.h"
 #include "server/engine/serving/decision_counter.h"
 #include "server/engine/serving/progress_counter.h"
 #include "server/engine/serving/snapshot.h"
@@ -57,15 +57,15 @@ struct Offer {
 struct Draft {
   // It is for the first of `requests`. Without a constructor GCC clears the whole struct first, by
   // an instruction that took a sixth of the stages' time.
-  Draft(std::span<const v1::ChooseArmRequest* const> requests, BatchState& batch, Answer& answer)
-      : request(*requests.front()),
+  Draft(std::span<const ChooseRequest> requests, BatchState& batch, Answer& answer)
+      : request(requests.front()),
         later_requests(requests.subspan(1)),
         batch(batch),
         answer(answer) {}
 
-  const v1::ChooseArmRequest& request;
+  const ChooseRequest& request;
   // The rest of the batch.
-  std::span<const v1::ChooseArmRequest* const> later_requests;
+  std::span<const ChooseRequest> later_requests;
   BatchState& batch;
   Answer& answer;
 
@@ -93,12 +93,6 @@ enum class Flow { kContinue, kStop };
 inline Flow Refuse(Draft& draft, absl::Status status) {
   draft.answer.status = std::move(status);
   return Flow::kStop;
-}
-
-// Whether the request gives nothing but its experiment's name, and perhaps a visitor.
-inline bool IsBare(const v1::ChooseArmRequest& request) {
-  return !request.has_eligible() && request.bids().empty() && request.context().empty() &&
-         request.baseline().empty() && request.slots() == 0 && request.preview().empty();
 }
 
 }  // namespace banditd

@@ -19,7 +19,7 @@ inline bool HasHoldout(const Definition& definition) {
 // kNoArm.
 inline int NamedHoldoutArm(const Draft& draft) {
   const Definition& definition = draft.batch.definition;
-  const std::string& baseline = draft.request.baseline();
+  const absl::string_view baseline = draft.request.baseline;
   const int arm = baseline.empty() ? definition.holdout_arm() : definition.FindActive(baseline);
   return std::ranges::binary_search(draft.query.arms, arm) ? arm : kNoArm;
 }
@@ -32,9 +32,9 @@ inline Flow TossHoldoutCoin(Draft& draft) {
     return Flow::kContinue;
   draft.holdout_chance = definition.holdout_share();
   draft.held_out = Uniform(draft.batch.random) < draft.holdout_chance;
-  if (!draft.held_out || draft.request.baseline().empty() || NamedHoldoutArm(draft) != kNoArm)
+  if (!draft.held_out || draft.request.baseline.empty() || NamedHoldoutArm(draft) != kNoArm)
     return Flow::kContinue;
-  if (definition.FindActive(draft.request.baseline()) == kNoArm)
+  if (definition.FindActive(draft.request.baseline) == kNoArm)
     ++draft.batch.counter.sums().skipped_names;
   return Flow::kStop;
 }
@@ -73,7 +73,7 @@ inline Flow ServeHoldout(Draft& draft) {
 inline Flow MixInHoldout(Draft& draft) {
   if (draft.holdout_chance == 0 || !draft.answer.decision.running()) return Flow::kContinue;
   const int named = NamedHoldoutArm(draft);
-  const double of_holdout = named == kNoArm && draft.request.baseline().empty()
+  const double of_holdout = named == kNoArm && draft.request.baseline.empty()
                                 ? 1 / static_cast<double>(draft.query.arms.size())
                                 : static_cast<double>(named == draft.answer.decision.arm);
   draft.answer.probability = std::lerp(draft.answer.probability, of_holdout, draft.holdout_chance);

@@ -22,12 +22,11 @@ inline Flow AdvanceProgress(Draft& draft) {
   }
   if (batch.reserved_requests == 0) {
     batch.reserved_requests = 1;
-    if (IsBare(draft.request) && !draft.answer.eligible.has_rules() &&
+    if (draft.request.IsBare() && !draft.answer.eligible.has_rules() &&
         !HasHoldout(batch.definition) && !batch.definition.has_campaign()) {
       const auto& later = draft.later_requests;
       batch.reserved_requests +=
-          std::ranges::find_if(later, [](const auto* request) { return !IsBare(*request); }) -
-          later.begin();
+          std::ranges::find_if_not(later, &ChooseRequest::IsBare) - later.begin();
     }
     batch.reserved = batch.progress.Advance(batch.definition, batch.reserved_requests, batch.now);
   }

@@ -11,7 +11,7 @@ namespace banditd {
 inline void GatherOffers(Draft& draft) {
   const Campaign& campaign = draft.batch.definition.campaign();
   Query& query = draft.query;
-  query.has_fixed_bids = draft.request.bids().empty() && !campaign.has_pacing();
+  query.has_fixed_bids = draft.request.bids.empty() && !campaign.has_pacing();
   if (query.has_fixed_bids && !campaign.has_unequal_bids()) return;
   thread_local std::vector<double> values;
   const size_t count = query.arms.size();

@@ -9,11 +9,11 @@
 namespace banditd {
 
 inline Flow BeginSlots(Draft& draft) {
-  const int slots = draft.request.slots();
+  const int slots = draft.request.slots;
   if (slots == 0) return Flow::kContinue;
   if (slots < 0 || slots > kMaxSlots)
     return Refuse(draft, CheckRange("slots", slots, 0, kMaxSlots));
-  if (!draft.request.baseline().empty())
+  if (!draft.request.baseline.empty())
     return Refuse(draft, Invalid("slots", "cannot be given beside baseline, which names one arm"));
   if (draft.batch.definition.experiment().sticky())
     return Refuse(

@@ -13,7 +13,7 @@ inline Flow RecordTerms(Draft& draft) {
   Decision& decision = draft.answer.decision;
   Group group = Group::kPolicy;
   if (draft.answer.reason == v1::ChooseArmResponse::HOLDOUT)
-    group = draft.request.baseline().empty() ? Group::kHoldout : Group::kBaseline;
+    group = draft.request.baseline.empty() ? Group::kHoldout : Group::kBaseline;
   if (draft.answer.reason == v1::ChooseArmResponse::RETURNING) group = Group::kReturning;
   const bool had_coin = decision.running() && group != Group::kReturning;
   decision.sections.terms.push_back(

@@ -14,7 +14,7 @@ inline Flow ReadVisitor(Draft& draft) {
   Visitor& visitor = draft.answer.visitor;
   visitor = draft.batch.keyring == nullptr
                 ? Visitor()
-                : Visitor::Open(*draft.batch.keyring, definition, draft.request.visitor());
+                : Visitor::Open(*draft.batch.keyring, definition, draft.request.visitor);
   std::erase_if(visitor.views, [&](const Visitor::View& view) {
     return view.arm < definition.arm_count() &&
            view.time + definition.campaign().arm(view.arm).cap_period <= draft.batch.now;

@@ -217,11 +217,13 @@ TEST(SlowCalls, AnswerEveryItemInOrderOrStopWhenTheCallerHasGone) {
   TestEngine engine(store);
   const auto slow = Yaml<v1::ChooseArmRequest>("{experiment: e, bids: [{key: a1, value: 2}]}");
   const auto quick = Yaml<v1::ChooseArmRequest>("experiment: small");
-  std::vector<const v1::ChooseArmRequest*> requests(1000, &slow);
-  requests[0] = requests[500] = &quick;
+  // Waking it must not use up the first turn, as it could on a slow machine.
+  engine.ChooseMany(1, quick);
+  ChooseRequests requests;
+  for (int i = 0; i < 1000; ++i) requests.Add(i % 500 == 0 ? quick : slow);
   const auto choose = [&](int patience) {
-    std::vector<v1::ChooseArmResponse> responses(requests.size());
-    std::vector<v1::ChooseArmResponse*> slots(requests.size());
+    std::vector<v1::ChooseArmResponse> responses(1000);
+    std::vector<v1::ChooseArmResponse*> slots(responses.size());
     for (size_t i = 0; i < slots.size(); ++i) slots[i] = &responses[i];
     engine.ChooseInto(requests, slots, patience);
     std::string initials;

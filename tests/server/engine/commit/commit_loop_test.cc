@@ -165,7 +165,9 @@ TEST_P(CommitLoopTest, ABatchOverManyExperimentsAnswersEachInItsPlace) {
     batch.add_requests()->set_experiment(absl::StrCat("e", asked(i)));
     slots.push_back(answers.add_responses());
   }
-  engine.ChooseInto({batch.requests().data(), slots.size()}, slots);
+  ChooseRequests requests;
+  for (const v1::ChooseArmRequest& request : batch.requests()) requests.Add(request);
+  engine.ChooseInto(requests, slots);
   for (int i = 0; i < answers.responses_size(); ++i) {
     EXPECT_EQ(answers.responses(i).has_error(), asked(i) == kExperiments);
     EXPECT_EQ(answers.responses(i).arm(),

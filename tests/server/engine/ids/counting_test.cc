@@ -35,7 +35,7 @@ TEST_P(Retraction, LeavesWhatWouldHaveBeenLearnedWithoutTheReward) {
     if (definition->contextual())
       (*request.mutable_context())["x"].set_number_value(Uniform(random));
     Statistics delta;
-    Decide(experiment, {std::vector<const v1::ChooseArmRequest*>(5, &request), now, random},
+    Decide(experiment, {ChooseRequests(request, 5).all(), now, random},
            [&](const Definition&, const Answer& answer) {
              const double value = is_click ? 1 : 6 * Uniform(random);
              if (Uniform(random) < 0.2)

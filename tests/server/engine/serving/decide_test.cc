@@ -14,11 +14,11 @@ using ::testing::ElementsAre;
 // Decides one batch, and passes each answer to `sink`.
 void DecideAll(Experiment& experiment, const std::vector<std::string>& yamls, AnswerSink sink) {
   v1::BatchChooseArmRequest batch;
+  ChooseRequests requests;
   for (const std::string& yaml : yamls)
-    *batch.add_requests() = Yaml<v1::ChooseArmRequest>("{" + yaml + "}");
+    requests.Add(*batch.add_requests() = Yaml<v1::ChooseArmRequest>("{" + yaml + "}"));
   Random random(1);
-  ASSERT_EQ(Decide(experiment, {{batch.requests().data(), yamls.size()}, kDay, random}, sink),
-            yamls.size());
+  ASSERT_EQ(Decide(experiment, {requests.all(), kDay, random}, sink), yamls.size());
 }
 
 DefinitionPtr ThreeArmsWith(const std::string& settings) {

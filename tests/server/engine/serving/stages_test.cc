@@ -16,8 +16,7 @@ TEST(AdvanceProgress, CountsOnlyTheRequestsThatARuleLetsThrough) {
   DecisionCounter counter;
   Random random(1);
   BatchState batch{snapshot, *definition, progress, counter, random, kDay};
-  const v1::ChooseArmRequest request;
-  const std::vector requests(5, &request);
+  const std::vector<ChooseRequest> requests(5);
 
   // The rule is a budget of two decisions, which runs out inside the batch.
   int budget = 2;
