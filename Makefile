@@ -48,7 +48,8 @@ package: all
 tools: all
 	cmake --build $(TREE) -j $(JOBS)
 
-# SECTIONS picks some of it, such as "batches unary", or "soak", which is left out otherwise.
+# SECTIONS picks some of it, such as "batches unary". "overload" and "soak" run only when picked.
+# BASELINE is another banditd to compare with.
 bench: all peers
 	@type h2load wrk nginx &>/dev/null || deploy/install-debian.sh <(printf '%s\n' nghttp2-client wrk nginx-light)
 	cmake --build $(TREE) -j $(JOBS) --target speed_bench

@@ -14,8 +14,8 @@ constexpr const char* kTokens =
 
 grpc::StatusCode CallWithNothing(const Endpoint& endpoint,
                                  const google::protobuf::MethodDescriptor& method) {
-  return CallWithBytes(endpoint,
-                       absl::StrCat("/", method.service()->full_name(), "/", method.name()), "");
+  return PlainClient(endpoint).CallWithBytes(
+      absl::StrCat("/", method.service()->full_name(), "/", method.name()), "");
 }
 
 // The parameter is what the log says before a port's address.
@@ -132,9 +132,10 @@ TEST_P(EitherPort, ALimitedTokenTouchesNothingElse) {
       AimAt("secret", id, *request);
       const bool is_answered = name.starts_with("Batch") || name == "ListExperiments" ||
                                name == "ListSummaries" || name == "GetCaller";
-      EXPECT_EQ(CallWithBytes(limited, absl::StrCat("/", service.full_name(), "/", name),
-                              request->SerializeAsString()),
-                is_answered ? grpc::OK : grpc::PERMISSION_DENIED)
+      EXPECT_EQ(
+          PlainClient(limited).CallWithBytes(absl::StrCat("/", service.full_name(), "/", name),
+                                             request->SerializeAsString()),
+          is_answered ? grpc::OK : grpc::PERMISSION_DENIED)
           << name;
     }
   }

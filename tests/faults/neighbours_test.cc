@@ -117,7 +117,8 @@ TEST_F(Neighbours, OpenReflectionStreamsLockNobodyOut) {
   ExpectBystandersToBeServed();
   // The request is `list_services: "*"`.
   EXPECT_TRUE(Eventually([&] {
-    return CallWithBytes({server.address()}, kReflectionMethod, "\x3a\x01*") == grpc::OK;
+    return PlainClient({server.address()}).CallWithBytes(kReflectionMethod, "\x3a\x01*") ==
+           grpc::OK;
   }));
 }
 

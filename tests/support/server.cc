@@ -11,10 +11,10 @@
 namespace banditd {
 
 PlainClient::PlainClient(Endpoint endpoint, std::chrono::milliseconds timeout)
-    : endpoint_(std::move(endpoint)), timeout_(timeout) {
-  const auto channel = Connect(endpoint_);
-  stubs_ = {v1::Allocator::NewStub(channel), v1::Experiments::NewStub(channel)};
-}
+    : endpoint_(std::move(endpoint)),
+      timeout_(timeout),
+      channel_(Connect(endpoint_)),
+      stubs_(v1::Allocator::NewStub(channel_), v1::Experiments::NewStub(channel_)) {}
 
 void PlainClient::Create(const std::string& yaml) const {
   Must(Call(&v1::Experiments::Stub::CreateExperiment,
@@ -39,15 +39,15 @@ absl::StatusOr<v1::Outcome> PlainClient::Reward(const std::string& id) const {
   return response->outcome();
 }
 
-grpc::StatusCode CallWithBytes(const Endpoint& endpoint, const std::string& path,
-                               const std::string& request) {
+grpc::StatusCode PlainClient::CallWithBytes(const std::string& path,
+                                            const std::string& request) const {
   grpc::ClientContext context;
-  Prepare(endpoint, std::chrono::seconds(30), context);
+  Prepare(endpoint_, timeout_, context);
   const grpc::Slice slice(request);
   const grpc::ByteBuffer bytes(&slice, 1);
   grpc::ByteBuffer response;
   const auto code = std::make_shared<std::promise<grpc::StatusCode>>();
-  grpc::GenericStub stub(Connect(endpoint));
+  grpc::GenericStub stub(channel_);
   stub.UnaryCall(&context, path, {}, &bytes, &response,
                  [code](const grpc::Status& status) { code->set_value(status.error_code()); });
   return code->get_future().get();
@@ -65,8 +65,9 @@ absl::StatusOr<bool> IsServing(const std::string& address) {
   return response.status() == health::HealthCheckResponse::SERVING;
 }
 
-Server::Server(const Words& flags, const std::string& listen, const Words& launcher)
-    : process_(launcher + Words{BANDITD, "--listen", listen} + flags) {
+Server::Server(const Words& flags, const std::string& listen, const Words& launcher,
+               const std::string& program)
+    : process_(launcher + Words{program, "--listen", listen} + flags) {
   Eventually(
       [&] { return !(address_ = LoggedAddress("listening on ")).empty() || !process_.Running(); });
   if (address_.empty()) throw std::runtime_error("banditd did not start: " + process_.err());
@@ -88,6 +89,14 @@ std::string Server::LoggedAddress(const std::string& words) const {
 int Server::LoggedPort(const std::string& words) const {
   const std::string address = LoggedAddress(words);
   return std::stoi(address.substr(address.rfind(':') + 1));
+}
+
+bool Server::Logs(const std::string& words, size_t from) const {
+  return Eventually([&] { return process_.err().find(words, from) != std::string::npos; });
+}
+
+std::string Server::Scrape() const {
+  return MustRun({"curl", "--silent", "--noproxy", "*", LoggedAddress("metrics on ") + "/metrics"});
 }
 
 int Server::Stop() {

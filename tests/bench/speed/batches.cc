@@ -1,4 +1,5 @@
 #include "absl/strings/str_format.h"
+#include "tests/bench/speed/builds.h"
 #include "tests/bench/speed/h2load.h"
 #include "tests/bench/speed/sections.h"
 #include "tests/bench/speed/server_under_test.h"
@@ -22,10 +23,10 @@ void MeasureArms(ServerUnderTest& subject, const v1::ChooseArmRequest& ten,
 void MeasureMemory(ServerUnderTest& subject, const v1::ChooseArmRequest& request) {
   const v1::BatchChooseArmRequest batch = BatchOf(request);
   const double before = ResidentBytes(subject.pid());
-  constexpr int kCalls = 200'000;
+  constexpr int kCalls = 80'000;
   subject.Batches({&batch, 1}, kCalls, Shape(8, 1));
   const double after = ResidentBytes(subject.pid());
-  Print("memory around 51 million unrewarded decisions",
+  Print("memory around 20 million unrewarded decisions",
         absl::StrFormat("%.1f MB, then %.1f MB: %.3f bytes each", before / 1e6, after / 1e6,
                         (after - before) / kCalls / kBatch));
 }
@@ -34,10 +35,11 @@ void MeasureMemory(ServerUnderTest& subject, const v1::ChooseArmRequest& request
 
 void Batches() {
   Valkey valkey("everysec");
-  ServerUnderTest subject;
+  Builds builds;
+  ServerUnderTest& subject = builds.own();
   Heading("Decisions in batches of 256, from 8 connections, beside " + valkey.Version());
-  const auto greedy = subject.Train("greedy", 10, "epsilon=0.1");
-  const auto thompson = subject.Train("thompson", 10, "thompson");
+  const auto greedy = builds.Train("greedy", 10, "epsilon=0.1");
+  const auto thompson = builds.Train("thompson", 10, "thompson");
   const Words load{"--batch", "256", "--concurrency", "8"};
   const auto speeds = Alternate(
       3, {[&] { return valkey.Choose(1024 * kBatch, 8, kBatch); },
@@ -49,6 +51,9 @@ void Batches() {
   Print("thompson, 10 arms, h2load", speeds[2], "Valkey", speeds[0]);
   Print("epsilon=0.1, banditctl load, with its clicks", speeds[3], "Valkey", speeds[0]);
   Print("thompson, banditctl load, with its clicks", speeds[4], "Valkey", speeds[0]);
+  for (const v1::ChooseArmRequest& request : {greedy, thompson})
+    builds.Compare(request.experiment() + ", again",
+                   [&](ServerUnderTest& server) { return server.Batches(request); });
   MeasureMemory(subject, thompson);
   MeasureArms(subject, greedy, "epsilon=0.1");
   MeasureArms(subject, thompson, "thompson");

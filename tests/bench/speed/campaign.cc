@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "absl/strings/str_format.h"
 #include "tests/bench/speed/sections.h"
 #include "tests/bench/speed/server_under_test.h"
@@ -12,7 +10,7 @@ constexpr int kEligible = 50;
 constexpr int kGroups = 200;
 
 // Each group has an EVEN budget, of selections or of spend, and every fifth arm an ASAP one too.
-v1::Experiment CampaignOver(v1::Experiment experiment) {
+void AddCampaign(v1::Experiment& experiment) {
   Random random(1);
   for (int i = 0; i < kCampaignArms; ++i) {
     v1::Arm& arm = *experiment.mutable_arms(i);
@@ -26,59 +24,72 @@ v1::Experiment CampaignOver(v1::Experiment experiment) {
         Yaml<v1::Budget>(absl::StrFormat("{group: group-%d, %s, period: DAILY, pacing: EVEN}", i,
                                          i % 10 == 0 ? "selections: 1e7" : "spend: 1e8"));
   }
-  return experiment;
 }
 
-std::vector<v1::BatchChooseArmRequest> DrawBatches(const v1::ChooseArmRequest& plain,
-                                                   bool with_bids) {
-  Random random(2);
-  std::vector<int> numbers(kCampaignArms);
-  std::iota(numbers.begin(), numbers.end(), 1);
-  std::vector<v1::BatchChooseArmRequest> batches(64, BatchOf(plain));
-  for (v1::BatchChooseArmRequest& batch : batches) {
-    for (v1::ChooseArmRequest& request : *batch.mutable_requests()) {
-      request.set_slots(3);
-      std::ranges::shuffle(numbers, random);
-      for (const int number : std::span(numbers).first(kEligible)) {
-        const std::string name = absl::StrFormat("arm-%d", number);
-        request.mutable_eligible()->add_arms(name);
-        if (with_bids) (*request.mutable_bids())[name] = 0.5 + Uniform(random);
-      }
-    }
+void MeasureSlates(const std::string& policy) {
+  ServerUnderTest subject;
+  v1::ChooseArmRequest request = subject.Train("e", kCampaignArms, policy);
+  subject.Edit("e", AddCampaign);
+  request.set_slots(3);
+  for (const bool with_bids : {false, true}) {
+    const auto send = [&] {
+      return subject.FreshBatches(request, SomeArms(kEligible, kCampaignArms, with_bids));
+    };
+    Print(policy + (with_bids ? ", bids in each request" : ", stored bids"),
+          Alternate(3, {send})[0]);
   }
-  return batches;
+}
+
+// Returns the strings of many visitors who have each seen some ads.
+std::vector<std::string> Visitors(const ServerUnderTest& subject,
+                                  const v1::ChooseArmRequest& request) {
+  v1::BatchChooseArmRequest batch = BatchOf(request);
+  std::vector<std::string> visitors(kBatch);
+  for (int visit = 0; visit < 10; ++visit) {
+    const auto answers = Must(subject.client().Call(&v1::Allocator::Stub::BatchChooseArm, batch));
+    for (int i = 0; i < kBatch; ++i)
+      batch.mutable_requests(i)->set_visitor(visitors[i] = answers.responses(i).visitor());
+  }
+  return visitors;
+}
+
+void MeasureRules(int arms) {
+  ServerUnderTest subject;
+  const auto plain = subject.Train("plain", arms, "thompson");
+  const auto measure = [&](const std::string& name,
+                           const std::function<void(v1::Experiment&)>& change) {
+    const auto request = subject.Train(name, arms, "thompson");
+    subject.Edit(name, change);
+    const std::vector<std::string> visitors = Visitors(subject, request);
+    const auto send = [&](const v1::ChooseArmRequest& to) {
+      return subject.FreshBatches(to, [&](v1::ChooseArmRequest& item, Random& random) {
+        if (&to == &request) item.set_visitor(visitors[UniformIndex(random, kBatch)]);
+      });
+    };
+    const auto speeds = Alternate(3, {[&] { return send(plain); }, [&] { return send(request); }});
+    Print(absl::StrFormat("%d arms, %s", arms, name), speeds[1], "none", speeds[0]);
+  };
+  const auto adding = [](const std::string& yaml) {
+    return [yaml](v1::Experiment& experiment) { experiment.MergeFrom(Yaml<v1::Experiment>(yaml)); };
+  };
+  measure("holdout", adding("holdout: {share: 0.1}"));
+  measure("metrics", adding("metrics: [{name: sale, kind: REVENUE}, {name: complaint}]"));
+  measure("budget", adding("budgets: [{arm: arm-1, spend: 1e9}]"));
+  measure("frequency-caps", [](v1::Experiment& experiment) {
+    for (v1::Arm& arm : *experiment.mutable_arms())
+      arm.MergeFrom(Yaml<v1::Arm>("frequency_cap: {limit: 3, period: 24h}"));
+  });
 }
 
 }  // namespace
 
 void Campaigns() {
-  Heading(
-      "Requests for three slots, from 50 eligible arms of 1,000, with groups, bids and 400 "
-      "budgets");
-  for (const std::string policy : {"thompson", "epsilon=0.1"}) {
-    ServerUnderTest subject;
-    const v1::ChooseArmRequest plain = subject.Train("e", kCampaignArms, policy);
-    v1::GetExperimentRequest get;
-    get.set_name("e");
-    v1::UpdateExperimentRequest update;
-    *update.mutable_experiment() =
-        CampaignOver(Must(subject.client().Call(&v1::Experiments::Stub::GetExperiment, get)));
-    Must(subject.client().Call(&v1::Experiments::Stub::UpdateExperiment, update));
-    for (const bool with_bids : {false, true}) {
-      const auto batches = DrawBatches(plain, with_bids);
-      const auto send = [&] {
-        constexpr size_t kCalls = 400;
-        InParallel(4, kCalls, [&](size_t i) {
-          const auto answers = Must(subject.client().Call(&v1::Allocator::Stub::BatchChooseArm,
-                                                          batches[i % batches.size()]));
-          Require(answers.responses(0).slots_size() == 3, "each request fills its slots");
-        });
-        return static_cast<double>(kCalls * kBatch);
-      };
-      Print(policy + (with_bids ? ", bids in each request" : ", stored bids"),
-            Alternate(3, {[&] { return Time(subject.pid(), send); }})[0]);
-    }
-  }
+  Heading("Requests for three slots, from 50 eligible arms of 1,000, with groups and 400 budgets");
+  MeasureSlates("thompson");
+  MeasureSlates("epsilon=0.1");
+  Heading("Thompson sampling in batches of 256, with one of a campaign's rules");
+  MeasureRules(10);
+  MeasureRules(1000);
 }
 
 }  // namespace banditd::bench

@@ -81,6 +81,8 @@ void Require(bool holds, const std::string& what) {
   if (!holds) throw std::runtime_error("expected that " + what);
 }
 
+std::string Milliseconds(double seconds) { return absl::StrFormat("%.1f ms", seconds * 1e3); }
+
 void Heading(const std::string& text) { std::cout << "\n" << text << '\n' << std::flush; }
 
 void Print(const std::string& name, const std::string& figure) {

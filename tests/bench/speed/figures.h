@@ -43,6 +43,8 @@ double NumberIn(const std::string& text, const std::string& pattern);
 // Throws unless `holds`, since a measurement of work that failed would mislead.
 void Require(bool holds, const std::string& what);
 
+std::string Milliseconds(double seconds);
+
 void Heading(const std::string& text);
 void Print(const std::string& name, const std::string& figure);
 void Print(const std::string& name, Speed speed);

@@ -9,8 +9,6 @@
 namespace banditd::bench {
 namespace {
 
-std::string Milliseconds(double seconds) { return absl::StrFormat("%.1f ms", seconds * 1e3); }
-
 // Returns the largest serialised size of an idle experiment: a full history, with rewards on every
 // arm throughout.
 std::string FullSize(double reward) {
@@ -48,9 +46,7 @@ void Idle() {
   Print("packed statistics after a month of clicks", FullSize(1));
   Print("packed statistics after a month of revenue", FullSize(1.23));
 
-  const auto ctl = [&](const Words& words) {
-    return Milliseconds(Seconds([&] { Require(subject.server().Ctl(words).code == 0, words[0]); }));
-  };
+  const auto ctl = [&](const Words& words) { return Milliseconds(subject.TimeCommand(words)); };
   Print("the console's first page, after the start",
         Milliseconds(subject.Post("ListSummaries", "{}")));
   Print("banditctl list, until all are summarised", ctl({"list"}));

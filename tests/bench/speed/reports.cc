@@ -13,8 +13,7 @@ void Measure(ServerUnderTest& subject, const std::string& name, int arms,
     return 1e3 * Percentile({time(), time(), time(), time(), time()}, 0.5);
   };
   const auto ctl = [&](const Words& words) {
-    return median(
-        [&] { return Seconds([&] { Require(subject.server().Ctl(words).code == 0, words[0]); }); });
+    return median([&] { return subject.TimeCommand(words); });
   };
   const auto post = [&](const char* method) {
     return median(

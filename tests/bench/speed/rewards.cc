@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "absl/strings/str_join.h"
 #include "server/engine/definition/limits.h"
 #include "tests/bench/speed/sections.h"
 #include "tests/bench/speed/server_under_test.h"
@@ -30,10 +31,11 @@ std::vector<std::string> Ids(const ServerUnderTest& subject, int stride, int cou
 template <typename Request, typename Response>
 Speed Record(ServerUnderTest& subject,
              grpc::Status (Allocator::*method)(grpc::ClientContext*, const Request&, Response*),
-             const std::vector<std::string>& ids) {
+             const std::vector<std::string>& ids, const std::string& fields = "") {
+  const auto pattern = Yaml<Request>("requests: [{" + fields + "}]").requests(0);
   std::vector<Request> batches(ids.size() / kBatch);
   for (size_t i = 0; i < batches.size() * kBatch; ++i)
-    batches[i / kBatch].add_requests()->set_decision_id(ids[i]);
+    (*batches[i / kBatch].add_requests() = pattern).set_decision_id(ids[i]);
   return Time(subject.pid(), [&] {
     InParallel(kCallers, batches.size(), [&](size_t i) {
       const Response answers = Must(subject.client().Call(method, batches[i]));
@@ -48,17 +50,31 @@ Speed Record(ServerUnderTest& subject,
 void Measure(Database database, const std::string& name, Speed valkey) {
   const TestStore store(database);
   ServerUnderTest subject(store.flags());
-  subject.TrainMany(1, "reward: {confirm_impressions: true}", 0);
+  subject.TrainMany(
+      1, "reward: {confirm_impressions: true}, metrics: [{name: sale, kind: REVENUE}]", 0);
   const auto speeds = Alternate(
-      3,
-      {[&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 1, 1'000'000)); },
-       [&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 128, 100'000)); },
-       [&] {
-         return Record(subject, &Allocator::BatchRecordImpression, Ids(subject, 1, 1'000'000));
-       }});
+      3, {[&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 1, 400'000)); },
+          [&] { return Record(subject, &Allocator::BatchRecordReward, Ids(subject, 128, 50'000)); },
+          [&] {
+            return Record(subject, &Allocator::BatchRecordImpression, Ids(subject, 1, 400'000));
+          }});
   Print(name + ", every decision, in order", speeds[0], "Valkey", valkey);
   Print(name + ", one decision in 128, shuffled", speeds[1], "Valkey", valkey);
   Print(name + ", impressions, in order", speeds[2]);
+
+  const std::vector<std::string> ids = Ids(subject, 8, 200'000);
+  Record(subject, &Allocator::BatchRecordReward, ids);
+  Print(name + ", a metric's events, shuffled",
+        Record(subject, &Allocator::BatchRecordReward, ids,
+               "metric: sale, event_id: order-1042, reward: 49.9"));
+  Print(name + ", their retractions",
+        Record(subject, &Allocator::BatchRetractReward, ids, "metric: sale"));
+  const TempDir folder;
+  const std::string file = folder.Write("ids.txt", absl::StrJoin(ids, "\n"));
+  Print(name + ", banditctl retract -f, of the clicks", Time(subject.pid(), [&] {
+          subject.TimeCommand({"retract", "-f", file});
+          return static_cast<double>(ids.size());
+        }));
 }
 
 }  // namespace

@@ -1,23 +1,26 @@
 #pragma once
 
-// The parts of the benchmark. Each is in the file of its name.
+// The parts of the benchmark, which main.cc names.
 namespace banditd::bench {
 
 void Batches();
 void Busy();
-void EngineAlone();
-void Features();
+void CampaignSoak();
 void Campaigns();
+void Contexts();
+void EngineAlone();
 void Floods();
 void Http();
 void Idle();
 void Library();
 void Neighbours();
 void Offline();
+void Operating();
+void Overload();
 void Reports();
 void Rewards();
-
-void Soak();
+void Settings();
+void Targeting();
 void Unary();
 
 }  // namespace banditd::bench

@@ -21,8 +21,10 @@ std::string World(int arms, const std::string& more = "") {
 
 }  // namespace
 
-ServerUnderTest::ServerUnderTest(const Words& flags, const Words& launcher)
-    : flags_(flags + Words{"--http", "127.0.0.1:0"}), launcher_(OnServerCore() + launcher) {
+ServerUnderTest::ServerUnderTest(const Words& flags, const Words& launcher, std::string program)
+    : flags_(flags + Words{"--http", "127.0.0.1:0"}),
+      launcher_(OnServerCore() + launcher),
+      program_(std::move(program)) {
   if (std::ranges::count(flags, "--store") + std::ranges::count(flags, "--data") == 0)
     flags_ = flags_ + Words{"--data", data()};
   if (const auto flag = std::ranges::find(flags, "--tls-cert"); flag != flags.end())
@@ -31,7 +33,7 @@ ServerUnderTest::ServerUnderTest(const Words& flags, const Words& launcher)
 }
 
 void ServerUnderTest::Start() {
-  server_ = std::make_unique<Server>(flags_, "127.0.0.1:0", launcher_);
+  server_ = std::make_unique<Server>(flags_, "127.0.0.1:0", launcher_, program_);
   client_ = std::make_unique<PlainClient>(Endpoint{
       .server = server_->address(), .ca_pem = ca_file_.empty() ? "" : Must(ReadFile(ca_file_))});
 }
@@ -81,16 +83,53 @@ void ServerUnderTest::TrainMany(int count, const std::string& settings,
   });
 }
 
-Speed ServerUnderTest::Decide(const std::string& address,
-                              const std::vector<const google::protobuf::Message*>& requests,
-                              int calls, double decisions, const Words& flags) {
+void ServerUnderTest::Edit(const std::string& name,
+                           const std::function<void(v1::Experiment&)>& change) const {
+  v1::UpdateExperimentRequest update;
+  *update.mutable_experiment() = Must(client_->Call(
+      &v1::Experiments::Stub::GetExperiment, Yaml<v1::GetExperimentRequest>("name: " + name)));
+  change(*update.mutable_experiment());
+  Must(client_->Call(&v1::Experiments::Stub::UpdateExperiment, update));
+}
+
+Speed ServerUnderTest::TimeDecisions(double decisions, const std::function<void()>& send) {
   const double before = Metric("banditd_decisions_total");
   const Speed speed = Time(pid(), [&] {
-    H2load((ca_file_.empty() ? "http://" : "https://") + address, requests, calls, flags);
+    send();
     return decisions;
   });
   Require(Metric("banditd_decisions_total") - before == decisions, "every decision is made");
   return speed;
+}
+
+Speed ServerUnderTest::Decide(const std::string& address,
+                              const std::vector<const google::protobuf::Message*>& requests,
+                              int calls, double decisions, const Words& flags) {
+  return TimeDecisions(decisions, [&] {
+    H2load((ca_file_.empty() ? "http://" : "https://") + address, requests, calls, flags);
+  });
+}
+
+Speed ServerUnderTest::FreshBatches(const v1::ChooseArmRequest& plain, Vary vary) {
+  // Whichever is reached first, they take some tenths of a second to decide.
+  constexpr size_t kMaxBatches = 400;
+  constexpr size_t kMaxBytes = 64'000'000;
+  Random random(++draws_);
+  std::vector<std::string> batches;
+  for (size_t bytes = 0; batches.size() < kMaxBatches && bytes < kMaxBytes;) {
+    google::protobuf::Arena arena;
+    auto& batch = *v1::BatchChooseArmRequest::default_instance().New(&arena);
+    while (batch.requests_size() < kBatch) vary(*batch.add_requests() = plain, random);
+    bytes += batches.emplace_back(batch.SerializeAsString()).size();
+  }
+  const int slots = std::max(plain.slots(), 1);
+  const Speed speed = TimeDecisions(static_cast<double>(batches.size() * kBatch * slots), [&] {
+    InParallel(4, batches.size(), [&](size_t i) {
+      Require(client_->CallWithBytes("/bandit.v1.Allocator/BatchChooseArm", batches[i]) == grpc::OK,
+              "each batch is answered");
+    });
+  });
+  return {speed.per_second / slots, speed.cpu_nanos * slots};
 }
 
 Speed ServerUnderTest::Unary(const v1::ChooseArmRequest& request, int calls,
@@ -146,6 +185,13 @@ std::string ServerUnderTest::Curl(const std::string& path, const Words& flags) c
       (ca_file_.empty() ? Words{"http://" + url} : Words{"--cacert", ca_file_, "https://" + url}));
 }
 
+double ServerUnderTest::TimeCommand(const Words& words) const {
+  return Seconds([&] {
+    const Finished command = server_->Ctl(words);
+    Require(command.code == 0, words[0] + " succeeds: " + command.err);
+  });
+}
+
 double ServerUnderTest::Metric(const std::string& name) const {
   const std::string metrics = Curl("/metrics", {});
   return std::stod(metrics.substr(metrics.find("\n" + name + " ") + name.size() + 2));
@@ -165,6 +211,18 @@ v1::BatchChooseArmRequest BatchOf(const v1::ChooseArmRequest& request) {
   v1::BatchChooseArmRequest batch;
   while (batch.requests_size() < kBatch) *batch.add_requests() = request;
   return batch;
+}
+
+ServerUnderTest::Vary SomeArms(int eligible, int arms, bool with_bids) {
+  std::vector<std::string> names;
+  while (std::ssize(names) < arms) names.push_back(absl::StrFormat("arm-%d", names.size() + 1));
+  return [=](v1::ChooseArmRequest& request, Random& random) mutable {
+    for (int i = 0; i < eligible; ++i) {
+      std::swap(names[i], names[i + UniformIndex(random, arms - i)]);
+      request.mutable_eligible()->add_arms(names[i]);
+      if (with_bids) (*request.mutable_bids())[names[i]] = 0.5 + Uniform(random);
+    }
+  };
 }
 
 v1::BatchChooseArmRequest BatchOver(int count, int first, int step, int size) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "server/base/random.h"
 #include "tests/bench/speed/figures.h"
 #include "tests/support/server.h"
 
@@ -18,7 +19,8 @@ v1::BatchChooseArmRequest BatchOf(const v1::ChooseArmRequest& request);
 class ServerUnderTest {
  public:
   // With no store among the flags, it gets a folder of its own. `launcher` is as for Server.
-  explicit ServerUnderTest(const Words& flags = {}, const Words& launcher = {});
+  explicit ServerUnderTest(const Words& flags = {}, const Words& launcher = {},
+                           std::string program = BANDITD);
 
   pid_t pid() { return server_->process().pid(); }
   Server& server() { return *server_; }
@@ -35,6 +37,9 @@ class ServerUnderTest {
   // `training_decisions` decisions, of which some are clicked.
   void TrainMany(int count, const std::string& settings, int training_decisions) const;
 
+  // Edits an experiment with `change`.
+  void Edit(const std::string& name, const std::function<void(v1::Experiment&)>& change) const;
+
   // Each checks that the server made all of the decisions.
   Speed Unary(const v1::ChooseArmRequest& request, int calls, const Words& h2load_flags);
   Speed UnaryOverHttp(const v1::ChooseArmRequest& request, int calls, const Words& h2load_flags);
@@ -43,9 +48,15 @@ class ServerUnderTest {
   // Sends the batch from 8 connections, for about a second.
   Speed Batches(const v1::BatchChooseArmRequest& batch);
   Speed Batches(const v1::ChooseArmRequest& request) { return Batches(BatchOf(request)); }
+  // Sends batches of requests that `vary` has added to. Each is drawn afresh and sent once, and
+  // every server gets the same ones in its nth call.
+  using Vary = std::function<void(v1::ChooseArmRequest&, Random&)>;
+  Speed FreshBatches(const v1::ChooseArmRequest& plain, Vary vary);
   // Times `banditctl load` on an experiment that Train() made with ten arms.
   Speed Load(const std::string& experiment, int decisions, const Words& flags);
 
+  // Returns the seconds that a banditctl command takes.
+  double TimeCommand(const Words& words) const;
   // Returns the value of one of the server's metrics.
   double Metric(const std::string& name) const;
   // Returns the seconds that an HTTP GET of `path` takes.
@@ -56,6 +67,7 @@ class ServerUnderTest {
  private:
   void Start();
   std::string Curl(const std::string& path, const Words& flags) const;
+  Speed TimeDecisions(double decisions, const std::function<void()>& send);
   Speed Decide(const std::string& address,
                const std::vector<const google::protobuf::Message*>& requests, int calls,
                double decisions, const Words& flags);
@@ -63,11 +75,17 @@ class ServerUnderTest {
   TempDir folder_;
   Words flags_;
   const Words launcher_;
+  const std::string program_;
+  // How many times FreshBatches() has been called.
+  int draws_ = 0;
   // The certificate that callers must trust, or "".
   std::string ca_file_;
   std::unique_ptr<Server> server_;
   std::unique_ptr<PlainClient> client_;
 };
+
+// Adds to each request `eligible` of the `arms` arms of Train(), and perhaps a bid for each.
+ServerUnderTest::Vary SomeArms(int eligible, int arms, bool with_bids);
 
 // Returns requests for `size` of the `count` experiments of TrainMany(), starting at `first` and
 // advancing by `step`.

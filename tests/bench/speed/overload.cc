@@ -101,7 +101,7 @@ double FolderBytes(const std::string& folder) {
 
 }  // namespace
 
-void Soak() {
+void Overload() {
   Heading("Ten minutes with a 30 s window, at twice the rewards that SQLite takes on a slow disk");
   // On a fast disk the store takes more than one core of callers can offer.
   ServerUnderTest subject({}, {"env", "LD_PRELOAD=" SLOW_DISK});
