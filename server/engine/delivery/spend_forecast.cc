@@ -36,7 +36,8 @@ class Forecaster {
         delivery_(statistics.delivery),
         now_(now),
         delays_(definition.MakePolicyInput(statistics, now)),
-        rewards_(statistics.Raw().Total()) {}
+        rewards_(statistics.Raw().Total()),
+        knows_delays_(rewards_.rewards > 0 && !statistics.delays.empty()) {}
 
   // With F the share of a decision's rewards that should have come by now,
   //   rate = (spend + (1 + sqrt(rewards)) * size) / (sum of bid * F + size / prior rate)
@@ -84,7 +85,7 @@ class Forecaster {
  private:
   double Observed(int arm, Millis age) const {
     if (age >= definition_.window()) return 1;
-    if (rewards_.rewards == 0) return age < kLongestUnseenDelay ? 0 : 1;
+    if (!knows_delays_) return age < kLongestUnseenDelay ? 0 : 1;
     const DelayModel::Uncertainty& doubt = delays_.uncertainty(arm);
     return delays_.ObservedAtAge(arm, std::max<Millis>(age, 0)) *
            std::exp(-kTailMargin * std::sqrt(doubt.shared_variance + doubt.own_variance));
@@ -95,6 +96,8 @@ class Forecaster {
   const Millis now_;
   const DelayModel delays_;
   const Sums rewards_;
+  // A reset forgets the delays, though the rewards of earlier decisions still come.
+  const bool knows_delays_;
 };
 
 }  // namespace

@@ -229,5 +229,16 @@ TEST_P(Budgets, SpendThatIsOnlyExpectedHasNotRunOut) {
   EXPECT_TRUE(Eventually([&] { return count_changes() == 2; }));
 }
 
+TEST_P(Budgets, AResetKeepsTheSpendThatIsExpected) {
+  TestEngine engine(store);
+  engine.Create("{name: e, arms: [{name: A, bid: 1}], budgets: [{arm: A, spend: 1e6}]}");
+  const auto decisions = engine.ChooseMany(1000);
+  engine.now += 60 * kSecond;
+  for (int i = 0; i < 10; ++i) Must(engine.Reward(decisions[i].decision_id()));
+  engine.ChooseMany(1000);
+  Must(engine.Reset());
+  EXPECT_GT(engine.Report().budgets(0).pending(), 5);
+}
+
 }  // namespace
 }  // namespace banditd
