@@ -64,7 +64,6 @@ std::optional<Crossover> FindCrossover(std::span<const ArmComparison> segments) 
 
 std::optional<Crossover> AddSegments(const Definition& definition, const PolicyInput& input,
                                      const ContextModel& model, v1::Report& report) {
-  const v1::Reward& reward = input.experiment.reward();
   const ContextSums& sums = input.statistics.context;
   const ArmRegressions totals = sums.Total();
 
@@ -86,7 +85,7 @@ std::optional<Crossover> AddSegments(const Definition& definition, const PolicyI
       segment.set_value(space.Describe(feature, d));
       segment.set_observations(std::llround(seen));
       segment.set_leader(definition.arm(input.active[leader]).name());
-      segment.set_mean_reward(ClampMean(reward, comparison.posteriors[leader].mean));
+      segment.set_mean_reward(ClampMean(input, comparison.posteriors[leader].mean));
       segment.set_probability_best(std::min(comparison.best[leader], 1.0));
     }
   }

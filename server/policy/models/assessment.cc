@@ -95,12 +95,12 @@ void SetProbabilityBest(std::span<const Hypothesis> hypotheses, const PolicyInpu
 
 // The tail of the delays that has not been seen can only add to a rate. So the part that the data
 // do not support is left out of the estimate, and lengthens the interval upwards.
-Assessment::Estimate EstimateArm(const v1::Reward& reward, const RewardScale& scale,
+Assessment::Estimate EstimateArm(const PolicyInput& input, const RewardScale& scale,
                                  SharedRate shared, DelayModel::Uncertainty delay) {
-  if (reward.kind() == v1::Reward::SCORE) delay = {};
+  if (input.experiment.reward().kind() == v1::Reward::SCORE) delay = {};
   const double left_out = delay.UnsupportedLogTail();
   const auto mean_at = [&](double factor) {
-    return ClampMean(reward, scale.Reward(shared.rate * factor));
+    return ClampMean(input, scale.Reward(shared.rate * factor));
   };
   const auto quantile = [&](double z) {
     const double tail =
@@ -142,8 +142,7 @@ void IncludeEstimates(const PolicyInput& input, const DelayModel& delays, double
   for (int number = 0; number < input.arms; ++number) {
     Assessment::Arm& arm = assessment.arms[number];
     if (arm.comparison_group == 0) continue;
-    Include(EstimateArm(input.experiment.reward(), fit.observations.scale, rates[number],
-                        delays.uncertainty(number)),
+    Include(EstimateArm(input, fit.observations.scale, rates[number], delays.uncertainty(number)),
             arm.estimate);
   }
 }
@@ -182,7 +181,11 @@ std::optional<Assessment::Race> FindRace(const Assessment& assessment, const Pol
 
 }  // namespace
 
-double ClampMean(const v1::Reward& reward, double mean) {
+double ClampMean(const PolicyInput& input, double mean) {
+  const v1::Reward& reward = input.experiment.reward();
+  // The limits are those of one event, so they only give the sign of a total of several.
+  if (!input.statistics.repeats.empty())
+    return (mean < 0 ? reward.min() < 0 : reward.max() > 0) ? mean : 0;
   const bool has_zeros = reward.kind() != v1::Reward::SCORE;
   return std::clamp(mean, has_zeros ? std::min(reward.min(), 0.0) : reward.min(),
                     has_zeros ? std::max(reward.max(), 0.0) : reward.max());

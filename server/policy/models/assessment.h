@@ -48,7 +48,7 @@ struct Assessment {
   double missing_rewards = 0;
 };
 
-// Returns the value nearest to `mean` that a mean of such rewards can have.
-double ClampMean(const v1::Reward& reward, double mean);
+// Returns the value nearest to `mean` that a mean of the experiment's rewards can have.
+double ClampMean(const PolicyInput& input, double mean);
 
 }  // namespace banditd

@@ -288,5 +288,13 @@ TEST(Report, RewardsThatAreAllZeroGiveNoEstimateAndNoGain) {
   }
 }
 
+TEST(Report, SeveralEventsMayAddUpToMoreThanTheLimitOfOne) {
+  Statistics statistics;
+  statistics.Add(0, 0, true, {100, 100, 2400, 57'600});
+  statistics.repeats[0].rewards = 200;
+  const DefinitionPtr definition = TwoArms("reward: {kind: REVENUE, max: 10}");
+  EXPECT_NEAR(MakeReport(*definition, statistics, 1).arms(0).estimate().mean(), 24, 2);
+}
+
 }  // namespace
 }  // namespace banditd
