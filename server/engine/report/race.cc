@@ -15,9 +15,9 @@ constexpr double kMinDifference = 0.05;
 
 // A standard error falls with the root of the traffic, and a verdict needs it to be `difference` /
 // z. For the evidence rule the difference includes the tolerance, and z is where a normal
-// likelihood ratio reaches the rule's threshold.
-v1::Race DescribeRace(const Definition& definition, const Assessment::Race& race,
-                      int64_t decisions) {
+// likelihood ratio reaches the rule's threshold for one arm more, which is a rough allowance for
+// the rule's bets being less than optimal.
+v1::Race MakeRace(const Definition& definition, const Assessment::Race& race, double decisions) {
   v1::Race described;
   described.set_leader(definition.arm(race.leader).name());
   described.set_rival(definition.arm(race.rival).name());
@@ -37,8 +37,7 @@ v1::Race DescribeRace(const Definition& definition, const Assessment::Race& race
   }
   const double growth = std::pow(z * deviation / std::max(difference, kMinDifference), 2);
   // A verdict that seems due has not come, so it is taken to need a tenth more traffic.
-  const double needed =
-      std::clamp(static_cast<double>(decisions) * std::max(growth - 1, 0.1), 1.0, 1e15);
+  const double needed = std::clamp(decisions * std::max(growth - 1, 0.1), 1.0, 1e15);
   const double unit = std::pow(10, std::max(0.0, std::floor(std::log10(needed)) - 1));
   described.set_decisions_needed(std::llround(std::round(needed / unit) * unit));
   return described;

@@ -26,6 +26,14 @@ void CopyAssessment(const Assessment::Arm& assessed, v1::ArmReport& arm) {
   if (assessed.estimate) *arm.mutable_estimate() = ToMessage(*assessed.estimate);
 }
 
+// A reset keeps the count of decisions, so this goes by the selections, which not every decision
+// becomes.
+double DecisionsLearnedFrom(const Statistics& statistics) {
+  return static_cast<double>(statistics.running_decisions + statistics.other_decisions) *
+         static_cast<double>(statistics.learned.Total().selections) /
+         static_cast<double>(std::max<int64_t>(statistics.Raw().Total().selections, 1));
+}
+
 // Returns whether rewards have been retracted, and the rest no longer make the final winner.
 bool IsWinnerUndone(const Definition& definition, const Statistics& statistics) {
   const int winner = definition.FindActive(definition.experiment().winner());
@@ -100,7 +108,7 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
   if (assessment.race && !crossover &&
       assessment.arms[assessment.race->leader].probability_best < kClearProbability)
     *report.mutable_race() =
-        DescribeRace(definition, *assessment.race, statistics.running_decisions);
+        MakeRace(definition, *assessment.race, DecisionsLearnedFrom(statistics));
 
   const bool undone = IsWinnerUndone(definition, statistics);
   SetVerdict(definition, crossover, definition.record().winner_proven() && !undone, report);

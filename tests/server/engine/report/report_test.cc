@@ -296,5 +296,14 @@ TEST(Report, SeveralEventsMayAddUpToMoreThanTheLimitOfOne) {
   EXPECT_NEAR(MakeReport(*definition, statistics, 1).arms(0).estimate().mean(), 24, 2);
 }
 
+TEST(Report, TheTrafficThatAVerdictNeedsIgnoresWhatAResetForgot) {
+  Statistics statistics = WithClicks(500, 480);
+  const int64_t needed = MakeReport(*TwoArms(), statistics, 1).race().decisions_needed();
+  ASSERT_GT(needed, 0);
+  statistics.running_decisions += 10'000'000;
+  statistics.unlearned[0].selections = 10'000'000;
+  EXPECT_EQ(MakeReport(*TwoArms(), statistics, 1).race().decisions_needed(), needed);
+}
+
 }  // namespace
 }  // namespace banditd
