@@ -44,6 +44,7 @@ stored::Definition WithState(const Definition& current, v1::Experiment::State st
   record.mutable_experiment()->set_state(state);
   record.mutable_experiment()->clear_winner();
   record.clear_winner_proven();
+  record.clear_winner_named();
   record.mutable_experiment()->clear_stop_time();
   return record;
 }
@@ -224,7 +225,7 @@ absl::StatusOr<DefinitionPtr> Resume(const Definition& current, const Progress& 
 }
 
 absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view winner, Millis now,
-                                   bool proven) {
+                                   NamedBy named_by) {
   const v1::Experiment& before = current.experiment();
   if (!winner.empty() && current.FindActive(winner) == kNoArm) {
     return Invalid("winner", Quote(winner), " is not an active arm of ", before.name());
@@ -237,7 +238,8 @@ absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view 
   }
   if (!winner.empty() && winner != before.winner()) {
     experiment.set_winner(std::string(winner));
-    record.set_winner_proven(proven);
+    record.set_winner_proven(named_by == NamedBy::kEvidenceRule);
+    record.set_winner_named(named_by == NamedBy::kOperator);
   }
   return NewRevision(std::move(record), now);
 }

@@ -31,10 +31,11 @@ DefinitionPtr Pause(const Definition& current, Millis now);
 
 absl::StatusOr<DefinitionPtr> Resume(const Definition& current, const Progress& progress);
 
-// With an empty `winner`, the winner is chosen once the last window has closed. `proven` says that
-// the evidence rule named it.
+enum class NamedBy { kOperator, kLastRewards, kEvidenceRule };
+
+// With an empty `winner`, the winner is chosen once the last window has closed.
 absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view winner, Millis now,
-                                   bool proven = false);
+                                   NamedBy named_by = NamedBy::kOperator);
 
 // Marks the decisions up to `now` as forgotten: those of one arm, or of all for kNoArm. The
 // same commit must reset the statistics.

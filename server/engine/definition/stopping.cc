@@ -36,12 +36,12 @@ bool CanTransitionWithoutTraffic(const v1::Experiment& experiment) {
 DefinitionPtr NextDefinition(const Definition& definition, const Progress& progress, int winner) {
   const v1::Experiment& experiment = definition.experiment();
   if (experiment.state() == v1::Experiment::STOPPED && winner != kNoArm)
-    return *Stop(definition, definition.arm(winner).name(), progress.now);
+    return *Stop(definition, definition.arm(winner).name(), progress.now, NamedBy::kLastRewards);
   if (experiment.state() != v1::Experiment::RUNNING || !progress.MayStop(experiment.stopping())) {
     return nullptr;
   }
   if (winner != kNoArm)
-    return *Stop(definition, definition.arm(winner).name(), progress.now, /*proven=*/true);
+    return *Stop(definition, definition.arm(winner).name(), progress.now, NamedBy::kEvidenceRule);
   if (experiment.stop_after_decisions() > 0 && progress.n >= experiment.stop_after_decisions()) {
     return *Stop(definition, "", progress.now);
   }

@@ -38,7 +38,7 @@ double DecisionsLearnedFrom(const Statistics& statistics) {
 bool IsWinnerUndone(const Definition& definition, const Statistics& statistics) {
   const int winner = definition.FindActive(definition.experiment().winner());
   // After a reset, the data that made the winner are gone.
-  if (winner == kNoArm || statistics.retracted.empty() ||
+  if (winner == kNoArm || statistics.retracted.empty() || definition.record().winner_named() ||
       definition.IsReset(winner, ToMillis(definition.experiment().stop_time())))
     return false;
   const auto plan = MakePlan(definition.MakePolicyInput(statistics, statistics.as_of));

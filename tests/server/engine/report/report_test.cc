@@ -156,11 +156,12 @@ TEST(Report, ACloseRaceGivesTheDifferenceAndTheTrafficNeeded) {
 
 TEST(Report, OnlyAProvenWinnerIsSaidToBeWithinTheTolerance) {
   const DefinitionPtr running = TwoArms("stopping: {evidence: {tolerance: 0.2}}");
-  const auto verdict = [&](bool proven) {
-    return MakeReport(*Must(Stop(*running, "A", 1, proven)), WithClicks(500, 500), 1).verdict();
+  const auto verdict = [&](NamedBy named_by) {
+    return MakeReport(*Must(Stop(*running, "A", 1, named_by)), WithClicks(500, 500), 1).verdict();
   };
-  EXPECT_THAT(verdict(true), HasSubstr("it is within 20% of the best, with 95% confidence"));
-  EXPECT_THAT(verdict(false), HasSubstr("little better than a coin flip"));
+  EXPECT_THAT(verdict(NamedBy::kEvidenceRule),
+              HasSubstr("it is within 20% of the best, with 95% confidence"));
+  EXPECT_THAT(verdict(NamedBy::kLastRewards), HasSubstr("little better than a coin flip"));
 }
 
 TEST(Report, NamesAnArmThatHasGoneSilent) {
@@ -303,6 +304,17 @@ TEST(Report, TheTrafficThatAVerdictNeedsIgnoresWhatAResetForgot) {
   statistics.running_decisions += 10'000'000;
   statistics.unlearned[0].selections = 10'000'000;
   EXPECT_EQ(MakeReport(*TwoArms(), statistics, 1).race().decisions_needed(), needed);
+}
+
+TEST(Report, ARetractionDoesNotUndoAWinnerThatAnOperatorNamed) {
+  Statistics statistics = WithClicks(100, 500);
+  statistics.retracted[0] = {.rewards = 1, .sum = 1};
+  const auto warnings = [&](NamedBy named_by) {
+    return MakeReport(*Must(Stop(*TwoArms(), "A", 1, named_by)), statistics, 1).warnings();
+  };
+  const auto undone = testing::Contains(HasSubstr("no longer holds"));
+  EXPECT_THAT(warnings(NamedBy::kLastRewards), undone);
+  EXPECT_THAT(warnings(NamedBy::kOperator), Not(undone));
 }
 
 }  // namespace
