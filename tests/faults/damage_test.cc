@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "tests/faults/traffic.h"
 #include "tests/support/server.h"
 
 namespace banditd {
@@ -87,6 +88,26 @@ TEST_F(Damage, AfterARestoreNoArmIsCreditedForOneThatTheBackupLacks) {
   EXPECT_EQ(Must(selector.Reward(choose(selector, "new"))), v1::APPLIED);
   EXPECT_EQ(restored.Stop(), 0);
   EXPECT_EQ(RunCommand({BANDITD, "check", "--data", folder / "backup"}).code, 0);
+}
+
+TEST(TimeZone, AServerThatLacksOneLosesNothingOfItsExperiment) {
+  const TempDir folder;
+  const Words flags{"--data", folder / "data"};
+  std::optional<Server> server(flags);
+  const auto client = [&] { return PlainClient({server.value().address()}); };
+  client().Create("{name: e, arms: [A], time_zone: Europe/Berlin}");
+  ASSERT_EQ(Must(client().Reward(Must(client().Choose()).decision_id())), v1::APPLIED);
+
+  server.emplace(flags, "127.0.0.1:0", Words{"env", "TZDIR=" + folder / "none"});
+  EXPECT_THAT(client().Choose(), FailsWith(absl::StatusCode::kDataLoss, "install tzdata"));
+  // The commit log is cut after 150 ticks.
+  client().Create("{name: other, arms: [A]}");
+  for (int tick = 0; tick < 180; ++tick) {
+    Must(client().Choose("other"));
+    Traffic::AwaitCrashBound(server->address());
+  }
+  server.emplace(flags);
+  EXPECT_EQ(Must(client().Report()).arms(0).rewards(), 1);
 }
 
 }  // namespace

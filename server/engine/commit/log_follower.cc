@@ -62,6 +62,7 @@ absl::Status LogFollower::Follow(Store& store, const Store::Head& head, Millis s
 absl::Status LogFollower::Reload(Store& store, Millis steady) {
   loaded_ = false;
   checkpoints_ = {};
+  lacking_time_zone_.clear();
   dedup_.Clear();
   absl::flat_hash_map<uint64_t, SerializedExperiment> experiments;
   absl::flat_hash_map<uint64_t, int64_t> checkpointed_at;
@@ -181,7 +182,12 @@ absl::Status LogFollower::ReplayDefinition(const stored::Record::Mutation& mutat
 absl::StatusOr<ExperimentPtr> LogFollower::FindUnlessDamaged(uint64_t uid) {
   absl::StatusOr<ExperimentPtr> experiment = registry_.FindByUid(uid);
   if (!absl::IsDataLoss(experiment.status())) return experiment;
-  checkpoints_.Remove(uid);
+  // The log must keep a sound experiment's traffic until some server can checkpoint it.
+  if (registry_.LacksTimeZone(uid)) {
+    lacking_time_zone_.insert(uid);
+  } else {
+    checkpoints_.Remove(uid);
+  }
   return nullptr;
 }
 
@@ -193,6 +199,7 @@ std::vector<uint64_t> LogFollower::CheckpointsDue(Millis time, size_t limit) con
   std::vector<uint64_t> due;
   for (const auto& dirty : checkpoints_.rows()) {
     if (dirty.since >= time || due.size() == limit) break;
+    if (lacking_time_zone_.contains(dirty.key)) continue;
     const auto after = checkpoint_after_bytes_.find(dirty.key);
     if (after == checkpoint_after_bytes_.end() || after->second <= log_bytes_ ||
         dirty.since < time - kMaxCheckpointDelay)

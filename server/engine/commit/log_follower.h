@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "server/base/secure_random.h"
 #include "server/engine/commit/dedup_cache.h"
@@ -89,6 +90,8 @@ class LogFollower {
   size_t log_bytes_ = 0;
   // By uid, the value of `log_bytes_` for which a large checkpoint waits.
   absl::flat_hash_map<uint64_t, size_t> checkpoint_after_bytes_;
+  // The uids of the experiments that this server cannot checkpoint, though others may.
+  absl::flat_hash_set<uint64_t> lacking_time_zone_;
   std::vector<ExperimentPtr> redefined_;
   DedupCache dedup_;
   PurgeHorizon horizon_;

@@ -31,6 +31,11 @@ uint64_t RevisionOf(const v1::Experiment& experiment) {
 }
 
 absl::Status SetAsideError(absl::string_view name, Damage damage) {
+  if (damage == Damage::kTimeZone) {
+    return absl::DataLossError(
+        absl::StrCat(Quote(name), " is set aside, as this machine lacks its time zone; nothing is ",
+                     "lost, so install tzdata and restart the server"));
+  }
   return absl::DataLossError(
       absl::StrCat(Quote(name), " is set aside, as the store's copy of its ",
                    damage == Damage::kDefinition ? "definition" : "statistics",
@@ -135,6 +140,14 @@ void Registry::SetAside(Entries::iterator entry, Damage damage) {
                                    SerializedExperiment{.damage = damage}));
   damaged_.emplace(entry->first, entry->second.uid);
   spdlog::error("{}", std::string(SetAsideError(entry->first, damage).message()));
+}
+
+bool Registry::LacksTimeZone(uint64_t uid) const {
+  const Lock lock(mutex_);
+  const auto found = by_uid_.find(uid);
+  if (found == by_uid_.end()) return false;
+  const auto& serialized = found->second->second.serialized;
+  return serialized != nullptr && serialized->damage == Damage::kTimeZone;
 }
 
 std::map<std::string, uint64_t> Registry::Damaged() const {
@@ -252,6 +265,8 @@ void Registry::AddLocked(uint64_t uid, SerializedExperiment serialized) {
     name = NameOfUnnamed(uid);
     damage = Damage::kDefinition;
   }
+  if (damage == Damage::kNone && !FindTimeZone(record.experiment().time_zone()))
+    damage = Damage::kTimeZone;
   const Entries::iterator entry = entries_.emplace(name, Entry{uid}).first;
   by_uid_.emplace(uid, entry);
   if (damage != Damage::kNone) return SetAside(entry, damage);

@@ -48,6 +48,8 @@ class Registry {
 
   // Returns the uids of the experiments that are set aside, by name.
   std::map<std::string, uint64_t> Damaged() const;
+  // Whether the experiment is set aside only because this machine lacks its time zone.
+  bool LacksTimeZone(uint64_t uid) const;
   // Returns those that are awake and `wanted`. That test runs under the registry's lock, so it must
   // be quick.
   std::vector<ExperimentPtr> Awake(absl::FunctionRef<bool(const Experiment&)> wanted) const;

@@ -9,8 +9,9 @@ namespace banditd {
 
 // An experiment as the store holds it, which is also how memory holds it while it is idle.
 struct SerializedExperiment {
-  // The part of it that is known to be damaged.
-  enum class Damage { kNone, kDefinition, kStatistics };
+  // The part of it that is known to be damaged. With kTimeZone it is sound, but this machine lacks
+  // its zone.
+  enum class Damage { kNone, kDefinition, kStatistics, kTimeZone };
 
   // Leaves out any uncommitted decisions.
   static SerializedExperiment From(const Experiment& experiment);
