@@ -172,7 +172,9 @@ void Encode(const Period& period, stored::Period& out) {
   for (const auto& [served, others] : period.pairs) {
     stored::Pairs& entry = *out.add_pairs();
     entry.set_served(served);
-    const bool has_exposure = others.Total().exposure != 0;
+    // A delta is signed, so its exposures may add up to 0.
+    const bool has_exposure =
+        std::ranges::any_of(others, [](const auto& pair) { return pair.second.exposure != 0; });
     for (const auto& [other, sums] : others) {
       entry.add_others(other);
       if (has_exposure) entry.add_exposure(sums.exposure);
