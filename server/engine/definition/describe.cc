@@ -15,6 +15,9 @@
 namespace banditd {
 namespace {
 
+// Differences() compares descriptions, and StrCat() keeps only six digits.
+std::string Amount(double amount) { return absl::StrFormat("%.12g", amount); }
+
 std::string DescribeSchedule(const v1::EpsilonGreedy& policy) {
   using absl::StrCat;
   switch (policy.schedule_case()) {
@@ -53,8 +56,8 @@ std::string DescribePolicy(const v1::Policy& policy) {
 std::string DescribeReward(const v1::Reward& reward) {
   std::string text(v1::Reward::Kind_Name(reward.kind()));
   if (reward.kind() != v1::Reward::CLICK) {
-    absl::StrAppend(&text, " from ", reward.min(), " to ", reward.max());
-    if (reward.has_cap()) absl::StrAppend(&text, ", capped at ", reward.cap());
+    absl::StrAppend(&text, " from ", Amount(reward.min()), " to ", Amount(reward.max()));
+    if (reward.has_cap()) absl::StrAppend(&text, ", capped at ", Amount(reward.cap()));
   }
   return absl::StrCat(
       text, ", window ", FormatMillis(ToMillis(reward.window())),
@@ -76,14 +79,15 @@ std::string DescribeHoldout(const v1::Holdout& holdout) {
 
 std::string DescribePrior(const v1::Arm& arm) {
   if (!arm.has_prior()) return "";
-  return absl::StrCat(arm.prior().reward_sum(), " in ", FormatCount(arm.prior().selections()));
+  return absl::StrCat(Amount(arm.prior().reward_sum()), " in ",
+                      FormatCount(arm.prior().selections()));
 }
 
 std::string DescribeDelivery(const v1::Arm& arm) {
   using google::protobuf::util::TimeUtil;
   std::vector<std::string> parts;
   if (!arm.group().empty()) parts.push_back("group " + arm.group());
-  if (arm.has_bid()) parts.push_back(absl::StrCat("bid ", arm.bid()));
+  if (arm.has_bid()) parts.push_back(absl::StrCat("bid ", Amount(arm.bid())));
   if (arm.has_start_time()) parts.push_back("from " + TimeUtil::ToString(arm.start_time()));
   if (arm.has_end_time()) parts.push_back("until " + TimeUtil::ToString(arm.end_time()));
   if (const v1::FrequencyCap& cap = arm.frequency_cap(); cap.limit() > 0)
@@ -99,9 +103,9 @@ std::string NameBudget(const v1::Budget& budget) {
 }
 
 std::string DescribeBudget(const v1::Budget& budget) {
-  return absl::StrCat(budget.has_spend() ? absl::StrFormat("%.12g", budget.spend())
-                                         : FormatCount(budget.selections()),
-                      ", ", v1::Budget::Pacing_Name(budget.pacing()));
+  return absl::StrCat(
+      budget.has_spend() ? Amount(budget.spend()) : FormatCount(budget.selections()), ", ",
+      v1::Budget::Pacing_Name(budget.pacing()));
 }
 
 std::string DescribeStopping(const v1::Experiment& experiment) {
