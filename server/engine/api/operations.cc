@@ -259,7 +259,10 @@ absl::StatusOr<v1::Experiment> Operations::Resume(const v1::ResumeExperimentRequ
 absl::StatusOr<v1::Experiment> Operations::Stop(const v1::StopExperimentRequest& request,
                                                 Caller caller) {
   const auto stop = [&](const DefinitionPtr& current, const Progress& progress) {
-    return banditd::Stop(*current, request.winner(), progress.now);
+    const bool already =
+        current->state() == v1::Experiment::STOPPED &&
+        (request.winner().empty() || request.winner() == current->experiment().winner());
+    return already ? current : banditd::Stop(*current, request.winner(), progress.now);
   };
   return ApplyEdit({caller, "stop", request.name(), false, request.etag()}, stop);
 }
