@@ -1,7 +1,5 @@
 #include "server/engine/report/metrics.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_format.h"
 #include "server/base/text.h"
 #include "server/engine/report/analysis.h"
@@ -9,14 +7,6 @@
 
 namespace banditd {
 namespace {
-
-// Returns the number of the winner, or else of the likeliest arm that has an estimate, or kNoArm.
-int LeaderOf(const Definition& definition, const v1::Report& report) {
-  if (!report.winner().empty()) return definition.FindActive(report.winner());
-  const auto& leader =
-      *std::ranges::max_element(report.arms(), {}, &v1::ArmReport::probability_best);
-  return leader.has_estimate() ? definition.FindActive(leader.name()) : kNoArm;
-}
 
 // An arm is clearly ahead if its whole interval is on the better side of the leader's.
 void WarnIfBehind(const Definition& definition, const v1::Metric& metric,
@@ -70,7 +60,7 @@ void AddMetrics(const Definition& definition, const Statistics& statistics, Mill
       if (const auto& estimate = analysis.assessment().arms[arm].estimate)
         *own.mutable_estimate() = ToMessage(*estimate);
     }
-    if (const int leader = LeaderOf(definition, report); leader != kNoArm)
+    if (const int leader = definition.FindActive(report.leader()); leader != kNoArm)
       WarnIfBehind(definition, settings, analysis.assessment(), leader, report);
   }
 }
