@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "google/protobuf/util/time_util.h"
 #include "server/base/invalid.h"
+#include "server/base/proto_time.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/definition.h"
 #include "server/engine/definition/field_checks.h"
@@ -41,8 +41,7 @@ absl::Status ResolveSchedule(sim::Scenario& scenario) {
       return Invalid("experiment.arms", "a date is not from 1970 to 9999");
   }
   if (!scenario.has_start_time())
-    *scenario.mutable_start_time() =
-        google::protobuf::util::TimeUtil::MillisecondsToTimestamp(DefaultStart(scenario));
+    *scenario.mutable_start_time() = ToTimestamp(DefaultStart(scenario));
   if (IsTimestamp(scenario.start_time()) && ToMillis(scenario.start_time()) > 30 * kDay)
     return absl::OkStatus();
   return Invalid("start_time", "is not from February 1970 to 9999");

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "google/protobuf/util/time_util.h"
+#include "server/base/proto_time.h"
 #include "tests/support/test_engine.h"
 
 namespace banditd {
@@ -16,7 +17,7 @@ inline v1::ChooseArmRequest Asking(const std::string& fields = "") {
 
 inline std::string Rfc3339(Millis time) {
   using google::protobuf::util::TimeUtil;
-  return TimeUtil::ToString(TimeUtil::MillisecondsToTimestamp(time));
+  return TimeUtil::ToString(ToTimestamp(time));
 }
 
 // A request that got no arm counts under "".

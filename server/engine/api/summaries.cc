@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "google/protobuf/util/time_util.h"
+#include "server/base/proto_time.h"
 #include "server/base/text.h"
 #include "server/engine/definition/limits.h"
 #include "server/engine/definition/stopping.h"
@@ -198,7 +198,7 @@ Summaries::Row Summaries::Summarise(const std::string& name) {
     row.expires = Expiry(*view.definition, view.statistics.as_of, now);
   } else {
     row.summary.set_name(name);
-    *row.summary.mutable_time() = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(now);
+    *row.summary.mutable_time() = ToTimestamp(now);
     row.summary.set_warning(std::string(experiment.status().message()));
     row.summary.set_warnings(1);
   }

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "absl/cleanup/cleanup.h"
-#include "google/protobuf/util/time_util.h"
+#include "server/base/proto_time.h"
 #include "server/base/secure_random.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -93,7 +93,7 @@ absl::Status Transaction::RecordChange(const std::optional<std::string>& caller,
                                        const std::string& action, const std::string& experiment,
                                        absl::string_view detail) {
   v1::Change change;
-  *change.mutable_time() = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(now_);
+  *change.mutable_time() = ToTimestamp(now_);
   change.set_caller(caller.value_or(kServerCaller));
   change.set_action(action);
   change.set_experiment(experiment);

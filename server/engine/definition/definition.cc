@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
-#include "google/protobuf/util/time_util.h"
 #include "server/base/invalid.h"
 #include "server/base/text.h"
 #include "server/engine/definition/limits.h"
@@ -12,8 +11,6 @@
 namespace banditd {
 
 namespace {
-
-using google::protobuf::util::TimeUtil;
 
 // Returns the latest time + lifetime(window, retract_for), over the decisions from `first` to
 // `last`.
@@ -33,14 +30,6 @@ Millis LatestEnd(const Definition& definition, Millis first, Millis last, Lifeti
 
 Millis RetractForOf(const stored::Definition::PastWindow& past) {
   return past.has_retract_for() ? past.retract_for() : kDefaultRetractFor;
-}
-
-Millis ToMillis(const google::protobuf::Duration& duration) {
-  return TimeUtil::DurationToMilliseconds(duration);
-}
-
-Millis ToMillis(const google::protobuf::Timestamp& time) {
-  return TimeUtil::TimestampToMilliseconds(time);
 }
 
 v1::Reward RuleOf(const v1::Metric& metric, const v1::Reward& reward) {

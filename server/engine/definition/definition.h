@@ -7,14 +7,12 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "server/base/prefetch.h"
+#include "server/base/proto_time.h"
 #include "server/engine/definition/campaign.h"
 #include "server/engine/definition/records.pb.h"
 #include "server/policy/plan.h"
 
 namespace banditd {
-
-Millis ToMillis(const google::protobuf::Duration& duration);
-Millis ToMillis(const google::protobuf::Timestamp& time);
 
 Millis RetractForOf(const stored::Definition::PastWindow& past);
 

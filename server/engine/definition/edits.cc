@@ -8,8 +8,8 @@
 #include "absl/strings/str_split.h"
 #include "google/protobuf/util/field_mask_util.h"
 #include "google/protobuf/util/message_differencer.h"
-#include "google/protobuf/util/time_util.h"
 #include "server/base/invalid.h"
+#include "server/base/proto_time.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/engine/definition/metric_edits.h"
@@ -23,14 +23,13 @@ namespace {
 using google::protobuf::FieldMask;
 using google::protobuf::util::FieldMaskUtil;
 using google::protobuf::util::MessageDifferencer;
-using google::protobuf::util::TimeUtil;
 
 constexpr std::array<absl::string_view, 9> kEditable{
     "arms", "reward", "policy", "stopping", "metrics", "holdout", "budgets", "time_zone", "sticky"};
 
 DefinitionPtr NewRevision(stored::Definition record, Millis now) {
   v1::Experiment& experiment = *record.mutable_experiment();
-  *experiment.mutable_update_time() = TimeUtil::MillisecondsToTimestamp(now);
+  *experiment.mutable_update_time() = ToTimestamp(now);
   RecordPause(now, record);
   // Counting on from the uid keeps an etag from matching a later experiment of the same name.
   uint64_t revision = 0;
@@ -143,7 +142,7 @@ absl::StatusOr<DefinitionPtr> Create(const v1::Experiment& wanted, uint64_t uid,
   experiment.clear_etag();
   experiment.clear_winner();
   experiment.clear_stop_time();
-  *experiment.mutable_create_time() = TimeUtil::MillisecondsToTimestamp(now);
+  *experiment.mutable_create_time() = ToTimestamp(now);
   RETURN_IF_ERROR(ValidateAndFillDefaults(experiment));
   if (CountActiveArms(experiment) == 0)
     return Invalid("arms", "none is active; at least one must be");
@@ -234,7 +233,7 @@ absl::StatusOr<DefinitionPtr> Stop(const Definition& current, absl::string_view 
   v1::Experiment& experiment = *record.mutable_experiment();
   if (before.state() != v1::Experiment::STOPPED) {
     experiment.set_state(v1::Experiment::STOPPED);
-    *experiment.mutable_stop_time() = TimeUtil::MillisecondsToTimestamp(now);
+    *experiment.mutable_stop_time() = ToTimestamp(now);
   }
   if (!winner.empty() && winner != before.winner()) {
     experiment.set_winner(std::string(winner));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "google/protobuf/util/time_util.h"
+#include "server/base/proto_time.h"
 #include "server/engine/definition/describe.h"
 #include "server/engine/report/report.h"
 #include "server/engine/report/verdict.h"
@@ -33,7 +33,7 @@ v1::Summary MakeSummary(const Definition& definition, const Statistics& statisti
   const v1::Report report = MakeReport(definition, statistics, now);
   v1::Summary summary;
   summary.set_name(report.name());
-  *summary.mutable_time() = google::protobuf::util::TimeUtil::MillisecondsToTimestamp(now);
+  *summary.mutable_time() = ToTimestamp(now);
   summary.set_state(report.state());
   *summary.mutable_create_time() = definition.experiment().create_time();
   summary.set_active_arms(static_cast<int>(definition.active().size()));

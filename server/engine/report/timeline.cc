@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "google/protobuf/util/time_util.h"
+#include "server/base/proto_time.h"
 #include "server/policy/plans/schedule.h"
 
 namespace banditd {
@@ -15,10 +16,6 @@ constexpr int kMaxShortSteps = 90;
 constexpr int kMaxLongSteps = 240;
 constexpr int kSchedulePoints = 200;
 constexpr int kPastSchedulePoints = 40;
-
-google::protobuf::Timestamp ToTimestamp(Millis time) {
-  return google::protobuf::util::TimeUtil::MillisecondsToTimestamp(time);
-}
 
 // Whether the periods show that time in finer detail than the hours do.
 bool PeriodsAreFiner(const Definition& definition, const History& history, Millis start,
