@@ -5,7 +5,7 @@
 #include <string>
 
 #include "bandit/v1/allocator.pb.h"
-#include "server/engine/commit/feedback.h"
+#include "server/engine/commit/feedback_event.h"
 #include "server/engine/serving/answer.h"
 #include "server/engine/serving/choose_request.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/engine/definition/leader.h"
 #include "server/policy/models/reward_scale.h"
 
 namespace banditd {

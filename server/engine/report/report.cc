@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/base/text.h"
 #include "server/engine/definition/describe.h"
+#include "server/engine/definition/leader.h"
 #include "server/engine/report/analysis.h"
 #include "server/engine/report/delivery.h"
 #include "server/engine/report/lift_sentence.h"

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "server/engine/definition/leader.h"
 #include "server/policy/plans/policy.h"
 
 namespace banditd {

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <optional>
 
+#include "server/policy/models/pending_rewards.h"
+
 namespace banditd {
 namespace {
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/base/random.h"
+#include "server/policy/models/pending_rewards.h"
 
 namespace banditd {
 namespace {
