@@ -48,8 +48,7 @@ v1::Experiment Merge(const v1::Experiment& live, v1::Experiment wanted, bool pru
               << ", which the file leaves out; --prune retires it.\n";
     } else if (arm.state() != v1::Arm::ACTIVE && found->second->state() <= v1::Arm::ACTIVE) {
       found->second->set_state(arm.state());
-      notices << "The arm " << Quote(arm.name()) << " stays " << v1::Arm::State_Name(arm.state())
-              << "; `banditctl arm resume` serves it again.\n";
+      notices << StaysInactiveNotice(arm);
     }
   }
   for (const v1::Metric& metric : live.metrics()) {

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
+#include "client/ctl/edit.h"
 #include "server/base/invalid.h"
 #include "server/base/read_file.h"
 #include "server/base/status_macros.h"
@@ -56,8 +57,7 @@ absl::Status ImportArms(const std::vector<ArmRow>& rows, v1::Experiment& experim
     v1::Arm*& arm = arms[name];
     if (arm == nullptr) (arm = experiment.add_arms())->set_name(name);
     if (arm->state() > v1::Arm::ACTIVE && !row.state) {
-      std::cerr << "The arm " << Quote(name) << " stays " << v1::Arm::State_Name(arm->state())
-                << "; `banditctl arm resume` serves it again.\n";
+      std::cerr << StaysInactiveNotice(*arm);
     }
     RETURN_IF_ERROR(CopyArmRow(row, *arm));
   }

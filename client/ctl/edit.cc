@@ -62,4 +62,9 @@ absl::Status PrintRevision(Session& session, const absl::StatusOr<Revision>& rev
                                   (dry_run ? kDryRunNotice : ""));
 }
 
+std::string StaysInactiveNotice(const v1::Arm& arm) {
+  return absl::StrCat("The arm ", Quote(arm.name()), " stays ", v1::Arm::State_Name(arm.state()),
+                      "; `banditctl arm resume` serves it again.\n");
+}
+
 }  // namespace banditd

@@ -30,6 +30,9 @@ absl::StatusOr<Revision> CreateExperiment(Session& session, const v1::Experiment
 // Prints a new experiment or what differs in an edited one, or passes on the error.
 absl::Status PrintRevision(Session& session, const absl::StatusOr<Revision>& revision);
 
+// Says that an arm is not made active.
+std::string StaysInactiveNotice(const v1::Arm& arm);
+
 inline constexpr char kDryRunNotice[] = "This was a dry run: nothing has changed.\n";
 
 }  // namespace banditd

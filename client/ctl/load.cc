@@ -194,8 +194,11 @@ absl::Status Load(const LoadFlags& flags, Session& session) {
   ASSIGN_OR_RETURN(const v1::Report before,
                    (session.CallOn<v1::GetReportRequest, v1::Report>(experiment.name())));
 
-  ASSIGN_OR_RETURN(const auto client,
-                   session.MakeLoadClient(connections, options.batch > 1, flags.plain));
+  ASSIGN_OR_RETURN(const Endpoint endpoint, session.endpoint());
+  const bool batched = options.batch > 1;
+  const auto client = batched || flags.plain
+                          ? LoadClient::UsingStubs(endpoint, connections, batched)
+                          : LoadClient::UsingLibrary(endpoint, connections);
   SimulatedUsers users(world, experiment);
   sim::LoadResult result = GenerateLoad(options, *client, users);
   if (options.progress) EraseProgress();

@@ -13,7 +13,6 @@
 #include "bandit/v1/allocator.pb.h"
 #include "bandit/v1/experiments.pb.h"
 #include "client/lib/channel.h"
-#include "client/sim/load_client.h"
 #include "server/base/read_file.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -110,13 +109,6 @@ absl::Status Session::Call(const Message& request, Message& response) {
       absl::StrCat("no server is ready at ", flags_.server,
                    ". Start one with `banditd`, or say where it is with --server or ",
                    "BANDITD_SERVER; if it uses TLS, see --tls-ca.\n(", status.message(), ")"));
-}
-
-absl::StatusOr<std::unique_ptr<LoadClient>> Session::MakeLoadClient(int connections, bool batched,
-                                                                    bool plain) {
-  RETURN_IF_ERROR(Open());
-  return batched || plain ? LoadClient::UsingStubs(connection_->endpoint, connections, batched)
-                          : LoadClient::UsingLibrary(connection_->endpoint, connections);
 }
 
 absl::StatusOr<Endpoint> Session::endpoint() {

@@ -9,7 +9,6 @@
 
 namespace banditd {
 
-class LoadClient;
 struct Endpoint;
 
 struct SessionFlags {
@@ -46,10 +45,6 @@ class Session {
     request.set_name(name);
     return Call<Response>(request);
   }
-
-  // Returns a client for the load generator, with its own connections.
-  absl::StatusOr<std::unique_ptr<LoadClient>> MakeLoadClient(int connections, bool batched,
-                                                             bool plain);
 
   // Returns where the server is, and the credentials for it.
   absl::StatusOr<Endpoint> endpoint();

@@ -2,7 +2,6 @@
 #include <fstream>
 #include <iostream>
 #include <map>
-#include <thread>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
@@ -16,6 +15,7 @@
 #include "client/files/scalars.h"
 #include "client/sim/study_page.h"
 #include "client/sim/world.h"
+#include "server/base/cores.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -172,7 +172,7 @@ std::string Show(const Table& table, int64_t runs) {
 
 absl::Status Simulate(const SimulateFlags& flags, Session& session) {
   const int64_t runs = flags.runs.value_or(100);
-  const int64_t threads = flags.threads.value_or(std::max(1U, std::thread::hardware_concurrency()));
+  const int64_t threads = flags.threads.value_or(CoreCount());
   RETURN_IF_ERROR(CheckRange("--runs", static_cast<double>(runs), 1, 1e6));
   RETURN_IF_ERROR(CheckRange("--threads", static_cast<double>(threads), 1, 1024));
   ASSIGN_OR_RETURN(const std::vector<Variant> variants, MakeVariants(flags));

@@ -59,9 +59,7 @@ std::string ShowBudgets(const v1::Report& report) {
     table.push_back({NameBudget(budget.budget()),
                      std::string(v1::Budget::Pacing_Name(budget.budget().pacing())),
                      ShowSum(budget.limit()), ShowSum(budget.used()),
-                     budget.budget().has_spend()
-                         ? ShowMean(budget.pending() < 1e-4 * budget.limit() ? 0 : budget.pending())
-                         : "-",
+                     budget.budget().has_spend() ? ShowMean(budget.pending()) : "-",
                      ShowStatus(budget)});
   }
   return Render(table, "llrrrl") + "\n";

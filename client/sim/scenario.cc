@@ -100,10 +100,6 @@ absl::StatusOr<std::vector<ArmSet>> MakeArmSets(const std::vector<LabelledRow>& 
   return std::vector<ArmSet>{arms};
 }
 
-const sim::World::Range& RangeOf(const Arm& arm) {
-  return arm.has_score() ? arm.score() : arm.revenue();
-}
-
 absl::Status ResolveArm(const std::string& field, const Arm& first, Arm& arm) {
   if (arm.value_case() != first.value_case()) {
     return Invalid(

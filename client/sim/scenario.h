@@ -11,6 +11,10 @@
 
 namespace banditd {
 
+inline const sim::World::Range& RangeOf(const sim::World::Arm& arm) {
+  return arm.has_score() ? arm.score() : arm.revenue();
+}
+
 // A scenario that has been validated, with its defaults filled in.
 struct Scenario {
   // Files that it names are relative to `folder`.

@@ -53,7 +53,7 @@ void World::AddArm(sim::World::Arm spec) {
       spec.eligible() < 1 || std::ranges::any_of(spec.when(), &sim::World::Condition::has_eligible);
   has_bids_ |= spec.has_bid() || std::ranges::any_of(spec.when(), &sim::World::Condition::has_bid);
   arm_indexes_.emplace(spec.name(), arm_count());
-  const sim::World::Range& range = spec.has_score() ? spec.score() : spec.revenue();
+  const sim::World::Range& range = RangeOf(spec);
   const bool is_click = spec.value_case() == sim::World::Arm::VALUE_NOT_SET;
   DelayDistribution delay{.mean = static_cast<double>(ToMillis(spec.has_click_delay_mean()
                                                                    ? spec.click_delay_mean()

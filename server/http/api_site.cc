@@ -1,10 +1,10 @@
 #include "server/http/api_site.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "absl/strings/match.h"
 #include "grpc/health/v1/health.pb.h"
+#include "server/base/cores.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/engine/definition/limits.h"
@@ -30,10 +30,7 @@ HttpResponse UnsupportedMediaType() {
 }  // namespace
 
 ApiSite::ApiSite(Engine& engine, Api& api, const HttpCounters& counters, Options options)
-    : api_(api),
-      options_(options),
-      pages_(engine, api.access(), counters),
-      decoders_(std::max(std::thread::hardware_concurrency(), 1U)) {
+    : api_(api), options_(options), pages_(engine, api.access(), counters), decoders_(CoreCount()) {
   for (const Method& method : api.methods()) methods_by_path_.emplace(method.path, &method);
 }
 

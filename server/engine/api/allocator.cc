@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <thread>
 
+#include "server/base/cores.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -72,8 +72,7 @@ absl::Status CheckBatchSize(int items) {
                  FormatCount(kMaxBatchItems));
 }
 
-Allocator::Allocator(const EngineParts& parts)
-    : parts_(parts), workers_(std::max(std::thread::hardware_concurrency(), 1U)) {}
+Allocator::Allocator(const EngineParts& parts) : parts_(parts), workers_(CoreCount()) {}
 
 void Allocator::Choose(std::span<const ChooseRequest> requests,
                        std::span<v1::ChooseArmResponse* const> responses, PendingCall& call) {
@@ -130,11 +129,9 @@ absl::Status Allocator::Submit(std::span<const Request* const> requests, Feedbac
     // No real id is this long, but a garbled one stays in memory while the rest of its batch waits.
     event.queue_cost += requests[i]->decision_id().size() / 1024;
     const absl::Status fields = ReadRequest(*requests[i], event);
-    absl::StatusOr<Decision> decision = keyring->Open(requests[i]->decision_id());
+    absl::StatusOr<Decision> decision = parts_.Open(*keyring, requests[i]->decision_id());
     if (!decision.ok()) {
-      // Cut off from the store, this server may have missed the key that sealed a good id.
-      const absl::Status reachable = parts_.health.CheckReachable();
-      event.result = reachable.ok() ? decision.status() : reachable;
+      event.result = decision.status();
     } else if (!fields.ok()) {
       event.result = fields;
     } else {

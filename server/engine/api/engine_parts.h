@@ -22,6 +22,14 @@ struct EngineParts {
   }
   absl::Status CheckReady() const { return KeyringIfReady().status(); }
 
+  // Opens a decision id. Cut off from the store, this server may have missed the key of a good one,
+  // which is then UNAVAILABLE.
+  absl::StatusOr<Decision> Open(const Keyring& keys, absl::string_view id) const {
+    absl::StatusOr<Decision> decision = keys.Open(id);
+    if (!decision.ok() && keys.LacksKeyOf(id)) RETURN_IF_ERROR(health.CheckReachable());
+    return decision;
+  }
+
   const Clock& clock;
   const StoreHealth& health;
   const CurrentKeyring& keyring;

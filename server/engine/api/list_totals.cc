@@ -47,7 +47,7 @@ v1::ListTotalsResponse MakeTotals(const Definition& definition, HourSpan span, c
     const auto set_rewards = [&cell = cell](auto& total) {
       total.set_rewards(cell.rewards);
       // Rounding may leave a trace of rewards that were all retracted.
-      total.set_reward_sum(cell.rewards == 0 ? 0 : cell.sum);
+      total.set_reward_sum(cell.ReportedSum());
     };
     if (metric == kReward) {
       arms[arm].set_selections(cell.selections);

@@ -30,6 +30,11 @@ constexpr int kMaxSummaries = 20'000;
 constexpr int kMaxTimelineArms = 16;
 constexpr auto kMaxTimelineWork = std::chrono::seconds(10);
 
+// Operators are told the cause.
+absl::Status CheckReady(const EngineParts& parts) {
+  return parts.health.Explain(parts.CheckReady());
+}
+
 absl::StatusOr<int> PageSize(int wanted, int most = kMaxPageSize) {
   if (wanted < 0) return Invalid("page_size", "is negative");
   return wanted == 0 ? kDefaultPageSize : std::min(wanted, most);
@@ -75,7 +80,7 @@ absl::Status CheckNotProven(const Definition& next, const Experiment& experiment
 }  // namespace
 
 absl::StatusOr<ExperimentPtr> Operations::Find(absl::string_view name) {
-  RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
+  RETURN_IF_ERROR(CheckReady(parts_));
   ASSIGN_OR_RETURN(ExperimentPtr experiment, parts_.registry.Find(name));
   experiment->PlanTransition(parts_.clock.Now());
   return experiment;
@@ -88,7 +93,7 @@ absl::StatusOr<v1::Experiment> Operations::Get(const v1::GetExperimentRequest& r
 
 absl::StatusOr<v1::ListExperimentsResponse> Operations::List(
     const v1::ListExperimentsRequest& request, const Scope& scope) {
-  RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
+  RETURN_IF_ERROR(CheckReady(parts_));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size()));
   v1::ListExperimentsResponse response;
   std::string last = request.page_token();
@@ -128,7 +133,7 @@ absl::StatusOr<Experiment::View> Operations::Observe(absl::string_view name) {
 
 absl::StatusOr<v1::ListSummariesResponse> Operations::ListSummaries(
     const v1::ListSummariesRequest& request, const Scope& scope) {
-  RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
+  RETURN_IF_ERROR(CheckReady(parts_));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size(), kMaxSummaries));
   if (request.skip() < 0) return Invalid("skip", "is negative");
   return summaries_.List(request, size, scope);
@@ -152,7 +157,7 @@ absl::StatusOr<v1::Timeline> Operations::GetTimeline(const v1::GetTimelineReques
 
 absl::StatusOr<v1::ListTotalsResponse> Operations::ListTotals(const v1::ListTotalsRequest& request,
                                                               const Scope& scope) {
-  RETURN_IF_ERROR(parts_.health.Explain(parts_.CheckReady()));
+  RETURN_IF_ERROR(CheckReady(parts_));
   return banditd::ListTotals(parts_, request, scope);
 }
 
@@ -274,8 +279,7 @@ absl::StatusOr<v1::Experiment> Operations::Reset(const v1::ResetExperimentReques
   const auto write = [&](Transaction& transaction) -> Detail {
     ASSIGN_OR_RETURN(experiment, transaction.registry().Find(request.name()));
     // Nothing up to the time of a reset is learned from, so that time must be right.
-    if (transaction.clock().InDoubt())
-      return absl::FailedPreconditionError("this server's clock is in doubt; mend it first");
+    RETURN_IF_ERROR(transaction.clock().CheckTrusted());
     ASSIGN_OR_RETURN(const DefinitionPtr current, WriteTransition(transaction, experiment));
     RETURN_IF_ERROR(CheckEtag(*current, request.etag()));
     ASSIGN_OR_RETURN(const int arm,

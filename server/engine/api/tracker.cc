@@ -24,14 +24,12 @@ absl::StatusOr<Decision> Tracker::Open(
     const Hit& hit, StripedCounters<Telemetry::kTrackedResults>& counters) const {
   const std::shared_ptr<const Keyring> keyring = parts_.keyring.Get();
   if (keyring != nullptr) {
-    absl::StatusOr<Decision> decision = keyring->Open(hit.decision_id);
+    absl::StatusOr<Decision> decision = parts_.Open(*keyring, hit.decision_id);
     if (decision.ok()) {
       if (hit.is_automated) counters.Add(Telemetry::kAutomated);
       return decision;
     }
-    // Cut off from the store, this server may have missed the key that sealed a good id.
-    if (!absl::IsUnavailable(decision.status()) &&
-        (parts_.health.CheckReachable().ok() || !keyring->LacksKeyOf(hit.decision_id))) {
+    if (!absl::IsUnavailable(decision.status())) {
       counters.Add(Telemetry::kForged);
       return absl::NotFoundError("this link is not known");
     }

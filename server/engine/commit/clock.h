@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "absl/status/status.h"
 #include "server/base/time.h"
 
 namespace banditd {
@@ -17,6 +18,10 @@ class Clock {
 
   // While the time is in doubt, nothing that cannot be undone may rest on it.
   virtual bool InDoubt() const = 0;
+  absl::Status CheckTrusted() const {
+    if (!InDoubt()) return absl::OkStatus();
+    return absl::FailedPreconditionError("this server's clock is in doubt; mend it first");
+  }
   // Returns how far the machine's wall clock is ahead of Now().
   virtual Millis Skew() const = 0;
 

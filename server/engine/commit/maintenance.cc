@@ -41,8 +41,7 @@ absl::Status RenewAndCollect(Transaction& transaction, const ExperimentPtr& expe
 absl::Status RotateKeys(Transaction& transaction) {
   Store::Head head = transaction.head();
   // A rotation drops keys by their age, and dates the new one.
-  if (!head.keys.empty() && transaction.clock().InDoubt())
-    return absl::FailedPreconditionError("this server's clock is in doubt; mend it first");
+  if (!head.keys.empty()) RETURN_IF_ERROR(transaction.clock().CheckTrusted());
   ASSIGN_OR_RETURN(stored::Keys keys, DecodeKeys(head.keys));
   ASSIGN_OR_RETURN(keys, Keyring::Rotate(std::move(keys), transaction.now()));
   head.keys = keys.SerializeAsString();

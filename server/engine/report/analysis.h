@@ -41,7 +41,7 @@ template <typename Message>
 void SetRawFigures(v1::Reward::Kind kind, const Sums& sums, const Sums& repeats,
                    const Sums& retracted, Message& message) {
   // Rounding may leave a trace of rewards that were all retracted.
-  const double sum = sums.rewards == 0 ? 0 : sums.sum;
+  const double sum = sums.ReportedSum();
   const double values = CountValues(kind, sums);
   if constexpr (requires { message.set_rewards(0); })
     message.set_rewards(sums.rewards + repeats.rewards);

@@ -88,7 +88,8 @@ void AddBudgets(const Definition& definition, const Statistics& statistics, Mill
     *out.mutable_budget() = definition.experiment().budgets(i);
     out.set_limit(state.limit);
     out.set_used(state.used);
-    out.set_pending(state.pending);
+    // A forecast never quite reaches 0, so a trace is left out.
+    out.set_pending(state.pending < 1e-4 * state.limit ? 0 : state.pending);
     out.set_leased(state.leased);
     if (state.IsUsedUp(budget, now)) {
       out.set_status(v1::BudgetReport::USED_UP);

@@ -118,7 +118,7 @@ void TimelineBuilder::AddShare(int step, double share, const ArmSums& sums) {
     if (HourlyKey::From(key).metric == kReward) total += cell;
   }
   add(timeline_.mutable_selections(), total.selections);
-  add(timeline_.mutable_reward_sums(), total.rewards == 0 ? 0 : total.sum);
+  add(timeline_.mutable_reward_sums(), total.ReportedSum());
   add(timeline_.mutable_observations(),
       CountValues(definition_.experiment().reward().kind(), total));
   for (int i = 0; i < timeline_.arms_size(); ++i)

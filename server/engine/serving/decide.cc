@@ -94,8 +94,7 @@ size_t CountAffordable(const DecideInput& input, const Definition& definition) {
       definition.has_campaign() && definition.campaign().has_visitors() ? kMaxVisitorBytes : 0;
   // Without features, a holdout or campaign rules, a bare request is drawn from a table however
   // many arms there are.
-  const bool has_table =
-      !definition.contextual() && !HasHoldout(definition) && !definition.has_campaign();
+  const bool has_table = !definition.contextual() && HasNoRules(definition);
   size_t count = 0;
   for (size_t work = 0, bytes = 0; count < input.requests.size() && work < input.max_work;
        ++count) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <memory>
-#include <thread>
 #include <utility>
 
+#include "server/base/cores.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/decode_definition.h"
 #include "server/engine/serving/statistics_codec.h"
@@ -23,7 +23,7 @@ SerializedExperiment SerializedExperiment::From(const Experiment& experiment) {
 }
 
 absl::StatusOr<ExperimentPtr> SerializedExperiment::Decode() const {
-  static const unsigned shards = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxShards);
+  static const unsigned shards = std::min(CoreCount(), kMaxShards);
   ASSIGN_OR_RETURN(DefinitionPtr decoded_definition, DecodeDefinition(definition));
   ASSIGN_OR_RETURN(Statistics decoded_statistics,
                    DecodeStatistics(statistics, StatisticsBounds::Of(*decoded_definition)));

@@ -33,6 +33,10 @@ class Snapshot {
 
   // The arm to serve once stopped: the declared winner if it is active, and otherwise the leader.
   int winner() const { return winner_; }
+  // The arm that a pause or a stop gives to every request for which it is eligible.
+  int ImposedArm(v1::Experiment::State state) const {
+    return state == v1::Experiment::PAUSED ? definition_->fallback() : winner_;
+  }
 
   // The objects whose first bytes a decision reads, for prefetching.
   std::array<const void*, 3> objects() const { return {this, definition_.get(), plan_.get()}; }

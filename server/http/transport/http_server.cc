@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/base/cores.h"
 #include "server/base/status_macros.h"
 #include "server/http/transport/event_loop.h"
 #include "server/net/descriptors.h"
@@ -18,7 +19,7 @@ HttpServer::HttpServer(const Port& port, std::unique_ptr<Acceptor> acceptor)
     : port_(port),
       address_(acceptor->address()),
       anonymous_memory_(port.limits.max_anonymous_bytes),
-      loops_(std::max(std::thread::hardware_concurrency(), 1U)),
+      loops_(CoreCount()),
       acceptor_(std::move(acceptor)) {
   const size_t max_handshakes = std::max<size_t>(port.limits.max_handshakes / loops_.size(), 1);
   for (auto& loop : loops_)

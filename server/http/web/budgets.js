@@ -60,7 +60,7 @@ export function budgetsCard({report, experiment, mayOperate}) {
     {label: "Budget", kind: "name", cell: ({budget}) => html`${nameOf(budget)}<div class="quiet">${budget.pacing === "EVEN" ? "paced evenly" : "as soon as possible"}</div>`},
     {label: "Used", kind: "number", cell: (row) => amount(row, row.used)},
     {label: "Limit", kind: "number", cell: (row) => amount(row, row.limit)},
-    {label: "Still expected", kind: "number", hidden: !report.budgets.some(({pending}) => pending > 0), cell: (row) => amount(row, row.pending < 1e-4 * row.limit ? 0 : row.pending)},
+    {label: "Still expected", kind: "number", hidden: !report.budgets.some(({pending}) => pending > 0), cell: (row) => amount(row, row.pending)},
     {label: "Pace", kind: "wide", cell: (row) => html`${budgetMeter(row)}${row.status === "BEHIND" ? html` <span class="quiet">heading for ${amount(row, row.projected)}</span>` : nothing}`},
     {label: "Change", kind: "actions", hidden: !mayOperate, cell: ({budget}) => {
       const name = nameOf(budget);

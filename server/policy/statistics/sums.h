@@ -13,6 +13,9 @@ inline constexpr int kNoArm = -1;
 // The sufficient statistics of one arm over a set of decisions. `rewards` counts the rewards, and
 // `sum` and `squares` add up their values and their squared values.
 struct Sums {
+  // Once every reward has been retracted, only rounding is left in `sum`.
+  double ReportedSum() const { return rewards == 0 ? 0 : sum; }
+
   int64_t selections = 0;
   int64_t rewards = 0;
   double sum = 0;

@@ -15,6 +15,11 @@ inline bool HasHoldout(const Definition& definition) {
          definition.state() == v1::Experiment::RUNNING;
 }
 
+// Whether every bare request is sure to be a decision of the policy, among all the active arms.
+inline bool HasNoRules(const Definition& definition) {
+  return !HasHoldout(definition) && !definition.has_campaign();
+}
+
 // Returns the one arm that the holdout gives this request, if that is eligible, and otherwise
 // kNoArm.
 inline int NamedHoldoutArm(const Draft& draft) {

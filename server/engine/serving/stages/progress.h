@@ -23,7 +23,7 @@ inline Flow AdvanceProgress(Draft& draft) {
   if (batch.reserved_requests == 0) {
     batch.reserved_requests = 1;
     if (draft.request.IsBare() && !draft.answer.eligible.has_rules() &&
-        !HasHoldout(batch.definition) && !batch.definition.has_campaign()) {
+        HasNoRules(batch.definition)) {
       const auto& later = draft.later_requests;
       batch.reserved_requests +=
           std::ranges::find_if_not(later, &ChooseRequest::IsBare) - later.begin();

@@ -48,8 +48,7 @@ inline Flow ServeReturningVisitor(Draft& draft) {
   };
   if (!is_eligible(sticky.arm)) return Flow::kContinue;
   const v1::Experiment::State state = draft.batch.definition.state();
-  const int imposed = state == v1::Experiment::PAUSED ? draft.batch.definition.fallback()
-                                                      : draft.batch.snapshot.winner();
+  const int imposed = draft.batch.snapshot.ImposedArm(state);
   if (state != v1::Experiment::RUNNING && imposed != sticky.arm && is_eligible(imposed))
     return Flow::kContinue;
   const bool same_id = draft.batch.now < sticky.same_id_until;

@@ -231,7 +231,7 @@ TEST_P(Budgets, SpendThatIsOnlyExpectedHasNotRunOut) {
 
 TEST_P(Budgets, AResetKeepsTheSpendThatIsExpected) {
   TestEngine engine(store);
-  engine.Create("{name: e, arms: [{name: A, bid: 1}], budgets: [{arm: A, spend: 1e6}]}");
+  engine.Create("{name: e, arms: [{name: A, bid: 1}], budgets: [{arm: A, spend: 2e4}]}");
   const auto decisions = engine.ChooseMany(1000);
   engine.now += 60 * kSecond;
   for (int i = 0; i < 10; ++i) Must(engine.Reward(decisions[i].decision_id()));
