@@ -78,7 +78,7 @@ void AddServeFlags(CLI::App& app, ServeOptions& options) {
   auto* client_ca = app.add_option("--tls-client-ca", options.tls.client_ca,
                                    "Require client certificates that this PEM authority signed");
   auto* tokens = app.add_option("--tokens", options.tokens,
-                                "Require bearer tokens; each line is ROLE NAME TOKEN");
+                                "Require bearer tokens; each line is ROLE NAME TOKEN [PATTERN...]");
   for (CLI::Option* file : {certificate, key, client_ca, tokens}) {
     file->type_name("FILE")->check(CLI::ExistingFile.description(""));
   }

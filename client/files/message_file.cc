@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "bandit/v1/experiment.pb.h"
 #include "client/files/scalars.h"
 #include "client/files/yaml_document.h"
 #include "google/protobuf/util/time_util.h"
@@ -15,6 +16,7 @@
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/base/utf8.h"
+#include "server/base/v1.h"
 
 namespace banditd {
 namespace {
@@ -36,9 +38,10 @@ const Field* FindField(const Descriptor& type, const std::string& key) {
 }
 
 std::string ListKeys(const Descriptor& type) {
-  // An experiment's output-only fields are numbered from 10 to 16.
+  // An experiment's fields from 10 to 16 are the server's to set, but for its first state.
   const auto is_output = [&](int number) {
-    return type.name() == "Experiment" && number >= 10 && number <= 16;
+    return type.name() == "Experiment" && number >= 10 && number <= 16 &&
+           number != v1::Experiment::kStateFieldNumber;
   };
   std::vector<std::string> keys;
   for (int i = 0; i < type.field_count(); ++i) {

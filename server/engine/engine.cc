@@ -29,7 +29,7 @@ Engine::Engine(std::unique_ptr<Store> store, Options options)
              .commit_loop = commit_loop_,
              .telemetry = telemetry_,
              .decision_log = decision_log_.get()},
-      tracker_(parts_, allocator_, options.max_tracked_bytes) {}
+      tracker_(parts_, allocator_) {}
 
 // The commit thread and the planner call back into the allocator, so their work must end before any
 // part is destroyed.

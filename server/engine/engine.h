@@ -18,8 +18,6 @@ class Engine {
     CommitLoop::Options commits;
     // Leave it null to log no decisions.
     std::unique_ptr<DecisionLog> decision_log;
-    // The memory for tracked clicks that wait for the store, and as much again for impressions.
-    size_t max_tracked_bytes = size_t{64} << 20;
   };
 
   // Readings for /metrics that are not kept in Telemetry.

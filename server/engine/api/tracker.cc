@@ -8,16 +8,19 @@
 namespace banditd {
 namespace {
 
+// The memory for tracked clicks that wait for the store, and as much again for impressions.
+constexpr size_t kMaxQueuedBytes = size_t{64} << 20;
+
 absl::Status TryAgain() {
   return absl::UnavailableError("this link cannot be followed just now; try again");
 }
 
 }  // namespace
 
-Tracker::Tracker(const EngineParts& parts, Allocator& allocator, size_t max_queued_bytes)
+Tracker::Tracker(const EngineParts& parts, Allocator& allocator)
     : parts_(parts),
-      clicks_(parts, allocator, max_queued_bytes, TrackedWriter::Kind::kClicks),
-      impressions_(parts, allocator, max_queued_bytes, TrackedWriter::Kind::kImpressions) {}
+      clicks_(parts, allocator, kMaxQueuedBytes, TrackedWriter::Kind::kClicks),
+      impressions_(parts, allocator, kMaxQueuedBytes, TrackedWriter::Kind::kImpressions) {}
 
 // The public reads these errors, so they say nothing of the server or its experiments.
 absl::StatusOr<Decision> Tracker::Open(

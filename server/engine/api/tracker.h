@@ -19,7 +19,7 @@ class Tracker {
   };
 
   // Clicks and impressions may each take `max_queued_bytes`, so neither crowds out the other.
-  Tracker(const EngineParts& parts, Allocator& allocator, size_t max_queued_bytes);
+  Tracker(const EngineParts& parts, Allocator& allocator);
 
   // Returns the URL to go to, whether or not the click can count. `source` may be null. An error is
   // UNAVAILABLE if another try may succeed, and otherwise NOT_FOUND.

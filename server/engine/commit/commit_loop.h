@@ -26,8 +26,8 @@ class CommitLoop {
     // How often selection counts are committed and other replicas are followed. It sets how many
     // counts a crash can lose.
     std::chrono::milliseconds tick{100};
-    // Rewards are refused beyond this many waiting events, and impressions beyond half of it. The
-    // default is 16 full batches.
+    // Rewards are refused beyond this many waiting events, and impressions and retractions beyond
+    // half of it. The default is 16 full batches.
     size_t max_queued_events = 65'536;
     // The memory for dedup bitmaps whose rows have yet to be written. A commit may pass it by the
     // rows that it reads.

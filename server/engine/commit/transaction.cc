@@ -130,9 +130,9 @@ absl::Status Transaction::Commit() {
   for (const auto& [uid, pending] : pending_) {
     if (pending.delta != nullptr) pending.mutation->set_delta(EncodeStatistics(*pending.delta));
   }
-  // New dedup bits always come with a mutation.
   const bool is_empty = !needs_record_ && record_.mutations().empty() &&
-                        record_.checkpointed().empty() && record_.flushed().empty();
+                        record_.new_bits().empty() && record_.checkpointed().empty() &&
+                        record_.flushed().empty();
   record_.set_writer(follower_.writer());
   record_.set_purge_horizon(follower_.horizon().time());
   const std::string bytes = record_.SerializeAsString();

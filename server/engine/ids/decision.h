@@ -37,7 +37,6 @@ struct Decision {
 
   bool running() const { return phase == v1::Experiment::RUNNING; }
   Trial trial() const { return {time, arm, sections.context, sections.rivals, sections.peers}; }
-  Millis deadline() const { return time + window; }
   Terms terms() const {
     return sections.terms.empty() ? Terms{0, kDefaultRetractFor / kSecond} : sections.terms.front();
   }

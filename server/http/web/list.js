@@ -80,12 +80,12 @@ function filterBar({search, state, warnings, sort}, answer) {
   /** @type {(id: string, chosen: string, options: [string, string][]) => unknown} */
   const select = (id, chosen, options) => html`<select id=${id} aria-label=${id} @change=${(/** @type {Event} */ event) => setParams({[id]: valueOf(event), reverse: "", page: ""})}>
     ${options.map(([value, text]) => html`<option value=${value} .selected=${value === chosen}>${text}</option>`)}</select>`;
-  return html`<div class="heading filters">
+  return html`<div class="heading">
     <input id="search" type="search" placeholder="Search by name" aria-label="Search by name" .value=${search}
       @input=${(/** @type {Event} */ event) => setParams({search: valueOf(event), page: ""}, {replace: true})}>
     ${select("state", state, [["", "Any state"], ...STATES.map((name) => /** @type {[string, string]} */ ([name, `Only ${name}`]))])}
     ${select("sort", sort, Object.keys(ORDERS).map((name) => [name, `By ${name}`]))}
-    <label class="check"><input id="warnings" type="checkbox" .checked=${warnings} @change=${() => setParams({warnings: warnings ? "" : 1, page: ""})}>
+    <label><input id="warnings" type="checkbox" .checked=${warnings} @change=${() => setParams({warnings: warnings ? "" : 1, page: ""})}>
       With warnings${answer ? ` (${count(answer.unfilteredWithWarnings)})` : ""}</label>
   </div>`;
 }

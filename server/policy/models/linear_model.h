@@ -42,8 +42,6 @@ class LinearModel {
   // the result has a small positive floor.
   double FromOrigin(double mean) const;
   double origin() const { return origin_; }
-  // Returns the mean of all rewards, measured from the origin.
-  double scale() const { return scale_; }
 
  private:
   class Fitter;

@@ -16,6 +16,13 @@
 namespace banditd {
 namespace {
 
+// Returns sum / CountValues() with `pending` selections left out, or nothing if that count is 0.
+std::optional<double> MeanReward(v1::Reward::Kind kind, const Sums& sums, double pending) {
+  const double count = CountValues(kind, sums, static_cast<double>(sums.selections) - pending);
+  if (count <= 0) return std::nullopt;
+  return sums.sum / count;
+}
+
 // The means are corrected for delay only when at least this many rewards are expected to be
 // pending. It is a judgement that keeps the textbook policy where the correction could hardly
 // matter.
@@ -164,12 +171,6 @@ class EpsilonGreedyPlan final : public Plan {
 
 std::unique_ptr<Plan> PlanEpsilonGreedy(const PolicyInput& input) {
   return std::make_unique<EpsilonGreedyPlan>(input);
-}
-
-std::optional<double> MeanReward(v1::Reward::Kind kind, const Sums& sums, double pending) {
-  const double count = CountValues(kind, sums, static_cast<double>(sums.selections) - pending);
-  if (count <= 0) return std::nullopt;
-  return sums.sum / count;
 }
 
 }  // namespace banditd

@@ -15,7 +15,4 @@ namespace banditd {
 // The plan refers to the input's experiment, which must outlive it.
 std::unique_ptr<Plan> PlanEpsilonGreedy(const PolicyInput& input);
 
-// Returns sum / CountValues() with `pending` selections left out, or nothing if that count is 0.
-std::optional<double> MeanReward(v1::Reward::Kind kind, const Sums& sums, double pending = 0);
-
 }  // namespace banditd

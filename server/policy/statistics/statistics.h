@@ -96,8 +96,8 @@ struct Statistics {
   EvidenceSums evidence;
   ContextSums context;
 
-  // These cover the decisions made while it was paused or stopped. `raw_only` also has what
-  // `reward.cap` cut from the other rewards.
+  // These cover the decisions made while it was paused or stopped. The first also counts those held
+  // out or of returning visitors, and the second has what `reward.cap` cut from the other rewards.
   int64_t other_decisions = 0;
   ArmSums raw_only;
 
@@ -112,7 +112,8 @@ struct Statistics {
   // statistics give equal plans.
   Millis as_of = 0;
 
-  // What only raw totals have: the traffic from before a reset, and that of baselines.
+  // What only raw totals have: the traffic from before a reset, and that of baselines and returning
+  // visitors.
   ArmSums unlearned;
   // Elsewhere a decision has one reward, the total of its events. These count its further events.
   ArmSums repeats;
