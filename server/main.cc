@@ -178,6 +178,10 @@ int Main(int argc, char** argv) {
   }
 
   SetUpLogging(format, level);
+  if (*backup && !options.store.empty() && backup->count("--data") == 0) {
+    spdlog::critical("backup copies only the embedded store; give --data, or use pg_dump");
+    return 2;
+  }
   const absl::Status status =
       *backup || *move ? Copy(options.data, to, move->parsed())
       : *check         ? Check(options.data, check->count("--data") > 0 ? "" : options.store)
