@@ -1,11 +1,11 @@
 #include "client/sim/load.h"
 
-#include <condition_variable>
 #include <map>
 
 #include "absl/status/status.h"
 #include "client/lib/channel.h"
 #include "client/sim/latency.h"
+#include "server/base/condition.h"
 #include "server/base/mutex.h"
 #include "server/engine/definition/limits.h"
 
@@ -65,7 +65,7 @@ class Load {
               if (on_done) on_done();
               const Lock lock(mutex_);
               const int pending = --pending_;
-              if (pending == 0 || pending == kMaxPending - 1) wake_.notify_one();
+              if (pending == 0 || pending == kMaxPending - 1) wake_.NotifyOne();
             }};
   }
 
@@ -190,7 +190,7 @@ class Load {
   void Schedule(Steady::time_point time, std::function<void()> action)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     timers_.emplace(time, std::move(action));
-    wake_.notify_one();
+    wake_.NotifyOne();
   }
 
   // Fires timers and reports progress, on the main thread, until `done` returns true. It also wakes
@@ -214,7 +214,7 @@ class Load {
       auto until = now + kProgressInterval;
       if (check > now) until = std::min(until, check);
       if (!timers_.empty()) until = std::min(until, timers_.begin()->first);
-      wake_.wait_until(lock, until);
+      wake_.WaitUntil(lock, until);
     }
   }
 
@@ -224,7 +224,7 @@ class Load {
   std::atomic<int> pending_ = 0;
 
   Mutex mutex_;
-  std::condition_variable wake_;
+  Condition wake_;
   SimulatedUsers& users_ ABSL_GUARDED_BY(mutex_);
   int64_t requested_ ABSL_GUARDED_BY(mutex_) = 0;
   std::optional<Steady::time_point> failing_since_ ABSL_GUARDED_BY(mutex_);

@@ -32,7 +32,7 @@ class Simulator {
   absl::StatusOr<SimulatedRun> RunToEnd(const SimulateOptions& options) && {
     ASSIGN_OR_RETURN(definition_, Create(world_.experiment(), 1, TimeAt(0)));
     experiment_ = std::make_unique<Experiment>(definition_, Statistics(), 1);
-    if (options.with_report) truth_.emplace(world_, definition_->experiment().reward());
+    if (options.with_truth) truth_.emplace(world_, definition_->experiment().reward());
     RenewLeases(TimeAt(0));
     const int64_t max_step = MaxStepSize();
     const int64_t points = std::min(kCurvePoints, spec_.decisions());
@@ -54,8 +54,8 @@ class Simulator {
       result_.curve.push_back(
           {static_cast<double>(made_), reward_ / std::max(counted_, 1.0), regret_, best_share});
     }
-    if (truth_ || definition_->holdout_share() > 0 || !definition_->metrics().empty() ||
-        experiment_->has_budgets()) {
+    if (options.with_report || definition_->holdout_share() > 0 ||
+        !definition_->metrics().empty() || experiment_->has_budgets()) {
       // The last moment of a run of whole days is still on its last day.
       const Millis end = TimeAt(made_) - (experiment_->has_budgets() ? 1 : 0);
       const v1::Report report =
@@ -63,7 +63,7 @@ class Simulator {
       *result_.result.mutable_budgets() = report.budgets();
       if (report.has_lift()) *result_.result.mutable_lift() = report.lift();
       *result_.result.mutable_metrics() = report.metrics();
-      if (truth_) result_.ending = ReportAndTruth{report, truth_->Finish()};
+      if (options.with_report) result_.ending = {report, truth_ ? truth_->Finish() : Truth()};
     }
     return Finish();
   }
@@ -158,8 +158,8 @@ class Simulator {
     if (!user_response.shown) return;
     if (truth_) truth_->AddShown(ad_request, decision.arm);
     const v1::Reward& rule = definition_->experiment().reward();
-    const double share = rule.kind() == v1::Reward::SCORE ? 1 : world_.SlotShare(slot);
-    const double shortfall = value.best - share * world_.ExpectedValue(ad_request, decision.arm);
+    const double shortfall = value.best - world_.ValueShare(decision.arm, slot) *
+                                              world_.ExpectedValue(ad_request, decision.arm);
     const double weight = made_ < spec_.warm_up() ? 0 : 1;
     regret_ += weight * shortfall;
     equal_split_regret_ += weight * (value.best - value.equal_split);
@@ -209,6 +209,8 @@ class Simulator {
     Deliver(TimeAt(made_) + 2 * kMaxWindow, delta);
     result.set_winner(definition_->experiment().winner());
     result.set_stopped_at(experiment_->progress().At(0).n);
+    // With no active arm there is no winner.
+    if (result.winner().empty()) return std::move(result_);
     const double best = world_.BaseExpectedReward(world_.BestArm());
     result.set_winner_quality(
         best == 0 ? 1 : world_.BaseExpectedReward(world_.Find(result.winner())) / best);

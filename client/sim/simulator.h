@@ -30,6 +30,8 @@ struct ReportAndTruth {
 struct SimulateOptions {
   // Fills in the run's `ending`. It changes nothing else in the result.
   bool with_report = false;
+  // Also fills in its `truth`, whose cost grows with the square of the arms.
+  bool with_truth = false;
   // Is called after each step, with the time since the start.
   std::function<void(Millis, const Statistics&)> observe;
 };

@@ -89,8 +89,9 @@ class StubLoadClient final : public LoadClient {
     for (const Feedback& item : items) {
       Request& request = *batch.add_requests();
       request.set_decision_id(item.decision_id);
-      if constexpr (std::is_same_v<Request, v1::RecordRewardRequest>) {
+      if constexpr (std::is_same_v<Request, v1::RecordRewardRequest>)
         request.set_reward(item.reward.value_or(1));
+      if constexpr (!std::is_same_v<Request, v1::RecordImpressionRequest>) {
         if (!item.metric.empty()) request.set_metric(item.metric);
         if (!item.event_id.empty()) request.set_event_id(item.event_id);
       }

@@ -35,6 +35,7 @@ World::World(const Scenario& scenario, uint64_t seed, int run)
     arms_.back().group = listed.group();
     if (listed.has_bid()) arms_.back().stored_bid = listed.bid();
     has_stored_bids_ |= listed.has_bid();
+    if (listed.state() == v1::Arm::PAUSED) arms_.back().paused = true;
   }
   if (arms_.empty()) {
     for (const sim::World::Arm& arm : arm_set) AddArm(arm);
@@ -215,7 +216,7 @@ std::vector<World::SlotValue> World::ValueSlots(const AdRequest& ad_request,
   std::vector<SlotValue> values(std::max(scenario_.world().slots_size(), 1));
   for (int slot = 0; slot < std::ssize(values) && !left.empty(); ++slot) {
     const int best = std::ranges::max(left, {}, value);
-    const double share = arms_[best].spec.has_score() ? 1 : SlotShare(slot);
+    const double share = ValueShare(best, slot);
     values[slot] = {share * value(best), share * mean};
     const std::string& group = arms_[best].group;
     std::erase_if(left, [&](int arm) {

@@ -109,6 +109,11 @@ class World {
     return scenario_.world().slots().empty() ? 1 : scenario_.world().slots(slot);
   }
 
+  // The same for an arm's expected value. A score is the same in every slot.
+  double ValueShare(int arm, int slot) const {
+    return spec(arm).has_score() || scenario_.world().has_viewing_time() ? 1 : SlotShare(slot);
+  }
+
   // What a slot is expected to earn in the best slate of the eligible arms, and from an equal
   // split.
   struct SlotValue {

@@ -84,7 +84,8 @@ MeasuredWorld MeasureWorld(const MeasureOptions& options, int index) {
   const uint64_t seed = SeededRandom(options.seed, index, 4)();
   std::vector<sim::Simulation::Run> results;
   for (int run = 0; run < options.runs; ++run) {
-    const SimulatedRun ours = Simulate(drawn.scenario, seed, run, {.with_report = true}).value();
+    const SimulatedRun ours =
+        Simulate(drawn.scenario, seed, run, {.with_report = true, .with_truth = true}).value();
     results.push_back(ours.result);
     world.equal_split_regret += ours.result.equal_split_regret() / options.runs;
     world.epsilon_regret +=

@@ -31,7 +31,7 @@ double Tolerance(double deviation) { return 4 * deviation / std::sqrt(kDraws); }
 double ShareTolerance(double share) { return Tolerance(std::sqrt(share * (1 - share))); }
 
 ReportAndTruth EndingOf(const std::string& yaml) {
-  return Must(Simulate(ScenarioOf(yaml), 1, 0, {.with_report = true}))
+  return Must(Simulate(ScenarioOf(yaml), 1, 0, {.with_report = true, .with_truth = true}))
       .ending.value_or(ReportAndTruth());
 }
 
