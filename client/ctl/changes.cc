@@ -28,8 +28,8 @@ absl::Status ListChanges(const ChangesFlags& flags, Session& session) {
 
   Table table{{"TIME", "WHO", "ACTION", "EXPERIMENT", "DETAIL"}};
   for (const v1::Change& change : all.changes()) {
-    table.push_back({ShowTime(change.time()), change.caller(), change.action(), change.experiment(),
-                     change.detail()});
+    table.push_back({change.has_time() ? ShowTime(change.time()) : "-", change.caller(),
+                     change.action(), change.experiment(), change.detail()});
   }
   return session.Print(all, Render(table, "lllll"));
 }

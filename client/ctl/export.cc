@@ -1,5 +1,6 @@
 #include <fstream>
 #include <iostream>
+#include <system_error>
 
 #include "client/ctl/command.h"
 #include "client/ctl/session.h"
@@ -31,6 +32,7 @@ absl::Status Export(const ExportFlags& flags, Session& session) {
   ASSIGN_OR_RETURN(const auto rows, OpenLogRows(flags.logs));
   std::ofstream file;
   if (!flags.output.empty()) file.open(flags.output, std::ios::binary);
+  if (file.fail()) return Invalid(flags.output, std::generic_category().message(errno));
   std::ostream& out = flags.output.empty() ? std::cout : file;
   ASSIGN_OR_RETURN(const int64_t count,
                    (flags.format == "csv" ? ExportCsv : ExportDsjson)(*rows, out));

@@ -103,7 +103,8 @@ absl::Status Session::Call(const Message& request, Message& response) {
   RETURN_IF_ERROR(Open());
   absl::Status status =
       CallOver(connection_->channel, connection_->endpoint, kTimeout, request, response);
-  if (status.ok() || connection_->channel->GetState(false) == GRPC_CHANNEL_READY) return status;
+  const bool answered = !absl::IsUnavailable(status) && !absl::IsDeadlineExceeded(status);
+  if (answered || connection_->channel->GetState(false) == GRPC_CHANNEL_READY) return status;
   RETURN_IF_ERROR(AskWhyNotReady(connection_->any_health, connection_->endpoint));
   return absl::UnavailableError(
       absl::StrCat("no server is ready at ", flags_.server,

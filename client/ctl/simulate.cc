@@ -176,6 +176,9 @@ absl::Status Simulate(const SimulateFlags& flags, Session& session) {
   RETURN_IF_ERROR(CheckRange("--runs", static_cast<double>(runs), 1, 1e6));
   RETURN_IF_ERROR(CheckRange("--threads", static_cast<double>(threads), 1, 1024));
   ASSIGN_OR_RETURN(const std::vector<Variant> variants, MakeVariants(flags));
+  std::ofstream page;
+  if (!flags.html.empty()) page.open(flags.html);
+  if (page.fail()) return Invalid(flags.html, std::generic_category().message(errno));
   ASSIGN_OR_RETURN(const Study study,
                    Study::Simulate(variants, static_cast<int>(runs), flags.scenario.seed(),
                                    static_cast<int>(threads)));
@@ -190,7 +193,6 @@ absl::Status Simulate(const SimulateFlags& flags, Session& session) {
   if (flags.html.empty()) return absl::OkStatus();
 
   const std::string name = std::filesystem::path(flags.scenario.file).stem().string();
-  std::ofstream page(flags.html);
   page << StudyPage(name.empty() ? "Simulation" : "Simulation: " + name, flags.swept(), variants,
                     study);
   if (!page.flush()) return Invalid(flags.html, std::generic_category().message(errno));

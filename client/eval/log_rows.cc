@@ -58,7 +58,11 @@ class LogRows final : public RowSource {
         // A name can be reused after a deletion. Only the latest experiment of that name is read.
         reused |= line.created != created_ && !schema_.arms.empty();
         if (line.created < created_) return absl::OkStatus();
-        if (std::exchange(created_, line.created) != line.created) schema_ = {};
+        if (std::exchange(created_, line.created) != line.created) {
+          schema_ = {};
+          last_close = 0;
+          has_unmarked_decisions = false;
+        }
         last_close = std::max(last_close, line.closes);
         has_unmarked_decisions |= !AwaitsImpression(line).has_value();
         return schema_.Add(line.row);

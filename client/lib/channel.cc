@@ -21,7 +21,8 @@ std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint, bool any_health
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000);
 
-  const bool tls = endpoint.tls || !endpoint.ca_pem.empty() || !endpoint.certificate_pem.empty();
+  const bool tls = endpoint.tls || !endpoint.ca_pem.empty() || !endpoint.certificate_pem.empty() ||
+                   !endpoint.key_pem.empty();
   const auto credentials =
       tls ? grpc::SslCredentials({endpoint.ca_pem, endpoint.key_pem, endpoint.certificate_pem})
           : grpc::InsecureChannelCredentials();

@@ -78,7 +78,7 @@ function columns({sort, reverse}, summaries) {
  */
 function filterBar({search, state, warnings, sort}, answer) {
   /** @type {(id: string, chosen: string, options: [string, string][]) => unknown} */
-  const select = (id, chosen, options) => html`<select id=${id} aria-label=${id} @change=${(/** @type {Event} */ event) => setParams({[id]: valueOf(event), reverse: "", page: ""})}>
+  const select = (id, chosen, options) => html`<select id=${id} aria-label=${id} @change=${(/** @type {Event} */ event) => setParams({[id]: valueOf(event), ...(id === "sort" && {reverse: ""}), page: ""})}>
     ${options.map(([value, text]) => html`<option value=${value} .selected=${value === chosen}>${text}</option>`)}</select>`;
   return html`<div class="heading">
     <input id="search" type="search" placeholder="Search by name" aria-label="Search by name" .value=${search}
