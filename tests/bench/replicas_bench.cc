@@ -96,7 +96,9 @@ void MeasureLag() {
     Must(fleet[sent].Reward(Must(fleet[sent + 1].Choose()).decision_id()));
     const auto start = Steady::now();
     for (int i = 0; i < 3; ++i)
-      Eventually([&] { return TotalOf(Must(fleet[i].Report())) == Sums{sent, sent, 1.0 * sent}; });
+      if (!Eventually(
+              [&] { return TotalOf(Must(fleet[i].Report())) == Sums{sent, sent, 1.0 * sent}; }))
+        throw std::runtime_error("a replica never caught up");
     longest = std::max<decltype(longest)>(longest, Steady::now() - start);
   }
   std::cout << absl::StrFormat(

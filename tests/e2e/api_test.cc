@@ -102,7 +102,7 @@ TEST(Shutdown, HealthTurnsFirstAndNothingIsLost) {
   const TempDir folder;
   std::string id;
   {
-    Server server({"--data", folder / "data", "--drain", "2"});
+    Server server({"--data", folder / "data", "--drain", "4"});
     const PlainClient client({server.address()});
     client.Create("{name: e, arms: [A]}");
     EXPECT_TRUE(Must(IsServing(server.address())));

@@ -62,8 +62,8 @@ TEST(Tokens, TheFileIsReadAsPeopleSaveIt) {
   EXPECT_EQ(tokens.Find("0123456789abcdef")->name, "board");
   EXPECT_THAT(Tokens::Parse("viewer a 0123456789abcdef a.*,b.*"), IsInvalid("parted by spaces"));
   EXPECT_THAT(Tokens::Parse("\nviewer board short"), IsInvalid("line 2: the token is shorter"));
-  EXPECT_THAT(Tokens::Parse("0123456789abcdef viewer board").status().ToString(),
-              Not(HasSubstr("0123")));
+  EXPECT_THAT(Tokens::Parse("0123456789abcdef viewer board"),
+              testing::AllOf(IsInvalid("line 1"), Not(IsInvalid("0123"))));
 }
 
 TEST(Tokens, ChangesAreRecordedByNameAndARevokedTokenStopsWorking) {
@@ -76,9 +76,7 @@ TEST(Tokens, ChangesAreRecordedByNameAndARevokedTokenStopsWorking) {
               HasSubstr("on-call"));
 
   folder.Write("tokens", "half a line");
-  ASSERT_TRUE(Eventually([&] {
-    return server.process().err().find("keeping the earlier tokens") != std::string::npos;
-  }));
+  ASSERT_TRUE(server.Logs("keeping the earlier tokens"));
   EXPECT_EQ(server.Ctl(as_operator + Words{"list"}).code, 0);
   folder.Write("tokens", "");
   EXPECT_TRUE(Eventually([&] { return server.Ctl(as_operator + Words{"list"}).code == 6; }));
@@ -307,10 +305,7 @@ TEST_F(Tls, EveryPortKeepsTheOldPairWhileItsFilesAreBad) {
     const size_t logged = server.process().err().size();
     folder.Write("server.pem", bad_certificate);
     folder.Write("server.key", bad_key);
-    ASSERT_TRUE(Eventually([&] {
-      return server.process().err().find("keeping the earlier certificate", logged) !=
-             std::string::npos;
-    }));
+    ASSERT_TRUE(server.Logs("keeping the earlier certificate", logged));
     EXPECT_EQ(server.Ctl(Trusts("old") + Words{"list"}).code, 0);
     EXPECT_THAT(Scrape(server, "https", {"--cacert", folder / "old.pem"}), HasSubstr(" 200 "));
   }

@@ -30,14 +30,15 @@ class BudgetFaults : public testing::Test {
 
   PlainClient Client(int i) { return PlainClient({replicas[i].value().address()}); }
 
-  // Uses the budget up on both replicas at once, and returns how many decisions that made.
-  int UseUp() {
+  // Uses the budget up on both replicas at once, and returns how many decisions that made. A slow
+  // commit can look like the end, so it goes on for up to a minute to make `expected`.
+  int UseUp(int expected) {
     std::atomic<int> served = 0;
     std::vector<std::jthread> threads;
     threads.reserve(2);
     for (int i = 0; i < 2; ++i) {
-      threads.emplace_back([&served, client = Client(i)] {
-        for (int empty = 0; empty < 30;
+      threads.emplace_back([&served, expected, client = Client(i)] {
+        for (int empty = 0; empty < (served < expected ? 3000 : 30);
              std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
           const int more = Serve(client, 1000);
           served += more;
@@ -63,7 +64,7 @@ TEST_F(BudgetFaults, EachCrashForfeitsAtMostAFiftiethAndNoneLetsItPass) {
     ASSERT_TRUE(Eventually([&] { return Serve(Client(i % 2), 1) == 1; }));
     ++served;
   }
-  served += UseUp();
+  served += UseUp(kLimit - kCrashes * kLimit / 50 - served);
   EXPECT_LT(served, kLimit);
   EXPECT_GE(served, kLimit - kCrashes * kLimit / 50);
 }
@@ -79,7 +80,7 @@ TEST_F(BudgetFaults, AnOutageServesFromLeasesAndThenWithholds) {
   EXPECT_LE(served, 2 + 2 * kLimit / 50);
   postgres.Start();
   ASSERT_TRUE(Eventually([&] { return Serve(Client(0), 1) == 1; }));
-  EXPECT_EQ(served + 1 + UseUp(), kLimit);
+  EXPECT_EQ(served + 1 + UseUp(kLimit - served - 1), kLimit);
 }
 
 }  // namespace

@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "absl/strings/str_cat.h"
 #include "tests/faults/traffic.h"
 #include "tests/support/test_store.h"
@@ -17,18 +15,16 @@ class BadClock : public testing::TestWithParam<std::tuple<Database, int>> {
   }
   void Start() {
     server.emplace(store.flags() + Words{"--http", "127.0.0.1:0"}, "127.0.0.1:0",
-                   Words{"env", "LD_PRELOAD=" STEPPED_CLOCK,
-                         "ASAN_OPTIONS=verify_asan_link_order=0", "CLOCK_STEP=" + folder / "step"});
+                   Preloading(STEPPED_CLOCK, "CLOCK_STEP=" + folder / "step"));
   }
   PlainClient client() const { return PlainClient({server->address()}); }
   std::string Choose(const std::string& name = "e") const {
     return Must(client().Choose(name)).decision_id();
   }
-  bool Logs(const std::string& words) {
-    return Eventually([&] { return server->process().err().find(words) != std::string::npos; });
+  // A server purges every ten ticks.
+  void AwaitPurges() const {
+    for (int tick = 0; tick < 22; ++tick) Traffic::AwaitCrashBound(server.value().address());
   }
-  // A server purges once a second.
-  static void AwaitPurges() { std::this_thread::sleep_for(std::chrono::milliseconds(2500)); }
 
   const TempDir folder;
   const TestStore store{std::get<0>(GetParam())};
@@ -53,16 +49,14 @@ TEST_P(BadClock, AShortStepLosesNoRewardAndStopsNothing) {
   ASSERT_EQ(Must(client().Reward(counted)), v1::APPLIED);
 
   Step(step);
-  ASSERT_TRUE(Logs("the time is in doubt"));
+  ASSERT_TRUE(server->Logs("the time is in doubt"));
   const std::string during = Choose();
   AwaitPurges();
   EXPECT_THAT(client().Reward(late),
               FailsWith(absl::StatusCode::kUnavailable, "clock is in doubt"));
-  EXPECT_THAT(MustRun({"curl", "--silent", "--noproxy", "*",
-                       server->LoggedAddress("metrics on ") + "/metrics"}),
-              HasSubstr("\nbanditd_clock_in_doubt 1"));
+  EXPECT_THAT(server->Scrape(), HasSubstr("\nbanditd_clock_in_doubt 1"));
   Step(0);
-  ASSERT_TRUE(Logs("no longer in doubt"));
+  ASSERT_TRUE(server->Logs("no longer in doubt"));
 
   EXPECT_EQ(Must(client().Reward(counted)), v1::DUPLICATE);
   for (const std::string& id : {pending, during, Choose()})
@@ -75,7 +69,7 @@ TEST_P(BadClock, CountsAreCommittedDuringAStep) {
   Start();
   client().Create("{name: e, arms: [A]}");
   Step(step);
-  ASSERT_TRUE(Logs("the time is in doubt"));
+  ASSERT_TRUE(server->Logs("the time is in doubt"));
   Choose();
   EXPECT_TRUE(Eventually([&] { return store.CountRows("checkpoints WHERE position > 0") == 1; }));
 }
@@ -94,7 +88,7 @@ TEST_P(BadClock, AServerThatStartsWithOnePurgesNothingThatIsPending) {
   AwaitPurges();
   if (std::get<0>(GetParam()) == Database::kPostgres) {
     // It tells the database's time, so it serves as any other replica does.
-    EXPECT_TRUE(Logs("from the database's"));
+    EXPECT_TRUE(server->Logs("from the database's"));
     EXPECT_EQ(Must(client().Reward(counted)), v1::DUPLICATE);
   }
   Step(0);

@@ -15,16 +15,12 @@ using ::testing::AllOf;
 // This selects the rows of "e".
 constexpr const char* kOfE = "uid IN (SELECT uid FROM banditd_definitions WHERE LENGTH(name) = 1)";
 
-Millis RealTime() {
-  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
-}
-
 // The store holds "e" and "other", each with a checkpoint, an hour, and a rewarded decision.
 class FlippedBit : public testing::TestWithParam<Database> {
  protected:
   FlippedBit() {
     // The servers below tell the real time, so this one starts a little before it.
-    TestEngine engine(store, RealTime() - 2 * kHour);
+    TestEngine engine(store, SystemTime() - 2 * kHour);
     engine.Create("{name: e, arms: [A, B], reward: {window: 1d}}");
     engine.Create("{name: other, arms: [A, B], reward: {window: 2d}}");
     id = engine.Choose().decision_id();
@@ -33,7 +29,7 @@ class FlippedBit : public testing::TestWithParam<Database> {
     Must(engine.Reward(id));
     Must(engine.Reward(other_id));
     engine.now += kHour;
-    Eventually([&] { return engine.IsAsleep() && store.CountRows("marks") == 2; });
+    EXPECT_TRUE(Eventually([&] { return engine.IsAsleep() && store.CountRows("marks") == 2; }));
   }
 
   // Flips one bit of a column, in the first row that `where` selects.
@@ -121,7 +117,7 @@ TEST_P(FlippedBit, InABitmapRefusesItsRewardsAndCountsNoneTwice) {
   Flip("marks", "marks", "closes = (SELECT MIN(closes) FROM banditd_marks)");
   ExpectFault("dedup bitmap");
   {
-    TestEngine engine(store, RealTime());
+    TestEngine engine(store, SystemTime());
     EXPECT_THAT(engine.Reward(id), FailsWith(absl::StatusCode::kDataLoss, "damaged"));
     engine.now += kHour;  // The cached bitmap is flushed, with the checkpoints.
     Must(engine.Reward(engine.Choose().decision_id()));

@@ -26,8 +26,9 @@ class Neighbours : public testing::Test {
     EXPECT_EQ(server.Ctl({"pause", "e"}).code, 0);
   }
 
-  // Returns an experiment's number of decisions, once that has stopped rising.
-  int64_t FinalDecisions(const std::string& name) const {
+  // Returns an experiment's number of decisions, once that is `at_least` and has stopped rising.
+  int64_t FinalDecisions(const std::string& name, int64_t at_least = 0) const {
+    EXPECT_TRUE(Eventually([&] { return Must(client.Report(name)).decisions() >= at_least; }));
     for (int64_t last = -1;; std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
       const int64_t decisions = Must(client.Report(name)).decisions();
       if (std::exchange(last, decisions) == decisions) return decisions;
@@ -94,14 +95,16 @@ TEST_F(Neighbours, AConnectionThatNeverReadsHoldsBoundedMemoryUntilItGoes) {
   client.Create(BulkyExperiment());
   auto unread = UnreadCalls::Batches(server.address(), 200);
   // Each answer has 64 decisions, and is charged 3.8 MB of the connection's 179 to 268.
-  const int64_t answers = FinalDecisions("bulky") / 64;
-  EXPECT_GE(answers, 40);
+  const int64_t answers = FinalDecisions("bulky", int64_t{40} * 64) / 64;
   EXPECT_LE(answers, 100);
   ExpectBystandersToBeServed();
 
-  unread = nullptr;
-  unread = UnreadCalls::Batches(server.address(), 200);
-  EXPECT_GE(FinalDecisions("bulky") / 64, answers + 20);
+  // If the memory were never released, the last of these would have room for about 14.
+  for (int64_t round = 0, made = answers * 64; round < 4; ++round) {
+    unread = nullptr;
+    unread = UnreadCalls::Batches(server.address(), 200);
+    made = FinalDecisions("bulky", made + int64_t{20} * 64);
+  }
 }
 
 TEST_F(Neighbours, AnOperatorsUnreadAnswersAreBoundedToo) {
@@ -130,8 +133,7 @@ TEST(Descriptors, AServerThatRanOutOfThemAcceptsAgain) {
   const int port = server.LoggedPort("listening on ");
   std::vector<int> sockets(150);
   for (int& socket : sockets) socket = ConnectToLoopback(port);
-  EXPECT_TRUE(Eventually(
-      [&] { return testing::Value(server.process().err(), HasSubstr("file descriptors")); }));
+  EXPECT_TRUE(server.Logs("file descriptors"));
   EXPECT_EQ(Must(connected.Reward(Must(connected.Choose()).decision_id())), v1::APPLIED);
   for (const int socket : sockets) close(socket);
   EXPECT_TRUE(Eventually([&] { return server.Ctl({"get", "e"}).code == 0; }));

@@ -118,7 +118,7 @@ TEST_F(PostgresFaults, TotalsAndChangesTakeNoWriteLock) {
     }));
     EXPECT_THAT(locks, Not(HasSubstr("advisory"))) << command[0];
     holder->Rollback();
-    call.Wait();
+    EXPECT_EQ(call.Wait(), 0) << call.err();
   }
 }
 

@@ -14,22 +14,15 @@ class TrackedClicks : public testing::Test {
 
   // Breaks the disk, and then clicks.
   void SetUp() override {
-    server_.emplace(
-        data_ + Words{"--track", "127.0.0.1:0"}, "127.0.0.1:0",
-        Words{"env", "LD_PRELOAD=" FAILING_DISK, "ASAN_OPTIONS=verify_asan_link_order=0",
-              "FAIL_WRITES=" + folder_ / "broken"});
+    server_.emplace(data_ + Words{"--track", "127.0.0.1:0"}, "127.0.0.1:0",
+                    Preloading(FAILING_DISK, "FAIL_WRITES=" + folder_ / "broken"));
     const PlainClient client({server_->address()});
     client.Create("{name: e, arms: [{name: A, url: 'https://shop.example'}]}");
     folder_.Write("broken", "");
     RawConnection browser(server_->LoggedPort("tracking on "));
     for (int i = 0; i < kClicks; ++i)
       ASSERT_EQ(browser.Ask(GetRequest("/c/" + Must(client.Choose()).decision_id())).status, 302);
-    AwaitLog("the store has failed");
-  }
-
-  void AwaitLog(const std::string& words) {
-    ASSERT_TRUE(
-        Eventually([&] { return server_->process().err().find(words) != std::string::npos; }));
+    ASSERT_TRUE(server_->Logs("the store has failed"));
   }
 
   int64_t Counted() const {
@@ -42,7 +35,7 @@ class TrackedClicks : public testing::Test {
 };
 
 TEST_F(TrackedClicks, CountOnceTheStoreIsBack) {
-  server_->process().Signal(SIGHUP);
+  server_->process().Signal(SIGHUP);  // This must not end the server, which would lose the clicks.
   EXPECT_EQ(Counted(), 0);
   std::filesystem::remove(folder_ / "broken");
   EXPECT_TRUE(Eventually([&] { return Counted() == kClicks; }));
@@ -58,7 +51,7 @@ TEST_F(TrackedClicks, OfAKeyThatTheServerMayHaveMissedAreNotCalledForged) {
 
 TEST_F(TrackedClicks, AreCommittedByAStopIfTheStoreComesBackInTime) {
   server_->process().Signal(SIGTERM);
-  AwaitLog("draining");
+  ASSERT_TRUE(server_->Logs("draining"));
   std::filesystem::remove(folder_ / "broken");
   EXPECT_EQ(server_->process().Wait(), 0);
   server_.emplace(data_);

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <span>
 
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "tests/support/reports.h"
 
 namespace banditd {
@@ -22,8 +24,10 @@ Traffic::Traffic(const std::string& target) {
   client.Create("{name: unrewarded, arms: [A, B]}");
   client.Create("{name: e, arms: [A, B, C], reward: {kind: REVENUE}}");
   // Other replicas take a moment to learn of it.
-  int found = 0;
-  EXPECT_TRUE(Eventually([&] { return (found = client.Report().ok() ? found + 1 : 0) == 20; }));
+  for (const absl::string_view address : absl::StrSplit(absl::StripPrefix(target, "ipv4:"), ',')) {
+    const PlainClient replica({std::string(address)});
+    EXPECT_TRUE(Eventually([&] { return replica.Report().ok(); }));
+  }
   for (std::vector<Sent>& history : histories_)
     threads_.emplace_back([this, target, &history] { Drive(PlainClient({target}), history); });
   threads_.emplace_back([this, target] { Probe(PlainClient({target}, kDecisionDeadline)); });

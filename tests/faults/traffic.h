@@ -8,7 +8,7 @@
 
 namespace banditd {
 
-// Clients that choose and reward without pause while a test injects faults, and whose history is
+// Clients that choose and reward every 2 ms while a test injects faults, and whose history is
 // then checked against a simple model: each reward that was sent counts exactly once, and so does
 // each selection but for those that a crash may lose.
 class Traffic {

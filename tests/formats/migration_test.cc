@@ -21,9 +21,9 @@ int64_t VersionOf(const TestStore& store) {
 // Opens the store in another process, and kills that at one of its writes. Returns false if the
 // process finished before making so many.
 bool KillWhileOpening(const TestStore& store, int write) {
-  const Finished finished = RunCommand(
-      {"env", absl::StrCat("LD_PRELOAD=", KILL_AT_WRITE), "ASAN_OPTIONS=verify_asan_link_order=0",
-       absl::StrCat("KILL_AT_WRITE=", write), OPEN_STORE, store.place()});
+  const Finished finished =
+      RunCommand(Preloading(KILL_AT_WRITE, absl::StrCat("KILL_AT_WRITE=", write)) +
+                 Words{OPEN_STORE, store.place()});
   EXPECT_THAT(finished.code, testing::AnyOf(0, 128 + SIGKILL)) << finished.err;
   return finished.code == 128 + SIGKILL;
 }

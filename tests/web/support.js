@@ -8,11 +8,16 @@ export const bin = process.env.BANDITD_BIN ?? "build/bin";
 // Starts a program, and returns it with what it has printed once that includes `ready`.
 export async function startProgram(program, words, stream, ready, env = {}) {
   const child = spawn(program, words, {env: {...process.env, ...env}});
+  const exited = once(child, "exit");
   let log = "";
-  while (!log.includes(ready)) log += await once(child[stream], "data");
+  while (!log.includes(ready)) {
+    const more = await Promise.race([once(child[stream], "data"), exited.then(() => null)]);
+    if (more === null) throw new Error(`${program} ended early: ${log}`);
+    log += more;
+  }
   const stop = async () => {
     child.kill();
-    await once(child, "exit");
+    await exited;
   };
   child[stream].resume();
   return {log, stop, child};

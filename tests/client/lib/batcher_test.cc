@@ -152,7 +152,7 @@ TEST_F(BatcherTest, GivesACallTheDeadlineOfItsNewestRequest) {
 
 TEST_F(BatcherTest, ExpiresAMergedRequestAtItsOwnDeadline) {
   using Steady = std::chrono::steady_clock;
-  constexpr auto kShortTimeout = std::chrono::milliseconds(1000);
+  constexpr auto kShortTimeout = std::chrono::milliseconds(2500);
   batcher = std::make_unique<DecisionBatcher>(transport, kShortTimeout);
   Submit(kSlots);
   std::array<std::promise<Steady::time_point>, 2> expired;

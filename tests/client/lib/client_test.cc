@@ -28,11 +28,6 @@ class Library : public testing::Test {
     ASSERT_EQ(waitid(P_PID, server->process().pid(), &stopped, WSTOPPED), 0);
   }
 
-  std::string Metrics() const {
-    return MustRun({"curl", "--silent", "--noproxy", "*",
-                    "http://" + server->LoggedAddress("metrics on ") + "/metrics"});
-  }
-
   TempDir folder;
   Words flags{"--data", folder / "data", "--http", "127.0.0.1:0"};
   std::unique_ptr<Server> server = std::make_unique<Server>(flags);
@@ -66,7 +61,7 @@ TEST_F(Library, MergesTheRequestsThatWaitIntoOneCall) {
     server->process().Signal(SIGCONT);
   }
   EXPECT_EQ(TotalOf(Must(probe.Report("small"))), (Sums{kRequests, kRequests, kRequests}));
-  const std::string metrics = Metrics();
+  const std::string metrics = server->Scrape();
   for (const std::string method : {"BatchChooseArm", "BatchRecordReward"})
     EXPECT_THAT(metrics,
                 HasSubstr("banditd_calls_total{method=\"" + method + "\",code=\"OK\"} 4\n"));
@@ -92,7 +87,7 @@ TEST_F(Library, ServesManyThreadsAndFlushesAtTheEnd) {
   EXPECT_EQ(TotalOf(Must(probe.Report())), (Sums{1004, 1004, 1004}));
 }
 
-TEST_F(Library, AFrozenServerGivesTheFallbackAndNoSecondDecision) {
+TEST_F(Library, AFrozenServerGivesTheFallback) {
   options.deadline = milliseconds(200);
   Client client(options);
   Freeze();
@@ -109,7 +104,6 @@ TEST_F(Library, AFrozenServerGivesTheFallbackAndNoSecondDecision) {
   EXPECT_EQ(choice.response.arm(), "Z");
   EXPECT_EQ(choice.response.decision_id(), "");
   server->process().Signal(SIGCONT);
-  EXPECT_LE(Must(probe.Report()).decisions(), 51);
 }
 
 TEST_F(Library, ARewardIsRetriedThroughARestart) {

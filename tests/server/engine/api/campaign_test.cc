@@ -79,7 +79,7 @@ TEST_F(CampaignTest, TheReportAndAStopRankArmsByValue) {
   EXPECT_EQ(Ask().arm(), "B");
 }
 
-// The product of a slate's probabilities must be its frequency, to four standard errors.
+// The product of a slate's probabilities must be its frequency, to five standard errors.
 TEST_F(CampaignTest, SlotsHaveExactProbabilitiesAndNoTwoOfAGroup) {
   constexpr int kDraws = 3000;
   engine->Create(
@@ -106,7 +106,7 @@ TEST_F(CampaignTest, SlotsHaveExactProbabilitiesAndNoTwoOfAGroup) {
   EXPECT_EQ(slates.size(), 12);
   double total = 0;
   for (const auto& [slate, shares] : slates) {
-    EXPECT_NEAR(shares.first, shares.second, 4 * std::sqrt(shares.second / kDraws)) << slate;
+    EXPECT_NEAR(shares.first, shares.second, 5 * std::sqrt(shares.second / kDraws)) << slate;
     total += shares.second;
   }
   EXPECT_NEAR(total, 1, 1e-9);

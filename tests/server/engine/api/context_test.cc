@@ -106,8 +106,9 @@ TEST_P(ContextTest, AMistakeIsNamedAndIsNoDecision) {
   EXPECT_THAT(engine->Update("{name: e, stopping: evidence}"), IsInvalid("no single winner"));
   std::string arms;
   for (int i = 0; i < 9000; ++i) absl::StrAppend(&arms, i, ",");
-  EXPECT_THROW(engine->Create(absl::StrCat("{name: big, features: [x, y], arms: [", arms, "]}")),
-               std::runtime_error);
+  const auto big = Yaml<v1::CreateExperimentRequest>(
+      absl::StrCat("experiment: {name: big, features: [x, y], arms: [", arms, "]}"));
+  EXPECT_THAT(engine->operations.Create(big, "test"), IsInvalid("dimensions squared"));
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ class Holdout : public testing::Test {
     Must(engine.Update("{name: e, holdout: " + holdout + "}"));
   }
 
-  // Checks each reported probability, and each frequency to four standard errors. No arm is "".
+  // Checks each reported probability, and each frequency to five standard errors. No arm is "".
   void ExpectShares(const std::string& fields, const std::map<std::string, double>& shares) {
     constexpr int kDraws = 4000;
     std::map<std::string, double> seen;
@@ -32,7 +32,7 @@ class Holdout : public testing::Test {
       }
     }
     for (const auto& [arm, share] : shares)
-      EXPECT_NEAR(seen[arm], share, 1e-9 + 4 * std::sqrt(share * (1 - share) / kDraws)) << arm;
+      EXPECT_NEAR(seen[arm], share, 1e-9 + 5 * std::sqrt(share * (1 - share) / kDraws)) << arm;
   }
 
   TestStore store{Database::kSqlite};

@@ -84,6 +84,8 @@ TEST_F(SummariesTest, NameALeaderOnlyWhereTheVerdictDoes) {
   for (const v1::ChooseArmResponse& decision : engine->ChooseMany(120)) {
     if (decision.arm() == "B") Must(engine->Reward(decision.decision_id()));
   }
+  // A summary that was slow to make is kept for longer.
+  ASSERT_TRUE(Eventually([&] { return List().summaries(0).decisions() == 120; }));
   const v1::Summary summary = List().summaries(0);
   EXPECT_EQ(summary.leader(), "B");
   EXPECT_TRUE(summary.clear());

@@ -69,8 +69,12 @@ TEST_P(Budgets, TheFirstRequestHasALeaseAndACleanStopForfeitsNothing) {
     served += 50;
   }
   TestEngine engine(store);
-  engine.now += kHour;
-  std::this_thread::sleep_for(std::chrono::milliseconds(400));  // Any other would be asleep by now.
+  engine.Create("{name: unbudgeted, arms: [A]}");
+  engine.ChooseMany(1, Yaml<v1::ChooseArmRequest>("experiment: unbudgeted"));
+  ASSERT_TRUE(Eventually([&] {
+    engine.now += 10 * kSecond;
+    return engine.engine.ReadGauges().awake_experiments <= 1;
+  }));
   EXPECT_EQ(engine.Choose().arm(), "A");
   EXPECT_EQ(served + 1 + UseUp(engine), 5000);
 }
@@ -183,6 +187,8 @@ TEST_P(Budgets, AShortFlightIsPacedFromTheExperimentsStart) {
   for (int step = 0; step < 150; ++step, engine.now += 200) {
     served += CountArms(engine.ChooseMany(30))["A"];
     std::this_thread::sleep_for(TestEngine::kFastTicks.tick);
+    // The commit thread does a tick that is due between two operators' calls.
+    for (int i = 0; i < 2; ++i) Must(engine.operations.ListChanges({}));
   }
   EXPECT_LT(served, 640);
   EXPECT_GT(served, 300);

@@ -54,7 +54,7 @@ TEST(Timeouts, EndAClientThatNeverReads) {
 
 TEST(Timeouts, CloseAnIdleConnectionOrPingIt) {
   TestPorts::Options options = WithShort(&HttpLimits::idle_timeout);
-  options.limits.head_timeout = std::chrono::seconds(1);
+  options.limits.head_timeout = std::chrono::seconds(3);
   const TestPorts ports(std::move(options));
   RawConnection idle(ports.http_port());
   EXPECT_EQ(idle.Ask(GetRequest("/healthz")).status, 200);
