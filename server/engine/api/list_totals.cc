@@ -46,7 +46,6 @@ v1::ListTotalsResponse MakeTotals(const Definition& definition, HourSpan span, c
     const auto [metric, arm] = HourlyKey::From(key);
     const auto set_rewards = [&cell = cell](auto& total) {
       total.set_rewards(cell.rewards);
-      // Rounding may leave a trace of rewards that were all retracted.
       total.set_reward_sum(cell.ReportedSum());
     };
     if (metric == kReward) {

@@ -40,7 +40,6 @@ v1::Estimate ToMessage(const Assessment::Estimate& estimate);
 template <typename Message>
 void SetRawFigures(v1::Reward::Kind kind, const Sums& sums, const Sums& repeats,
                    const Sums& retracted, Message& message) {
-  // Rounding may leave a trace of rewards that were all retracted.
   const double sum = sums.ReportedSum();
   const double values = CountValues(kind, sums);
   if constexpr (requires { message.set_rewards(0); })
