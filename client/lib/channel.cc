@@ -21,6 +21,12 @@ std::shared_ptr<grpc::Channel> Connect(const Endpoint& endpoint, bool any_health
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000);
 
+  // gRPC would look for a whole list of addresses in the certificate. This makes it the first.
+  if (const size_t comma = endpoint.server.find(','); comma != std::string::npos) {
+    const size_t first = endpoint.server.find(':') + 1;
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, endpoint.server.substr(first, comma - first));
+  }
+
   const bool tls = endpoint.tls || !endpoint.ca_pem.empty() || !endpoint.certificate_pem.empty() ||
                    !endpoint.key_pem.empty();
   const auto credentials =
