@@ -43,7 +43,7 @@ add_subdirectory(bench)
 add_subdirectory(formats)
 
 # These folders mirror the source's.
-file(GLOB_RECURSE policy_tests CONFIGURE_DEPENDS server/policy/*.cc)
+file(GLOB_RECURSE policy_tests CONFIGURE_DEPENDS server/base/*.cc server/policy/*.cc)
 file(GLOB_RECURSE engine_tests CONFIGURE_DEPENDS server/engine/*.cc server/log/*.cc server/net/*.cc server/store/*.cc)
 file(GLOB_RECURSE http_tests CONFIGURE_DEPENDS server/calls/*.cc server/http/*.cc)
 add_suite(policy_test SOURCES ${policy_tests})

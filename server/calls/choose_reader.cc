@@ -3,9 +3,10 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include <bit>
-#include <utility>
+#include <boost/endian/conversion.hpp>
 #include <vector>
 
+#include "server/base/text_ends.h"
 #include "server/base/utf8.h"
 #include "server/engine/definition/limits.h"
 
@@ -23,139 +24,108 @@ constexpr uint32_t LengthTag(int field) { return field << 3 | 2; }
 constexpr int kMapKey = 1;
 constexpr int kMapValue = 2;
 
-// Each function reads the value of a field whose tag has just been read.
-class ChooseReader {
- public:
-  ChooseReader(absl::string_view bytes, ChooseRequests& requests)
-      : bytes_(bytes),
-        input_(reinterpret_cast<const uint8_t*>(bytes.data()), static_cast<int>(bytes.size())),
-        requests_(requests) {}
-
-  bool ReadOne() { return ReadRequest(static_cast<int>(bytes_.size())); }
-
-  bool ReadBatch() {
-    return ReadFields(static_cast<int>(bytes_.size()), [&](uint32_t tag) {
-      int end = 0;
-      return tag == LengthTag(v1::BatchChooseArmRequest::kRequestsFieldNumber) &&
-             requests_.all().size() < kMaxBatchItems && ReadEnd(end) && ReadRequest(end);
-    });
-  }
-
- private:
-  // Reads a length, and finds the position at which it ends.
-  bool ReadEnd(int& end) {
-    int size = 0;
-    if (!input_.ReadVarintSizeAsInt(&size)) return false;
-    const int begin = input_.CurrentPosition();
-    if (std::cmp_greater(size, bytes_.size() - begin)) return false;
-    end = begin + size;
+// Reads a varint from the start of `bytes`, and removes it.
+bool TakeVarint(absl::string_view& bytes, uint64_t& number) {
+  if (!bytes.empty() && static_cast<uint8_t>(bytes[0]) < 0x80) [[likely]] {
+    number = static_cast<uint8_t>(bytes[0]);
+    bytes.remove_prefix(1);
     return true;
   }
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                               static_cast<int>(bytes.size()));
+  uint64_t longer = 0;
+  if (!input.ReadVarint64(&longer)) return false;
+  number = longer;
+  bytes.remove_prefix(input.CurrentPosition());
+  return true;
+}
 
-  template <typename ReadField>
-  bool ReadFields(int end, ReadField read_field) {
-    while (input_.CurrentPosition() < end) {
-      if (!read_field(input_.ReadTagNoLastTag())) return false;
+struct Field {
+  uint8_t tag = 0;
+  // A varint, the bits of a double, or the length of `bytes`.
+  uint64_t number = 0;
+  absl::string_view bytes;
+};
+
+// Calls `read` with each of a message's fields, until that returns false. Every field that is read
+// here has a tag of one byte.
+template <typename Read>
+bool ReadFields(absl::string_view message, Read read) {
+  while (!message.empty()) {
+    Field field{static_cast<uint8_t>(message[0])};
+    message.remove_prefix(1);
+    const uint32_t type = field.tag & 7;
+    if (type == DoubleTag(0)) {
+      if (message.size() < sizeof(double)) return false;
+      field.number =
+          boost::endian::load_little_u64(reinterpret_cast<const uint8_t*>(message.data()));
+      message.remove_prefix(sizeof(double));
+    } else if (!TakeVarint(message, field.number)) {
+      return false;
+    } else if (type == LengthTag(0)) {
+      if (field.number > message.size()) return false;
+      field.bytes = {message.data(), field.number};
+      message.remove_prefix(field.number);
     }
-    return input_.CurrentPosition() == end;
+    if (!read(field)) return false;
   }
+  return true;
+}
 
-  template <typename ReadField>
-  bool ReadMessage(ReadField read_field) {
-    int end = 0;
-    return ReadEnd(end) && ReadFields(end, read_field);
-  }
+bool ReadText(const Field& field, absl::string_view& text) {
+  text = field.bytes;
+  return (field.bytes.size() <= TextEnds::kMaxWholeBytes && TextEnds(field.bytes).AreAscii()) ||
+         IsUtf8({field.bytes.data(), field.bytes.size()});
+}
 
-  bool ReadText(absl::string_view& text) {
-    int size = 0;
-    if (!input_.ReadVarintSizeAsInt(&size)) return false;
-    text = {bytes_.data() + input_.CurrentPosition(), static_cast<size_t>(size)};
-    return input_.Skip(size) && IsUtf8({text.data(), text.size()});
-  }
+bool ReadDouble(const Field& field, double& number) {
+  number = std::bit_cast<double>(field.number);
+  return true;
+}
 
-  bool ReadDouble(double& number) {
-    uint64_t bits = 0;
-    const bool ok = input_.ReadLittleEndian64(&bits);
-    number = std::bit_cast<double>(bits);
-    return ok;
-  }
+bool ReadBid(absl::string_view entry, ChooseRequest::Bid& bid) {
+  return ReadFields(entry, [&](const Field& field) {
+    return field.tag == LengthTag(kMapKey)
+               ? ReadText(field, bid.arm)
+               : field.tag == DoubleTag(kMapValue) && ReadDouble(field, bid.value);
+  });
+}
 
-  bool ReadInt(int& number) {
-    uint32_t bits = 0;
-    const bool ok = input_.ReadVarint32(&bits);
-    number = static_cast<int>(bits);
-    return ok;
-  }
-
-  bool ReadEligible() {
-    return ReadMessage([&](uint32_t tag) {
-      return tag == LengthTag(v1::Eligible::kArmsFieldNumber) && ReadText(eligible_.emplace_back());
-    });
-  }
-
-  bool ReadBid(ChooseRequest::Bid& bid) {
-    return ReadMessage([&](uint32_t tag) {
-      return tag == LengthTag(kMapKey) ? ReadText(bid.arm)
-                                       : tag == DoubleTag(kMapValue) && ReadDouble(bid.value);
-    });
-  }
-
-  bool ReadValue(ChooseRequest::Feature& feature) {
-    return ReadMessage([&](uint32_t tag) {
-      feature = {.name = feature.name};
-      int null = 0;
-      switch (tag) {
-        case VarintTag(Value::kNullValueFieldNumber):
-          feature.kind = Value::kNullValue;
-          return ReadInt(null);
-        case DoubleTag(Value::kNumberValueFieldNumber):
-          feature.kind = Value::kNumberValue;
-          return ReadDouble(feature.number);
-        case LengthTag(Value::kStringValueFieldNumber):
-          feature.kind = Value::kStringValue;
-          return ReadText(feature.category);
-        default:
-          return false;
-      }
-    });
-  }
-
-  bool ReadFeature(ChooseRequest::Feature& feature) {
-    return ReadMessage([&](uint32_t tag) {
-      return tag == LengthTag(kMapKey) ? ReadText(feature.name)
-                                       : tag == LengthTag(kMapValue) && ReadValue(feature);
-    });
-  }
-
-  bool ReadRequestField(uint32_t tag, ChooseRequest& request) {
-    using Message = v1::ChooseArmRequest;
-    switch (tag) {
-      case LengthTag(Message::kExperimentFieldNumber):
-        return ReadText(request.experiment);
-      case LengthTag(Message::kEligibleFieldNumber):
-        request.has_eligible = true;
-        return ReadEligible();
-      case LengthTag(Message::kBidsFieldNumber):
-        return ReadBid(bids_.emplace_back());
-      case LengthTag(Message::kContextFieldNumber):
-        return ReadFeature(context_.emplace_back());
-      case LengthTag(Message::kBaselineFieldNumber):
-        return ReadText(request.baseline);
-      case VarintTag(Message::kSlotsFieldNumber):
-        return ReadInt(request.slots);
-      case LengthTag(Message::kVisitorFieldNumber):
-        return ReadText(request.visitor);
-      case LengthTag(Message::kPreviewFieldNumber):
-        return ReadText(request.preview);
+bool ReadValue(absl::string_view value, ChooseRequest::Feature& feature) {
+  return ReadFields(value, [&](const Field& field) {
+    feature.number = 0;
+    feature.category = {};
+    switch (field.tag) {
+      case VarintTag(Value::kNullValueFieldNumber):
+        feature.kind = Value::kNullValue;
+        return true;
+      case DoubleTag(Value::kNumberValueFieldNumber):
+        feature.kind = Value::kNumberValue;
+        return ReadDouble(field, feature.number);
+      case LengthTag(Value::kStringValueFieldNumber):
+        feature.kind = Value::kStringValue;
+        return ReadText(field, feature.category);
       default:
         return false;
     }
-  }
+  });
+}
 
-  // Unlike the others, it is called after the length.
-  bool ReadRequest(int end) {
+bool ReadFeature(absl::string_view entry, ChooseRequest::Feature& feature) {
+  return ReadFields(entry, [&](const Field& field) {
+    return field.tag == LengthTag(kMapKey)
+               ? ReadText(field, feature.name)
+               : field.tag == LengthTag(kMapValue) && ReadValue(field.bytes, feature);
+  });
+}
+
+class RequestReader {
+ public:
+  explicit RequestReader(ChooseRequests& requests) : requests_(requests) {}
+
+  [[gnu::flatten]] bool Read(absl::string_view message) {
     ChooseRequest& request = requests_.Add();
-    if (!ReadFields(end, [&](uint32_t tag) { return ReadRequestField(tag, request); }))
+    if (!ReadFields(message, [&](const Field& field) { return ReadField(field, request); }))
       return false;
     request.eligible = requests_.Keep(eligible_);
     request.bids = requests_.Keep(bids_);
@@ -166,8 +136,36 @@ class ChooseReader {
     return true;
   }
 
-  const absl::string_view bytes_;
-  google::protobuf::io::CodedInputStream input_;
+ private:
+  bool ReadField(const Field& field, ChooseRequest& request) {
+    using Message = v1::ChooseArmRequest;
+    switch (field.tag) {
+      case LengthTag(Message::kExperimentFieldNumber):
+        return ReadText(field, request.experiment);
+      case LengthTag(Message::kEligibleFieldNumber):
+        request.has_eligible = true;
+        return ReadFields(field.bytes, [&](const Field& arm) {
+          return arm.tag == LengthTag(v1::Eligible::kArmsFieldNumber) &&
+                 ReadText(arm, eligible_.emplace_back());
+        });
+      case LengthTag(Message::kBidsFieldNumber):
+        return ReadBid(field.bytes, bids_.emplace_back());
+      case LengthTag(Message::kContextFieldNumber):
+        return ReadFeature(field.bytes, context_.emplace_back());
+      case LengthTag(Message::kBaselineFieldNumber):
+        return ReadText(field, request.baseline);
+      case VarintTag(Message::kSlotsFieldNumber):
+        request.slots = static_cast<int>(field.number);
+        return true;
+      case LengthTag(Message::kVisitorFieldNumber):
+        return ReadText(field, request.visitor);
+      case LengthTag(Message::kPreviewFieldNumber):
+        return ReadText(field, request.preview);
+      default:
+        return false;
+    }
+  }
+
   ChooseRequests& requests_;
   // The lists of the request that is being read.
   std::vector<absl::string_view> eligible_;
@@ -178,8 +176,12 @@ class ChooseReader {
 }  // namespace
 
 bool ReadChooseRequests(absl::string_view bytes, bool is_batch, ChooseRequests& requests) {
-  ChooseReader reader(bytes, requests);
-  if (is_batch ? reader.ReadBatch() : reader.ReadOne()) return true;
+  RequestReader reader(requests);
+  const auto read_item = [&](const Field& field) {
+    return field.tag == LengthTag(v1::BatchChooseArmRequest::kRequestsFieldNumber) &&
+           requests.all().size() < kMaxBatchItems && reader.Read(field.bytes);
+  };
+  if (is_batch ? ReadFields(bytes, read_item) : reader.Read(bytes)) return true;
   requests.Clear();
   return false;
 }

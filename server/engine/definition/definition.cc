@@ -79,7 +79,7 @@ Definition::Definition(stored::Definition record) : record_(std::move(record)) {
       priors_.push_back({number, selections, arm.prior().reward_sum() / selections});
     if (active_.empty()) fallback_ = number;
     active_.push_back(number);
-    active_by_name_.emplace(labels_[number].name, number);
+    active_by_name_.Add(labels_[number].name, number);
   }
   std::ranges::sort(active_);
   std::ranges::sort(priors_, {}, &ArmPrior::arm);

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "server/base/name_index.h"
 #include "server/base/prefetch.h"
 #include "server/base/proto_time.h"
 #include "server/engine/definition/campaign.h"
@@ -101,8 +102,8 @@ class Definition {
   const std::vector<int>& active() const { return active_; }
   // Returns an active arm's number, or kNoArm.
   int FindActive(absl::string_view name) const {
-    const auto found = active_by_name_.find(name);
-    return found == active_by_name_.end() ? kNoArm : found->second;
+    static_assert(kNoArm == NameIndex::kNotFound);
+    return active_by_name_.Find(name);
   }
   // Returns the number of an arm in any state. An error names `field`.
   absl::StatusOr<int> FindArm(absl::string_view field, absl::string_view name) const;
@@ -150,7 +151,7 @@ class Definition {
   const stored::Definition record_;
   const Campaign campaign_{record_};
   std::vector<const v1::Arm*> arms_;
-  absl::flat_hash_map<absl::string_view, int> active_by_name_;
+  NameIndex active_by_name_;
   std::vector<Absence> absences_;
   std::vector<ArmPrior> priors_;
   std::vector<Metric> metrics_;

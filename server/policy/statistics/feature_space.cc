@@ -85,7 +85,7 @@ FeatureSpace::FeatureSpace(const v1::Experiment& experiment, const ContextSums& 
       edges_(blocks_.size()) {
   for (int f = 0; f < experiment.features_size(); ++f) {
     const v1::Feature& feature = experiment.features(f);
-    index_by_name_.emplace(feature.name(), f);
+    index_by_name_.Add(feature.name(), f);
     for (int c = 0; c < feature.categories_size(); ++c) {
       categories_.emplace(std::pair<int, absl::string_view>(f, feature.categories(c)),
                           blocks_[f].first + c);
@@ -93,11 +93,6 @@ FeatureSpace::FeatureSpace(const v1::Experiment& experiment, const ContextSums& 
     if (const NumberSample& sample = sums.samples.Get(f); sample.complete())
       edges_[f] = FindEdges(sample.values, blocks_[f].size);
   }
-}
-
-std::optional<int> FeatureSpace::Find(absl::string_view name) const {
-  const auto found = index_by_name_.find(name);
-  return found == index_by_name_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<uint16_t> FeatureSpace::Dimension(int feature, absl::string_view category) const {

@@ -13,6 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "bandit/v1/experiment.pb.h"
+#include "server/base/name_index.h"
 #include "server/base/v1.h"
 #include "server/policy/statistics/context_sums.h"
 
@@ -44,7 +45,10 @@ class FeatureSpace {
  public:
   FeatureSpace(const v1::Experiment& experiment, const ContextSums& sums);
 
-  std::optional<int> Find(absl::string_view name) const;
+  std::optional<int> Find(absl::string_view name) const {
+    const int feature = index_by_name_.Find(name);
+    return feature == NameIndex::kNotFound ? std::nullopt : std::optional(feature);
+  }
   const std::vector<FeatureBlock>& blocks() const { return blocks_; }
 
   // Returns nothing for a category that was not declared.
@@ -62,7 +66,7 @@ class FeatureSpace {
   const v1::Experiment& experiment_;
   const std::vector<FeatureBlock> blocks_;
   const uint16_t alone_dimension_;
-  absl::flat_hash_map<absl::string_view, int> index_by_name_;
+  NameIndex index_by_name_;
   absl::flat_hash_map<std::pair<int, absl::string_view>, uint16_t> categories_;
   // For each numeric feature, the boundaries between its ranges, in ascending order.
   std::vector<std::vector<double>> edges_;
