@@ -30,7 +30,7 @@ void Plan::FillValues(const Query& query, std::span<double> values) const {
 
 int Plan::Leader(const Query& query) const {
   assert(query.IsValid());
-  absl::FixedArray<double, 128> values(query.arms.size());
+  absl::FixedArray<double, 512> values(query.arms.size());
   FillValues(query, values);
   return query.arms[std::ranges::max_element(values) - values.begin()];
 }

@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 
+#include "absl/container/fixed_array.h"
+
 namespace banditd {
 
 namespace {
@@ -93,15 +95,18 @@ void Comebacks::Mix(const Query& query, int leader, std::span<double> probabilit
   const double to_beat =
       arms_[leader].standing *
       query.Bid(std::ranges::lower_bound(query.arms, leader) - query.arms.begin());
-  const auto share_of = [&](size_t i) -> double {
-    if (query.arms[i] == leader || kLifts.back() * query.Bid(i) <= to_beat) return 0;
-    return std::max(0.0, arms_[query.arms[i]].probability - probabilities[i]);
-  };
+  absl::FixedArray<double, 512> shares(probabilities.size());
   double total = 0;
-  for (size_t i = 0; i < probabilities.size(); ++i) total += share_of(i);
+  for (size_t i = 0; i < shares.size(); ++i) {
+    // Which arms pass these tests is as good as random, so they are factors and not branches.
+    const double lack = arms_[query.arms[i]].probability - probabilities[i];
+    const int passed = static_cast<int>(lack > 0) & static_cast<int>(query.arms[i] != leader) &
+                       static_cast<int>(kLifts.back() * query.Bid(i) > to_beat);
+    total += shares[i] = passed * lack;
+  }
   const double scale = total > kMaxShare ? kMaxShare / total : 1;
-  for (size_t i = 0; i < probabilities.size(); ++i)
-    probabilities[i] = (1 - scale * total) * probabilities[i] + scale * share_of(i);
+  for (size_t i = 0; i < shares.size(); ++i)
+    probabilities[i] = (1 - scale * total) * probabilities[i] + scale * shares[i];
 }
 
 }  // namespace banditd

@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <array>
 #include <cassert>
 #include <cmath>
 
@@ -12,6 +13,7 @@
 #include "server/policy/models/rate_prior.h"
 #include "server/policy/models/reward_scale.h"
 #include "server/policy/numeric/tiny.h"
+#include "server/policy/numeric/vectorized.h"
 #include "server/policy/statistics/feature_space.h"
 #include "server/policy/statistics/invariants.h"
 
@@ -34,8 +36,8 @@ constexpr double kRefitRatio = 0.7;
 // A prediction is taken as at least this share of the mean reward.
 constexpr double kMinPrediction = 0.05;
 
-// Predict() sums the variances of 32 consecutive arms at once, which fill eight 128-bit registers.
-using ArmLanes = Eigen::Array<float, 32, 1>;
+// Predict() sums the variances of up to this many consecutive arms at once, in groups of eight.
+constexpr int kMaxArmsAtOnce = 32;
 
 MatrixXd Inverse(const MatrixXd& matrix) {
   return matrix.llt().solve(MatrixXd::Identity(matrix.rows(), matrix.cols()));
@@ -48,6 +50,31 @@ absl::InlinedVector<int, 32> ColumnsOf(Context context, const std::vector<int>& 
     if (columns[dimension] > 0) found.push_back(columns[dimension]);
   }
   return found;
+}
+
+// Sets sums[k] to the sum of the kth arm's covariances over each pair of `columns`. There is a row
+// of `stride` numbers for each pair.
+template <int kArms>
+[[gnu::always_inline]] inline void SumPairs(const float* covariances, size_t stride,
+                                            std::span<const int> columns, float* sums) {
+  std::array<float, kArms> own{};
+  for (size_t j = 0; j < columns.size(); ++j) {
+    const float* const rows = covariances + RegressionSums::Pair(0, columns[j]) * stride;
+    for (size_t i = 0; i <= j; ++i) {
+      const float* const row = rows + columns[i] * stride;
+#pragma GCC unroll 32
+      for (int k = 0; k < kArms; ++k) own[k] += row[k];
+    }
+  }
+  std::ranges::copy(own, sums);
+}
+
+BANDITD_VECTORIZED void SumPairsOfArms(int arms, const float* covariances, size_t stride,
+                                       std::span<const int> columns, float* sums) {
+  if (arms <= 8) return SumPairs<8>(covariances, stride, columns, sums);
+  if (arms <= 16) return SumPairs<16>(covariances, stride, columns, sums);
+  if (arms <= 24) return SumPairs<24>(covariances, stride, columns, sums);
+  SumPairs<kMaxArmsAtOnce>(covariances, stride, columns, sums);
 }
 
 }  // namespace
@@ -251,8 +278,8 @@ class LinearModel::Fitter {
               static_cast<float>(arm.covariance(i, j) * (i == j ? 1 : 2)));
       }
     }
-    // The padding lets Predict() read a whole ArmLanes that begins at the last arm.
-    model_.covariances_.resize(model_.covariances_.size() + ArmLanes::SizeAtCompileTime);
+    // The padding lets Predict() read a whole group that begins at the last arm.
+    model_.covariances_.resize(model_.covariances_.size() + kMaxArmsAtOnce);
     model_.residual_variance_ = residual_variance_ * model_.scale_ * model_.scale_;
     model_.shared_.assign(shared_.begin(), shared_.end());
   }
@@ -314,11 +341,17 @@ void LinearModel::PredictMeans(Context context, std::span<const int> arms,
   assert(means.size() == arms.size());
   assert(context.empty() || context.back() < column_of_dimension_.size());
   const auto columns = ColumnsOf(context, column_of_dimension_);
-  for (size_t i = 0; i < arms.size(); ++i) {
-    double sum = 0;
-    for (const int column : columns)
-      sum += coefficients_[static_cast<size_t>(column) * arms_ + arms[i]];
-    means[i] = origin_ + scale_ * sum;
+  // Four arms are summed at once, so that each addition need not wait for the last.
+  for (size_t first = 0; first < arms.size(); first += 4) {
+    const auto arm = [&](size_t k) { return arms[std::min(first + k, arms.size() - 1)]; };
+    const std::array four{arm(0), arm(1), arm(2), arm(3)};
+    Eigen::Array4d sums = Eigen::Array4d::Zero();
+    for (const int column : columns) {
+      const double* const row = &coefficients_[static_cast<size_t>(column) * arms_];
+      sums += Eigen::Array4d(row[four[0]], row[four[1]], row[four[2]], row[four[3]]);
+    }
+    for (Index k = 0; k < 4 && first + k < arms.size(); ++k)
+      means[first + k] = origin_ + scale_ * sums[k];
   }
 }
 
@@ -330,15 +363,11 @@ void LinearModel::Predict(Context context, std::span<const int> arms,
   const auto columns = ColumnsOf(context, column_of_dimension_);
   for (size_t next = 0; next < arms.size();) {
     const int first = arms[next];
-    ArmLanes variances = ArmLanes::Zero();
-    for (size_t j = 0; j < columns.size(); ++j) {
-      const float* const row = &covariances_[RegressionSums::Pair(0, columns[j]) * arms_ + first];
-      for (size_t i = 0; i <= j; ++i)
-        variances += Eigen::Map<const ArmLanes>(row + static_cast<size_t>(columns[i]) * arms_);
-    }
-    const ArmLanes deviations = variances.max(0).sqrt();
-    for (; next < arms.size() && arms[next] - first < deviations.size(); ++next)
-      posteriors[next] = {means[next], scale_ * deviations[arms[next] - first]};
+    std::array<float, kMaxArmsAtOnce> variances{};
+    SumPairsOfArms(arms.back() - first + 1, &covariances_[first], arms_, columns, variances.data());
+    for (; next < arms.size() && arms[next] - first < kMaxArmsAtOnce; ++next)
+      posteriors[next] = {means[next],
+                          scale_ * std::sqrt(std::max(variances[arms[next] - first], 0.0F))};
   }
 }
 

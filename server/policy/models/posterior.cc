@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
-#include <utility>
 
 #include "absl/container/fixed_array.h"
 #include "server/policy/numeric/cube_root.h"
+#include "server/policy/numeric/vectorized.h"
 
 namespace banditd {
 namespace {
@@ -23,67 +23,86 @@ constexpr double kFullBonusWeight = 0.05;
 constexpr double kThird = 1.0 / 3;
 
 // Returns the mean of the cube root of a Gamma variable whose mean is 1.
-double MeanCubeRoot(double variance) {
-  return 1 - std::min(variance, kMaxBiasVariance) * (kThird * kThird);
+inline double MeanCubeRoot(double variance) {
+  return 1 - (variance < kMaxBiasVariance ? variance : kMaxBiasVariance) * (kThird * kThird);
 }
 
 }  // namespace
 
-Posterior::Posterior(const RewardScale& scale, RateModel model, const Reshaping& reshaping)
-    : origin_(scale.origin), model_(std::move(model)) {
+Posterior::Posterior(const RewardScale& scale, const RateModel& model, const Reshaping& reshaping)
+    : origin_(scale.origin), covariance_(model.covariance) {
   assert(reshaping.sharpness > 0 && reshaping.exposure_sharpness > 0);
+  arms_.reserve(scale.weights.size());
   for (int arm = 0; arm < std::ssize(scale.weights); ++arm) {
-    const double mean = scale.Reward(model_.rates[arm]);
-    const double log_variance = 1 / model_.covariance.precisions[arm];
-    centres_.push_back(origin_ == 0 ? std::cbrt(mean) : mean);
+    const double mean = scale.Reward(model.rates[arm]);
+    const double log_variance = 1 / covariance_.precisions[arm];
     const double pending_clicks =
         reshaping.pending.empty() ? 0
-                                  : reshaping.pending[arm] * scale.weights[arm] * model_.rates[arm];
+                                  : reshaping.pending[arm] * scale.weights[arm] * model.rates[arm];
     const double kept = 1 / (1 + pending_clicks * log_variance);
-    const double phase = std::min(1.0, model_.data_weight[arm] / kFullBonusWeight);
-    bonuses_.push_back(phase * std::sqrt(kept * reshaping.optimism *
-                                         std::log1p(reshaping.horizon * kept * log_variance)));
+    const double phase = std::min(1.0, model.data_weight[arm] / kFullBonusWeight);
     const auto narrowing = [&](double sharpness) {
-      return 1 / (1 + (sharpness - 1) * model_.data_weight[arm]);
+      return 1 / (1 + (sharpness - 1) * model.data_weight[arm]);
     };
-    sharpened_.push_back(
-        {narrowing(reshaping.sharpness),
-         model_.exposure_variances[arm] * narrowing(reshaping.exposure_sharpness)});
-    if (model_.covariance.rows.empty()) independent_.push_back(PosteriorOf(arm, log_variance));
+    arms_.push_back(
+        {.centre = origin_ == 0 ? std::cbrt(mean) : mean,
+         .bonus = phase * std::sqrt(kept * reshaping.optimism *
+                                    std::log1p(reshaping.horizon * kept * log_variance)),
+         .narrowing = narrowing(reshaping.sharpness),
+         .exposure_variance =
+             model.exposure_variances[arm] * narrowing(reshaping.exposure_sharpness)});
   }
 }
 
-Normal Posterior::PosteriorOf(int arm, double log_variance) const {
-  const auto [narrowing, of_exposure] = sharpened_[arm];
-  const double deviation = std::sqrt(log_variance * narrowing + of_exposure);
-  const double bonus = bonuses_[arm] * std::sqrt(log_variance);
-  const double level = centres_[arm] - origin_;
-  if (origin_ != 0) return {centres_[arm] + level * bonus, level * deviation};
-  return {level * (MeanCubeRoot(log_variance + of_exposure) + bonus * kThird),
-          level * deviation * kThird};
+BANDITD_VECTORIZED void Posterior::FillValues(const Query& query, const double* log_variances,
+                                              Normal* values) const {
+  const size_t count = query.arms.size();
+  absl::FixedArray<Arm, 128> arms(count);
+  absl::FixedArray<double, 512> scales(count);
+  for (size_t i = 0; i < count; ++i) {
+    arms[i] = arms_[query.arms[i]];
+    scales[i] = query.Bid(i);
+  }
+  if (origin_ != 0) {
+    for (size_t i = 0; i < count; ++i) {
+      const auto [centre, bonus, narrowing, exposure_variance] = arms[i];
+      const double level = centre - origin_;
+      values[i] = {
+          (centre + level * bonus * std::sqrt(log_variances[i])) * scales[i] + query.Offset(i),
+          level * std::sqrt(log_variances[i] * narrowing + exposure_variance) * scales[i]};
+    }
+    return;
+  }
+  // A cube root cannot be shifted, so an offset becomes the bid that has the same effect on the
+  // mean.
+  for (size_t i = 0; i < query.offsets.size(); ++i) {
+    const double mean = arms[i].centre * arms[i].centre * arms[i].centre;
+    scales[i] = std::max(scales[i] + query.offsets[i] / std::max(mean, 1e-100), 0.0);
+  }
+  const Arm* const arm = arms.data();
+  const double* const scale = scales.data();
+#pragma omp simd
+  for (size_t i = 0; i < count; ++i) {
+    const double level = arm[i].centre * RoughCubeRoot(scale[i]);
+    const double variance = log_variances[i];
+    values[i].mean = level * (MeanCubeRoot(variance + arm[i].exposure_variance) +
+                              arm[i].bonus * std::sqrt(variance) * kThird);
+    values[i].deviation =
+        level * std::sqrt(variance * arm[i].narrowing + arm[i].exposure_variance) * kThird;
+  }
 }
 
 void Posterior::AddProbabilityBest(const Query& query, double weight,
                                    std::span<double> probabilities) const {
-  absl::FixedArray<double, 64> variances(independent_.empty() ? query.arms.size() : 0);
-  if (independent_.empty()) model_.covariance.Decorrelate(query.arms, variances);
-  absl::FixedArray<Normal, 64> values(query.arms.size());
-  for (size_t i = 0; i < values.size(); ++i) {
-    double scale = query.Bid(i);
-    double shift = query.Offset(i);
-    // A cube root cannot be shifted, so there the offset becomes the bid that has the same effect
-    // on the mean.
-    if (origin_ == 0) {
-      const double root = centres_[query.arms[i]];
-      if (shift != 0)
-        scale =
-            std::max(scale + std::exchange(shift, 0) / std::max(root * root * root, 1e-100), 0.0);
-      if (!query.bids.empty()) scale = RoughCubeRoot(scale);
-    }
-    const Normal posterior = independent_.empty() ? PosteriorOf(query.arms[i], variances[i])
-                                                  : independent_[query.arms[i]];
-    values[i] = {posterior.mean * scale + shift, posterior.deviation * scale};
+  absl::FixedArray<double, 512> log_variances(query.arms.size());
+  if (covariance_.rows.empty()) {
+    for (size_t i = 0; i < query.arms.size(); ++i)
+      log_variances[i] = 1 / covariance_.precisions[query.arms[i]];
+  } else {
+    covariance_.Decorrelate(query.arms, log_variances);
   }
+  absl::FixedArray<Normal, 512> values(query.arms.size());
+  FillValues(query, log_variances.data(), values.data());
   AddWinProbabilities(values, weight, probabilities);
 }
 

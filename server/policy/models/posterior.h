@@ -37,29 +37,29 @@ struct Reshaping {
 // Where rewards can be negative, the reward itself is taken as normal. The class is immutable.
 class Posterior {
  public:
-  Posterior(const RewardScale& scale, RateModel model, const Reshaping& reshaping);
+  Posterior(const RewardScale& scale, const RateModel& model, const Reshaping& reshaping);
 
   // Adds `weight` times the probability that each of the query's arms has the best mean times bid.
   void AddProbabilityBest(const Query& query, double weight, std::span<double> probabilities) const;
 
  private:
-  // Returns the arm's posterior, given the variance of its log rate before reshaping.
-  Normal PosteriorOf(int arm, double log_variance) const;
-
-  const double origin_;
-  const RateModel model_;
-  // Each arm's mean reward, or its cube root.
-  std::vector<double> centres_;
-  // The standard deviations by which each arm is raised.
-  std::vector<double> bonuses_;
-  // For each arm: the factor on the variance of its log rate, and the variance from its exposure.
-  struct Sharpened {
+  struct Arm {
+    // Its mean reward, or the cube root of that.
+    double centre;
+    // The standard deviations by which it is raised.
+    double bonus;
+    // The factor on the variance of its log rate, and the variance from its exposure.
     double narrowing;
     double exposure_variance;
   };
-  std::vector<Sharpened> sharpened_;
-  // This is empty if the arms are correlated, as their posteriors then depend on the query.
-  std::vector<Normal> independent_;
+
+  // Sets the posteriors of the query's arms' values, given the variances of their log rates before
+  // reshaping.
+  void FillValues(const Query& query, const double* log_variances, Normal* values) const;
+
+  const double origin_;
+  const RateCovariance covariance_;
+  std::vector<Arm> arms_;
 };
 
 // Returns the quantile, at the standard normal score `z`, of a Gamma variable whose mean is 1.

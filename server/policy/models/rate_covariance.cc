@@ -24,7 +24,8 @@ double RateCovariance::Variance(const SumMap<int, double>& weights) const {
 
 // The project's own heuristic gives the reference arm the part that all the contrasts share, and
 // each other arm the rest of its own. No variance falls below its floor.
-void RateCovariance::Decorrelate(std::span<const int> arms, std::span<double> variances) const {
+[[gnu::flatten]] void RateCovariance::Decorrelate(std::span<const int> arms,
+                                                  std::span<double> variances) const {
   const int reference = std::ranges::min(arms, {}, [&](int arm) { return floors[arm]; });
   double shared = 1 / precisions[reference];
   for (size_t i = 0; i < arms.size(); ++i) {

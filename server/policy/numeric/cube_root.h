@@ -7,13 +7,14 @@ namespace banditd {
 
 // Returns the cube root of a number that is not negative, within a few parts in 100,000. Dividing
 // the exponent by three gives a first guess (Kahan, 1991), and one step of Halley's method cubes
-// its error. It is several times as fast as std::cbrt() or std::pow().
+// its error. It is several times as fast as std::cbrt(), and a loop of it can be vectorised.
 inline double RoughCubeRoot(double x) {
-  if (x < 1e-200) return 0;
-  constexpr uint64_t kBias = uint64_t{715'094'163} << 32;
-  const auto guess = std::bit_cast<double>(std::bit_cast<uint64_t>(x) / 3 + kBias);
+  constexpr uint32_t kBias = 715'094'163;
+  const auto high_bits = static_cast<uint32_t>(std::bit_cast<uint64_t>(x) >> 32);
+  const auto guess = std::bit_cast<double>(uint64_t{high_bits / 3 + kBias} << 32);
   const double cube = guess * guess * guess;
-  return guess * ((cube + 2 * x) / (2 * cube + x));
+  const double root = guess * ((cube + 2 * x) / (2 * cube + x));
+  return x < 1e-200 ? 0 : root;
 }
 
 }  // namespace banditd

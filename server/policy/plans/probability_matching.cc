@@ -65,7 +65,7 @@ ProbabilityMatchingPlan::ProbabilityMatchingPlan(const PolicyInput& input,
 
 Choice ProbabilityMatchingPlan::Draw(const Query& query, Random& random,
                                      const DrawRecord& record) const {
-  absl::FixedArray<double, 128> probabilities(query.arms.size());
+  absl::FixedArray<double, 512> probabilities(query.arms.size());
   const int leader = SlotProbabilities(query, probabilities);
   const size_t i = DrawIndex(probabilities, 1, random);
   if (!query.plain) SampleRivals(query.arms, probabilities, 1, i, random, record.rivals);

@@ -119,10 +119,9 @@ std::unique_ptr<Plan> PlanThompson(const PolicyInput& input) {
   const std::vector<double> pending = PendingObservations(input, delays);
   const Reshaping reshaping = ReshapingFor(observations, input.active.size(), pending);
   std::vector<MixtureComponent> components;
-  for (RateHypothesis& hypothesis :
+  for (const RateHypothesis& hypothesis :
        MixChangePoints(std::move(observations), std::move(fit), BaseRatePrior::kLearned))
-    components.push_back(
-        {Posterior(scale, std::move(hypothesis.model), reshaping), hypothesis.probability});
+    components.push_back({Posterior(scale, hypothesis.model, reshaping), hypothesis.probability});
   return std::make_unique<ThompsonPlan>(input, std::move(means), std::move(components),
                                         std::move(comebacks));
 }
