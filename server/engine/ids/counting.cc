@@ -64,6 +64,13 @@ void Learn(const Definition& definition, const Decision& decision, int metric, c
                   sums.evidence, sign);
 }
 
+void CountDelivered(const Decision& decision, const Delivered& sums, Statistics& delta) {
+  const Billing& billing = decision.sections.billing.front();
+  const auto day = static_cast<int>(billing.day);
+  delta.delivery.Add(decision.arm, day, sums);
+  if (billing.is_budgeted != 0) delta.delivery.AddRecent(decision.arm, day, decision.time, sums);
+}
+
 // `sign` is 1 to add the tally, and -1 to take it back.
 void CountTally(const Definition& definition, const Decision& decision, int metric,
                 const Tally& tally, int sign, Statistics& delta) {
@@ -130,13 +137,6 @@ void CountSelection(const Definition& definition, const Decision& decision, Stat
     (delta.Of(metric).*raw)[decision.arm] += selection;
   });
   CountExposure(definition, decision, delta);
-}
-
-void CountDelivered(const Decision& decision, const Delivered& sums, Statistics& delta) {
-  const Billing& billing = decision.sections.billing.front();
-  const auto day = static_cast<int>(billing.day);
-  delta.delivery.Add(decision.arm, day, sums);
-  if (billing.is_budgeted != 0) delta.delivery.AddRecent(decision.arm, day, decision.time, sums);
 }
 
 void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta) {

@@ -20,9 +20,6 @@ void CountExposure(const Definition& definition, const Decision& decision, Stati
 // Adds a selection that its shard's counts leave out, with its exposure.
 void CountSelection(const Definition& definition, const Decision& decision, Statistics& delta);
 
-// Adds to what a decision's arm has delivered. The decision must have a Billing section.
-void CountDelivered(const Decision& decision, const Delivered& sums, Statistics& delta);
-
 // Adds to `delta` the first report that a decision was shown.
 void CountImpression(const Definition& definition, const Decision& decision, Statistics& delta);
 

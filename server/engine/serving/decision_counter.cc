@@ -43,7 +43,18 @@ void DecisionCounter::ClosePeriod(std::vector<int64_t>& counts) {
   open_ = false;
 }
 
+void DecisionCounter::AddDeliveredTo(DeliverySums& sums) const {
+  std::vector<std::pair<int, int>> keys;
+  keys.reserve(delivered_.size());
+  for (const auto& entry : delivered_) keys.push_back(entry.first);
+  std::ranges::sort(keys);
+  DeliverySums own;
+  for (const auto& key : keys) own.Add(key.second, key.first, delivered_.at(key));
+  sums += own;
+}
+
 void DecisionCounter::AddTo(Statistics& statistics) const {
+  if (!delivered_.empty()) AddDeliveredTo(statistics.delivery);
   closed_.AddTo(statistics);
   UncommittedCounts current;
   AppendPeriod(current.counts);
@@ -52,6 +63,10 @@ void DecisionCounter::AddTo(Statistics& statistics) const {
 }
 
 void DecisionCounter::MoveTo(UncommittedCounts& uncommitted) {
+  if (!delivered_.empty()) {
+    AddDeliveredTo(sums().delivery);
+    delivered_.clear();
+  }
   uncommitted.counts.insert(uncommitted.counts.end(), closed_.counts.begin(), closed_.counts.end());
   ClosePeriod(uncommitted.counts);
   if (uncommitted.sums == nullptr) {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "server/engine/serving/counts.h"
 
@@ -40,6 +41,11 @@ class alignas(64) DecisionCounter {
     ++targeted_[arm];
   }
 
+  // Does as sums().delivery.Add() would, but takes the same time however many arms there are.
+  void Deliver(int arm, int day, const Delivered& delivered) {
+    delivered_[{day, arm}] += delivered;
+  }
+
   // The sums that decisions add beside their counts.
   Statistics& sums() { return closed_.MutableSums(); }
 
@@ -48,6 +54,7 @@ class alignas(64) DecisionCounter {
 
  private:
   void TogglePhase();
+  void AddDeliveredTo(DeliverySums& sums) const;
   void AppendPeriod(std::vector<int64_t>& counts) const;
   void ClosePeriod(std::vector<int64_t>& counts);
 
@@ -65,6 +72,8 @@ class alignas(64) DecisionCounter {
 
   std::vector<int> metrics_;
   UncommittedCounts closed_;
+  // The key is the day and the arm.
+  absl::flat_hash_map<std::pair<int, int>, Delivered> delivered_;
 };
 
 }  // namespace banditd

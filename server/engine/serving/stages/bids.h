@@ -65,19 +65,19 @@ inline Flow KeepArmsWithBids(Draft& draft) {
   if (draft.request.bids.empty()) return Flow::kContinue;
   EligibleArms& eligible = draft.answer.eligible;
   const auto has_no_bid = [&](int arm) { return std::isnan(draft.offers[arm].bid); };
-  DeliverySums& delivery = draft.batch.counter.sums().delivery;
+  DecisionCounter& counter = draft.batch.counter;
   const int day = draft.batch.Today();
   if (std::ranges::any_of(eligible.arms(), has_no_bid)) {
     thread_local std::vector<int> dropped;
     dropped.clear();
     std::ranges::copy_if(eligible.arms(), std::back_inserter(dropped), has_no_bid);
     VisitSample(dropped, draft.batch.random,
-                [&](int arm, double weight) { delivery.Add(arm, day, {.unbid = weight}); });
+                [&](int arm, double weight) { counter.Deliver(arm, day, {.unbid = weight}); });
     eligible.RemoveIf(has_no_bid);
   }
   if (eligible.arms().empty()) return Flow::kContinue;
   const int arm = eligible.arms()[UniformIndex(draft.batch.random, eligible.arms().size())];
-  delivery.Add(arm, day, {.quotes = 1, .quoted = draft.offers[arm].bid});
+  counter.Deliver(arm, day, {.quotes = 1, .quoted = draft.offers[arm].bid});
   return Flow::kContinue;
 }
 

@@ -3,7 +3,6 @@
 #include <bit>
 #include <vector>
 
-#include "server/engine/ids/counting.h"
 #include "server/engine/serving/stages/query.h"
 
 namespace banditd {
@@ -51,7 +50,11 @@ inline Flow ChargeDecision(Draft& draft) {
   decision.sections.billing.push_back({std::bit_cast<uint64_t>(bid),
                                        static_cast<uint32_t>(draft.batch.Today()),
                                        static_cast<uint8_t>(is_budgeted)});
-  CountDelivered(decision, {.decisions = 1, .bids = bid}, draft.batch.counter.sums());
+  const Delivered delivered{.decisions = 1, .bids = bid};
+  DecisionCounter& counter = draft.batch.counter;
+  counter.Deliver(decision.arm, draft.batch.Today(), delivered);
+  if (is_budgeted)
+    counter.sums().delivery.AddRecent(decision.arm, draft.batch.Today(), decision.time, delivered);
   if (draft.batch.budgets != nullptr) draft.batch.budgets->Charge(decision.arm, bid);
   return Flow::kContinue;
 }
