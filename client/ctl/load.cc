@@ -16,6 +16,7 @@
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"
 #include "client/ctl/views.h"
+#include "client/lib/channel.h"
 #include "google/protobuf/util/time_util.h"
 #include "server/base/invalid.h"
 #include "server/base/secure_random.h"
