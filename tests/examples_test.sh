@@ -45,6 +45,8 @@ if command -v grpcurl >/dev/null; then
   run_page http.md >"$scratch/out"
   grep -o '"outcome":"APPLIED"' "$scratch/out"
   grep '"decisionId": ' "$scratch/out"
+else
+  echo "There is no grpcurl, so api.md and http.md are not run." >&2
 fi
 run_page tracking.md | grep '^location: https://shop.example/'
 curl --silent "http://$http/metrics" >"$scratch/metrics"
