@@ -22,7 +22,16 @@ inline fixture::Contents ReadContents(TestEngine& engine) {
 
 inline absl::StatusOr<v1::Outcome> Send(TestEngine& engine, const fixture::Feedback& feedback) {
   if (feedback.is_impression()) return engine.Impression(feedback.decision_id());
-  return engine.Reward(feedback.decision_id(), feedback.reward());
+  const auto record = [&](auto request) {
+    request.set_decision_id(feedback.decision_id());
+    request.set_metric(feedback.metric());
+    request.set_event_id(feedback.event_id());
+    return engine.Record(request);
+  };
+  if (feedback.is_retraction()) return record(v1::RetractRewardRequest());
+  v1::RecordRewardRequest reward;
+  reward.set_reward(feedback.reward());
+  return record(reward);
 }
 
 }  // namespace banditd

@@ -24,6 +24,8 @@ v1::Report RawFigures(const v1::Report& report) {
   raw.set_reward_sum(report.reward_sum());
   raw.set_expired_rewards(report.expired_rewards());
   raw.set_skipped_names(report.skipped_names());
+  for (const v1::BudgetReport& budget : report.budgets())
+    raw.add_budgets()->set_used(budget.used());
   for (const v1::ArmReport& arm : report.arms()) {
     v1::ArmReport& copy = *raw.add_arms();
     copy.set_name(arm.name());
@@ -31,14 +33,19 @@ v1::Report RawFigures(const v1::Report& report) {
     copy.set_selections(arm.selections());
     copy.set_rewards(arm.rewards());
     copy.set_reward_sum(arm.reward_sum());
+    copy.set_retracted_sum(arm.retracted_sum());
+    copy.set_spend(arm.spend());
+    for (const v1::MetricReport& metric : arm.metrics())
+      copy.add_metrics()->set_reward_sum(metric.reward_sum());
   }
   return raw;
 }
 
-std::string RawJson(fixture::Contents contents) {
+std::string RawJson(fixture::Contents contents, const std::string& release) {
   for (fixture::Contents::Experiment& entry : *contents.mutable_experiments()) {
     *entry.mutable_report() = RawFigures(entry.report());
-    // The release had none of these.
+    if (release != "0.1.0") continue;
+    // That release had none of these.
     entry.mutable_definition()->mutable_reward()->clear_retract_for();
     for (v1::HourlyTotal& total : *entry.mutable_totals()) {
       total.clear_final();
@@ -74,16 +81,18 @@ void ExpectSameLearning(const v1::Report& found, const v1::Report& released) {
   }
 }
 
-void ExpectSame(const fixture::Contents& found, const fixture::Contents& released) {
-  ASSERT_EQ(RawJson(found), RawJson(released));
+void ExpectSame(const fixture::Contents& found, const fixture::Contents& released,
+                const std::string& release) {
+  ASSERT_EQ(RawJson(found, release), RawJson(released, release));
   for (int i = 0; i < released.experiments_size(); ++i)
     ExpectSameLearning(found.experiments(i).report(), released.experiments(i).report());
 }
 
 }  // namespace
 
-ReleasedStore::ReleasedStore(Database database) : store_(database) {
-  const std::filesystem::path folder = FIXTURES "/0.1.0";
+ReleasedStore::ReleasedStore(Database database, std::string release)
+    : release_(std::move(release)), store_(database) {
+  const std::filesystem::path folder = FIXTURES "/" + release_;
   const bool is_sqlite = database == Database::kSqlite;
   if (is_sqlite) {
     std::filesystem::copy(folder / "sqlite", store_.place());
@@ -98,7 +107,7 @@ ReleasedStore::ReleasedStore(Database database) : store_(database) {
 
 void ReleasedStore::ExpectWhole(const TestStore& store) const {
   std::optional<TestEngine> engine(std::in_place, store, fixture_.time());
-  ExpectSame(ReadContents(*engine), fixture_.before());
+  ExpectSame(ReadContents(*engine), fixture_.before(), release_);
   for (const fixture::Feedback& feedback : fixture_.feedback()) {
     const absl::StatusOr<v1::Outcome> outcome = Send(*engine, feedback);
     if (feedback.outcome() == v1::OUTCOME_UNSPECIFIED) {
@@ -108,14 +117,16 @@ void ReleasedStore::ExpectWhole(const TestStore& store) const {
     }
   }
   EXPECT_TRUE(Eventually([&] { return engine->Report("nearly-proved").winner_final(); }));
-  ExpectSame(ReadContents(*engine), fixture_.after());
+  ExpectSame(ReadContents(*engine), fixture_.after(), release_);
 
   engine.emplace(store, fixture_.time());
   for (const fixture::Feedback& feedback : fixture_.feedback()) {
     if (feedback.outcome() != v1::APPLIED) continue;
     EXPECT_EQ(Must(Send(*engine, feedback)), v1::DUPLICATE) << feedback.decision_id();
   }
-  ExpectSame(ReadContents(*engine), fixture_.after());
+  ExpectSame(ReadContents(*engine), fixture_.after(), release_);
+  for (const fixture::Visit& visit : fixture_.visits())
+    EXPECT_EQ(engine->ChooseMany(1, visit.request())[0].arm(), visit.arm());
 }
 
 }  // namespace banditd

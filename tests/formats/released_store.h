@@ -5,10 +5,10 @@
 
 namespace banditd {
 
-// A fresh copy of the store that 0.1.0 wrote, with what that release said of it.
+// A fresh copy of the store that a release wrote, with what that release said of it.
 class ReleasedStore {
  public:
-  explicit ReleasedStore(Database database);
+  explicit ReleasedStore(Database database, std::string release = "0.1.0");
 
   const TestStore& store() const { return store_; }
   const fixture::Fixture& fixture() const { return fixture_; }
@@ -18,6 +18,7 @@ class ReleasedStore {
   void ExpectWhole(const TestStore& store) const;
 
  private:
+  const std::string release_;
   TestStore store_;
   fixture::Fixture fixture_;
 };

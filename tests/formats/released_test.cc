@@ -38,6 +38,16 @@ TEST_P(ReleasedStoreTest, OpensWholeAndCountsItsPendingIdsOnce) {
                                              released.store().CountRows("audit"));
 }
 
+TEST_P(ReleasedStoreTest, OfFormatTwoOpensWholeWithItsEventsAndVisitors) {
+  const ReleasedStore released(GetParam(), "0.2.0");
+  const CheckSummary summary = Must(CheckStore(
+      *Must(released.store().Connect()), [](const std::string& fault) { ADD_FAILURE() << fault; }));
+  EXPECT_EQ(summary.version, 2);
+  EXPECT_EQ(summary.rows_without_checksum, 0);
+  EXPECT_GT(released.fixture().visits_size(), 0);
+  released.ExpectWhole(released.store());
+}
+
 TEST_P(ReleasedStoreTest, OnlyARewardThatItDidNotCountCanBeRetracted) {
   const ReleasedStore released(GetParam());
   TestEngine engine(released.store(), released.fixture().time());

@@ -59,6 +59,7 @@ class FixtureWriter {
     for (const auto& [name, settings] : BusyExperiments())
       engine_->Create(absl::StrCat("{name: ", name, ", arms: [A, B, C], ", settings, "}"));
     engine_->Create("{name: unused, arms: [{name: \"caf\u00e9\", payload: <b>hello</b>}]}");
+    CreateCampaigns();
     ServeRound();
     Must(engine_->operations.RotateKeys({}, "on-call"));
     AwaitCheckpoints();
@@ -72,12 +73,61 @@ class FixtureWriter {
     Must(engine_->operations.Delete(TestEngine::Named<v1::DeleteExperimentRequest>("deleted"),
                                     "on-call"));
     LeaveDecisiveClicksPending();
+    KeepVisitors();
     Must(engine_->Stop());
     Save(folder);
   }
 
  private:
+  void CreateCampaigns() {
+    engine_->Create(R"({name: campaign, time_zone: Europe/Berlin, holdout: {share: 0.2},
+        reward: {kind: REVENUE, min: -100, cap: 50, retract_for: 1d},
+        metrics: [{name: click}, {name: cost, kind: REVENUE, lower_is_better: true}],
+        arms: [{name: A, bid: 0.5, group: g, url: "https://shop.example/{decision_id}"},
+               {name: B, bid: 0.25, group: g, prior: {selections: 100, reward_sum: 50}},
+               {name: C, bid: 1, end_time: "2027-06-01T00:00:00Z"}, {name: D, bid: 0.125}],
+        budgets: [{group: g, spend: 1e6, period: DAILY}, {arm: C, selections: 1e6}]})");
+    engine_->Create("{name: sticky, arms: [A, B, C], sticky: true}");
+    engine_->Create(
+        "{name: capped, arms: [{name: A, frequency_cap: {limit: 1, period: 1d}}, "
+        "{name: B, frequency_cap: {limit: 1, period: 1d}}]}");
+  }
+
+  // Each kept id has had some of these events, and all are sent again.
+  void ServeCampaign() {
+    const auto events = Yaml<fixture::Fixture>(R"(feedback:
+        - {reward: 80, event_id: order}
+        - {reward: -30, event_id: refund}
+        - {reward: 1, metric: click}
+        - {reward: 2.5, metric: cost, event_id: order}
+        - {is_retraction: true, event_id: order}
+        - {is_retraction: true, metric: click})");
+    int sent = 0;
+    for (const auto& page :
+         engine_->ChooseMany(40, Yaml<v1::ChooseArmRequest>("{experiment: campaign, slots: 2}"))) {
+      if (sent > events.feedback_size()) break;
+      for (int i = 0; i < events.feedback_size(); ++i) {
+        fixture::Feedback& feedback = AddFeedback(page.slots(sent % 2).decision_id());
+        feedback.MergeFrom(events.feedback(i));
+        if (i < sent) Must(Send(*engine_, feedback));
+      }
+      ++sent;
+    }
+  }
+
+  void KeepVisitors() {
+    for (const std::string name : {"sticky", "capped"}) {
+      for (const auto& first : engine_->ChooseMany(5, RequestFor(name))) {
+        fixture::Visit& visit = *fixture_.add_visits();
+        (*visit.mutable_request() = RequestFor(name)).set_visitor(first.visitor());
+        visit.set_arm(name == "sticky" ? first.arm() : first.arm() == "A" ? "B" : "A");
+      }
+    }
+  }
+
   void Edit() {
+    Must(engine_->operations.Reset(Yaml<v1::ResetExperimentRequest>("{name: campaign, arm: D}"),
+                                   "on-call"));
     Must(
         engine_->Update("{name: clicks, arms: [{name: B, payload: new}, {name: A, state: PAUSED}, "
                         "D], reward: {window: 2d}}"));
@@ -92,7 +142,9 @@ class FixtureWriter {
     engine_->now += kHour;
     if (!Eventually([&] {
           engine_->now += kSecond;
-          return engine_->IsAsleep() && store_.CountRows("log") == 1;
+          // The campaign has budgets, and so never sleeps.
+          return engine_->engine.ReadGauges().awake_experiments == 1 &&
+                 store_.CountRows("log") == 1;
         })) {
       throw std::runtime_error("the commit log was not cut");
     }
@@ -100,6 +152,7 @@ class FixtureWriter {
 
   void ServeRound() {
     for (const auto& [name, settings] : BusyExperiments()) Serve(name);
+    ServeCampaign();
   }
 
   // B earns most, except on the side placement, where A does.
@@ -116,7 +169,8 @@ class FixtureWriter {
         request = RequestFor(name, side ? "side" : "top");
         (*request.mutable_context())["age"].set_number_value(18 + i % 50);
       }
-      if (i == 0) (*request.mutable_bids())["no such arm"] = 1;
+      if (i % 10 == 0)
+        *request.mutable_eligible() = Yaml<v1::Eligible>("arms: [A, B, no such arm]");
       const v1::ChooseArmResponse decision = engine_->ChooseMany(1, request)[0];
       const bool is_best = decision.arm() == (side ? "A" : "B");
       double value = is_click ? 1 : 2.5 + i % 4;
