@@ -17,7 +17,7 @@ class NameIndex {
 
   void Add(absl::string_view name, int number) { numbers_.emplace(Key(name), number); }
 
-  [[gnu::always_inline]] int Find(absl::string_view name) const {
+  [[gnu::flatten]] int Find(absl::string_view name) const {
     const auto found = numbers_.find(Key(name));
     return found == numbers_.end() ? kNotFound : found->second;
   }

@@ -202,7 +202,8 @@ std::vector<RateHypothesis> MixChangePoints(Observations observations, ChangePoi
   const ChangePoint& likeliest = fit.candidates.front();
   observations.Split(likeliest.arm, likeliest.period);
   hypotheses.front().probability -= likeliest.probability;
-  hypotheses.push_back({RateModel::Fit(observations, {base_rate_prior}), likeliest.probability});
+  hypotheses.push_back(
+      {RateModel::Fit(observations, {base_rate_prior}), likeliest.probability, likeliest.arm});
   return hypotheses;
 }
 

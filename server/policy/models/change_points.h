@@ -43,6 +43,8 @@ ChangePointFit FitWithChangePoints(Observations& observations, std::span<const i
 struct RateHypothesis {
   RateModel model;
   double probability;
+  // The arm whose candidate change point it applies, if any.
+  int changed_arm = kNoArm;
 };
 
 // Returns the fitted model and, if it has a candidate, the model with the likeliest one applied.

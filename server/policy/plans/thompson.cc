@@ -1,5 +1,6 @@
 #include "server/policy/plans/thompson.h"
 
+#include <algorithm>
 #include <cassert>
 #include <cmath>
 
@@ -55,6 +56,7 @@ Reshaping ReshapingFor(const Observations& observations, size_t active,
 struct MixtureComponent {
   Posterior posterior;
   double probability;
+  int changed_arm;
 };
 
 class ThompsonPlan final : public ProbabilityMatchingPlan {
@@ -89,9 +91,14 @@ class ThompsonPlan final : public ProbabilityMatchingPlan {
 
  private:
   int Integrate(const Query& query, std::span<double> probabilities) const override {
-    for (const MixtureComponent& component : components_) {
+    // A hypothesis about an arm that is not eligible ranks the others much as the first does.
+    double remaining = 1;
+    for (const MixtureComponent& component : std::span(components_).subspan(1)) {
+      if (!std::ranges::binary_search(query.arms, component.changed_arm)) continue;
       component.posterior.AddProbabilityBest(query, component.probability, probabilities);
+      remaining -= component.probability;
     }
+    components_.front().posterior.AddProbabilityBest(query, remaining, probabilities);
     const int leader = Leader(query);
     comebacks_.Mix(query, leader, probabilities);
     return leader;
@@ -121,7 +128,8 @@ std::unique_ptr<Plan> PlanThompson(const PolicyInput& input) {
   std::vector<MixtureComponent> components;
   for (const RateHypothesis& hypothesis :
        MixChangePoints(std::move(observations), std::move(fit), BaseRatePrior::kLearned))
-    components.push_back({Posterior(scale, hypothesis.model, reshaping), hypothesis.probability});
+    components.push_back({Posterior(scale, hypothesis.model, reshaping), hypothesis.probability,
+                          hypothesis.changed_arm});
   return std::make_unique<ThompsonPlan>(input, std::move(means), std::move(components),
                                         std::move(comebacks));
 }
