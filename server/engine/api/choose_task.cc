@@ -106,12 +106,17 @@ size_t ChooseTask::EndOfGroup(size_t first) const {
 // Returns the next few groups, up to the first whose experiment is not awake with a plan.
 ChooseTask::Groups ChooseTask::FindPlannedGroups() const {
   Groups groups;
+  absl::InlinedVector<absl::string_view, kMaxGroupsAtOnce> names;
   for (size_t next = next_; next < requests_.size() && groups.size() < kMaxGroupsAtOnce;) {
-    if (!scope_.Has(requests_[next].experiment)) break;
-    ExperimentPtr experiment = parts_.registry.FindAwake(requests_[next].experiment);
-    if (experiment == nullptr || !experiment->shards().has_snapshot()) break;
+    names.push_back(requests_[next].experiment);
     next = EndOfGroup(next);
-    groups.push_back({next, std::move(experiment)});
+    groups.push_back({next});
+  }
+  if (names.size() > 1) parts_.registry.Prefetch(names);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    ExperimentPtr& experiment = groups[i].experiment;
+    if (scope_.Has(names[i])) experiment = parts_.registry.FindAwake(names[i]);
+    if (experiment == nullptr || !experiment->shards().has_snapshot()) groups.resize(i);
   }
   if (groups.size() < 2) return groups;
   for (const auto prefetch : {&Shards::PrefetchObjects, &Shards::PrefetchTables}) {

@@ -134,6 +134,8 @@ class Definition {
   uint64_t uid_;
   Millis window_;
   Millis last_addition_ = 0;
+  // The time of the latest reset of any kind, or -1.
+  Millis last_reset_ = -1;
   int64_t stop_after_decisions_;
   size_t largest_arm_bytes_ = 0;
   size_t decision_cost_;
@@ -157,8 +159,6 @@ class Definition {
   std::vector<Metric> metrics_;
   double holdout_share_ = 0;
   int holdout_arm_ = kNoArm;
-  // The time of the latest reset of any kind, or -1.
-  Millis last_reset_ = -1;
   int fallback_ = kNoArm;
 };
 

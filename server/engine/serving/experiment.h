@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "server/base/prefetch.h"
 #include "server/engine/serving/live_statistics.h"
 #include "server/engine/serving/progress_counter.h"
 #include "server/engine/serving/replanner.h"
@@ -51,6 +52,15 @@ class Experiment {
   // Makes the first plan, if there is none yet.
   void EnsurePlan() {
     if (!shards_.has_snapshot()) replanner_.ReplanIfOutdated();
+  }
+
+  // Starts to load what a decision reads of this object, and the count of references that
+  // std::make_shared puts before it.
+  void Prefetch() const {
+    constexpr size_t kCountBytes = 16;
+    PrefetchBytes(reinterpret_cast<const char*>(this) - kCountBytes,
+                  kCountBytes + sizeof uid_ * 2 + sizeof shards_);
+    PrefetchBytes(&progress_, sizeof progress_);
   }
 
   View Observe(Millis now);

@@ -69,6 +69,20 @@ ExperimentPtr Registry::FindAwake(absl::string_view name) {
   return found == partition.awake.end() ? nullptr : found->second;
 }
 
+void Registry::Prefetch(std::span<const absl::string_view> names) {
+  for (const absl::string_view name : names) {
+    Partition& partition = PartitionOf(name);
+    const ReaderLock lock(partition.mutex);
+    partition.awake.prefetch(name);
+  }
+  for (const absl::string_view name : names) {
+    Partition& partition = PartitionOf(name);
+    const ReaderLock lock(partition.mutex);
+    if (const auto found = partition.awake.find(name); found != partition.awake.end())
+      found->second->Prefetch();
+  }
+}
+
 PlanSize Registry::SleepingSize(absl::string_view name) const {
   const Lock lock(mutex_);
   const auto found = entries_.find(name);

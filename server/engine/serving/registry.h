@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,9 @@ class Registry {
 
   // Returns null unless it is awake. It takes only a shared lock.
   ExperimentPtr FindAwake(absl::string_view name);
+
+  // Starts to load what FindAwake() will read for each name, so that their cache misses overlap.
+  void Prefetch(std::span<const absl::string_view> names);
 
   // Returns the size of an experiment that is asleep, and kSmall for any other.
   PlanSize SleepingSize(absl::string_view name) const;

@@ -9,7 +9,7 @@ namespace {
 
 // The fields that a decision reads lie in this many bytes at the start of a snapshot, a definition
 // and a plan.
-constexpr size_t kObjectBytes = 112;
+constexpr size_t kObjectBytes = 144;
 
 }  // namespace
 

@@ -26,12 +26,14 @@ void Measure(const std::string& name, const std::string& policy) {
   const Speed one = [&] {
     ServerUnderTest lone;
     lone.TrainMany(1, "policy: " + policy, 200);
-    return Alternate(3, {[&] { return lone.Batches(BatchesOver(1), 400, Shape(1, 1)); }})[0];
+    return Alternate(3, {[&] { return lone.Batches(BatchesOver(1), 150, Shape(1, 1)); }})[0];
   }();
   ServerUnderTest subject;
   subject.TrainMany(kActive, "policy: " + policy, 200);
-  auto spread = std::async(
-      std::launch::async, [&] { return subject.Batches(BatchesOver(kActive), 3000, Shape(1, 1)); });
+  const int calls = static_cast<int>(7 * one.per_second / kActive);
+  auto spread = std::async(std::launch::async, [&] {
+    return subject.Batches(BatchesOver(kActive), calls, Shape(1, 1));
+  });
   double oldest = 0;
   while (spread.wait_for(std::chrono::milliseconds(130)) != std::future_status::ready)
     oldest = std::max(oldest, subject.Metric("banditd_refresh_age_seconds"));
