@@ -22,6 +22,7 @@ constexpr size_t kMaxWaitingBytes = size_t{32} << 20;
 constexpr size_t kChunkBytes = size_t{64} << 10;
 // The writing thread wakes when this many chunks wait, or else after the interval.
 constexpr size_t kMinChunksToWake = 8;
+constexpr size_t kBehindBytes = 2 * kMinChunksToWake * kChunkBytes;
 constexpr auto kFlushInterval = std::chrono::milliseconds(50);
 
 class JsonLinesLog final : public DecisionLog {
@@ -73,14 +74,24 @@ class JsonLinesLog final : public DecisionLog {
   }
 
   void Queue(Kind kind, absl::string_view line) {
+    // On a saturated core the writing thread would fall behind. A yield lets it run if it can, and
+    // does not wait if it is waiting for the disk.
+    if (Append(kind, line) && waiting_bytes_.load(std::memory_order_relaxed) > kBehindBytes)
+      std::this_thread::yield();
+  }
+
+  // Returns whether the line began a chunk.
+  bool Append(Kind kind, absl::string_view line) {
     const Lock lock(mutex_);
-    if (chunks_.empty() || chunks_.back().text.size() + line.size() > kChunkBytes) {
+    const bool begins = chunks_.empty() || chunks_.back().text.size() + line.size() > kChunkBytes;
+    if (begins) {
       chunks_.emplace_back().text.reserve(kChunkBytes);
       if (chunks_.size() == kMinChunksToWake) wake_.Notify();
     }
     chunks_.back().text.append(line.data(), line.size());
     ++chunks_.back().lines[kind];
     waiting_bytes_.fetch_add(line.size(), std::memory_order_relaxed);
+    return begins;
   }
 
   void Loop() {
