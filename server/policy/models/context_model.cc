@@ -105,13 +105,13 @@ int ContextModel::AddProbabilityBest(const Query& query, double sharpness,
   linear_->Predict(query.context, query.arms, predicted);
   const double narrowing = 1 / std::sqrt(sharpness);
   int leader = kNoArm;
-  for (const auto& [rates, probability] : hypotheses_) {
+  for (const RateHypothesis& hypothesis : hypotheses_) {
     absl::FixedArray<Normal, 64> values = predicted;
-    Adjust(rates, query.arms, values);
+    Adjust(hypothesis.model, query.arms, values);
     for (size_t i = 0; i < values.size(); ++i)
       values[i] = {values[i].mean * query.Bid(i) + query.Offset(i),
                    values[i].deviation * query.Bid(i) * narrowing};
-    AddWinProbabilities(values, probability, probabilities);
+    AddWinProbabilities(values, hypothesis.probability, probabilities);
     if (leader == kNoArm)
       leader = query.arms[std::ranges::max_element(values, {}, &Normal::mean) - values.begin()];
   }
