@@ -30,12 +30,13 @@ class Builds {
     return request;
   }
 
-  // Prints this build's speed, also as a multiple of the baseline's.
-  void Compare(const std::string& name, const std::function<Speed(ServerUnderTest&)>& measure) {
+  // Prints this build's median speed, also as a multiple of the baseline's.
+  void Compare(const std::string& name, const std::function<Speed(ServerUnderTest&)>& measure,
+               int rounds = 3) {
     std::vector<std::function<Speed()>> candidates;
     for (ServerUnderTest& server : servers_)
       candidates.emplace_back([&] { return measure(server); });
-    const std::vector<Speed> speeds = Alternate(3, candidates);
+    const std::vector<Speed> speeds = Alternate(rounds, candidates);
     speeds.size() == 1 ? Print(name, speeds[0]) : Print(name, speeds[0], "the baseline", speeds[1]);
   }
 

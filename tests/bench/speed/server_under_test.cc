@@ -153,14 +153,15 @@ Speed ServerUnderTest::Batches(std::span<const v1::BatchChooseArmRequest> batche
   return Decide(server_->address(), requests, calls_of_each, decisions, h2load_flags);
 }
 
-Speed ServerUnderTest::Batches(const v1::BatchChooseArmRequest& batch) {
-  Speed speed = Batches({&batch, 1}, 16, Shape(8, 1));
-  for (const double seconds : {0.2, 1.0}) {
-    speed =
-        Batches({&batch, 1}, std::max(16, static_cast<int>(seconds * speed.per_second / kBatch)),
-                Shape(8, 1));
-  }
-  return speed;
+Speed ServerUnderTest::Batches(const v1::ChooseArmRequest& request, bool over_http) {
+  const v1::BatchChooseArmRequest batch = BatchOf(request);
+  const auto send = [&](double seconds, Speed speed) {
+    const int calls = std::max(16, static_cast<int>(seconds * speed.per_second / kBatch));
+    return Decide(over_http ? server_->LoggedAddress("metrics on ") : server_->address(), {&batch},
+                  calls, 1.0 * calls * kBatch, Shape(8, 1));
+  };
+  if (last_speed_.per_second == 0) last_speed_ = send(0.2, send(0, {}));
+  return last_speed_ = send(0.5, last_speed_);
 }
 
 Speed ServerUnderTest::Load(const std::string& experiment, int decisions, const Words& flags) {

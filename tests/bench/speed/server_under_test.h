@@ -45,9 +45,8 @@ class ServerUnderTest {
   Speed UnaryOverHttp(const v1::ChooseArmRequest& request, int calls, const Words& h2load_flags);
   Speed Batches(std::span<const v1::BatchChooseArmRequest> batches, int calls_of_each,
                 const Words& h2load_flags);
-  // Sends the batch from 8 connections, for about a second.
-  Speed Batches(const v1::BatchChooseArmRequest& batch);
-  Speed Batches(const v1::ChooseArmRequest& request) { return Batches(BatchOf(request)); }
+  // Sends batches of the request from 8 connections, for about half a second.
+  Speed Batches(const v1::ChooseArmRequest& request, bool over_http = false);
   // Sends batches of requests that `vary` has added to. Each is drawn afresh and sent once, and
   // every server gets the same ones in its nth call.
   using Vary = std::function<void(v1::ChooseArmRequest&, Random&)>;
@@ -78,6 +77,7 @@ class ServerUnderTest {
   const std::string program_;
   // How many times FreshBatches() has been called.
   int draws_ = 0;
+  Speed last_speed_;
   // The certificate that callers must trust, or "".
   std::string ca_file_;
   std::unique_ptr<Server> server_;

@@ -26,7 +26,7 @@ void MeasureLog(ServerUnderTest& plain) {
   ServerUnderTest logged({"--decision-log", folder / "log"});
   const v1::ChooseArmRequest request = logged.Train("e", 10, "thompson");
   const auto speeds = Alternate(
-      5, {[&] { return plain.Batches(request); }, [&] { return logged.Batches(request); }});
+      11, {[&] { return plain.Batches(request); }, [&] { return logged.Batches(request); }});
   Print("the decision log on, in batches", speeds[1], "off", speeds[0]);
   Print("its lines that were dropped",
         absl::StrFormat("%.0f of %.0f",
