@@ -167,6 +167,9 @@ void CampaignSoak() {
             return cluster.Client(0).Call(&v1::Experiments::Stub::CreateExperiment, create).ok();
           }),
           "the campaign is created");
+  for (int replica = 0; replica < 3; ++replica)
+    Require(Eventually([&] { return cluster.Client(replica).Report().ok(); }),
+            "each replica has it");
   cluster.visitors().Start();
   Random random(1);
   std::vector<double> memory;

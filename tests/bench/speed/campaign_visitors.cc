@@ -72,7 +72,9 @@ class CampaignVisitors::Browser {
       for (int i = 0; i < kVisitors; ++i) View(answers->responses(i), visitors_[i], clicks);
     }
     for (Feedback& click : clicks) {
-      if (Uniform(random_) < 0.2 && FollowLink(click.id)) click.kind = Feedback::kTrackedClick;
+      // A link whose answer never came may have counted too.
+      click.tried = Uniform(random_) < 0.2;
+      if (click.tried && FollowLink(click.id)) click.kind = Feedback::kTrackedClick;
       Schedule(std::move(click));
     }
   }
@@ -145,9 +147,8 @@ class CampaignVisitors::Browser {
     constexpr std::array kNames{"clicks", "tracked clicks, sent again", "sales", "refunds",
                                 "retractions"};
     const bool is_tracked = feedback.kind == Feedback::kTrackedClick;
-    const bool is_right = outcome == v1::APPLIED
-                              ? !feedback.counted
-                              : outcome == v1::DUPLICATE && (feedback.tried || is_tracked);
+    const bool is_right =
+        outcome == v1::APPLIED ? !feedback.counted : outcome == v1::DUPLICATE && feedback.tried;
     Note(absl::StrCat(
         is_right ? "" : "WRONG: ", feedback.counted ? "repeats" : kNames[feedback.kind], ", ",
         v1::Outcome_Name(outcome)));
