@@ -2,10 +2,13 @@
 
 #include <google/protobuf/io/coded_stream.h>
 
+#include <algorithm>
 #include <bit>
+#include <bitset>
 #include <boost/endian/conversion.hpp>
 #include <vector>
 
+#include "absl/hash/hash.h"
 #include "server/base/text_ends.h"
 #include "server/base/utf8.h"
 #include "server/engine/definition/limits.h"
@@ -83,11 +86,13 @@ bool ReadDouble(const Field& field, double& number) {
   return true;
 }
 
+// A bid that is out of range is left to protobuf, since a later one for its arm may replace it.
 bool ReadBid(absl::string_view entry, ChooseRequest::Bid& bid) {
   return ReadFields(entry, [&](const Field& field) {
     return field.tag == LengthTag(kMapKey)
                ? ReadText(field, bid.arm)
-               : field.tag == DoubleTag(kMapValue) && ReadDouble(field, bid.value);
+               : field.tag == DoubleTag(kMapValue) && ReadDouble(field, bid.value) &&
+                     bid.value >= 0 && bid.value <= kMaxBid;
   });
 }
 
@@ -133,6 +138,7 @@ class RequestReader {
     eligible_.clear();
     bids_.clear();
     context_.clear();
+    name_hashes_.reset();
     return true;
   }
 
@@ -151,7 +157,8 @@ class RequestReader {
       case LengthTag(Message::kBidsFieldNumber):
         return ReadBid(field.bytes, bids_.emplace_back());
       case LengthTag(Message::kContextFieldNumber):
-        return ReadFeature(field.bytes, context_.emplace_back());
+        return context_.size() < kMaxFeatures &&
+               ReadFeature(field.bytes, context_.emplace_back()) && IsLastFeatureNew();
       case LengthTag(Message::kBaselineFieldNumber):
         return ReadText(field, request.baseline);
       case VarintTag(Message::kSlotsFieldNumber):
@@ -166,11 +173,22 @@ class RequestReader {
     }
   }
 
+  // Only a name whose hash has been seen needs the search.
+  bool IsLastFeatureNew() {
+    const absl::string_view name = context_.back().name;
+    const TextEnds ends(name);
+    auto seen = name_hashes_[absl::HashOf(ends.head, ends.tail) % name_hashes_.size()];
+    if (seen) return std::ranges::count(context_, name, &ChooseRequest::Feature::name) == 1;
+    seen = true;
+    return true;
+  }
+
   ChooseRequests& requests_;
   // The lists of the request that is being read.
   std::vector<absl::string_view> eligible_;
   std::vector<ChooseRequest::Bid> bids_;
   std::vector<ChooseRequest::Feature> context_;
+  std::bitset<1024> name_hashes_;
 };
 
 }  // namespace

@@ -63,6 +63,12 @@ TEST(ChooseReader, LeavesTheRestToProtobuf) {
   EXPECT_FALSE(ReadsAsProtobufDoes(batch.SerializeAsString()));
   EXPECT_FALSE(ReadsAsProtobufDoes("\n\3\n\1\xff"));
 
+  v1::ChooseArmRequest request;
+  (*request.mutable_context())["age"].set_number_value(41.5);
+  ChooseRequests twice;
+  EXPECT_FALSE(ReadChooseRequests(request.SerializeAsString() + request.SerializeAsString(),
+                                  /*is_batch=*/false, twice));
+
   batch.Clear();
   while (batch.requests_size() < 4096) batch.add_requests();
   EXPECT_TRUE(ReadsAsProtobufDoes(batch.SerializeAsString()));
