@@ -100,6 +100,7 @@ TEST(TimeZone, AServerThatLacksOneLosesNothingOfItsExperiment) {
 
   server.emplace(flags, "127.0.0.1:0", Words{"env", "TZDIR=" + folder / "none"});
   EXPECT_THAT(client().Choose(), FailsWith(absl::StatusCode::kDataLoss, "install tzdata"));
+  EXPECT_NE(server->Ctl({"delete", "e", "--yes"}).code, 0);
   // The commit log is cut after 150 ticks.
   client().Create("{name: other, arms: [A]}");
   for (int tick = 0; tick < 180; ++tick) {

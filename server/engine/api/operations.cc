@@ -310,7 +310,9 @@ absl::StatusOr<Operations::Empty> Operations::Delete(const v1::DeleteExperimentR
   const auto erase = [&](Transaction& transaction) -> Detail {
     const auto experiment = transaction.registry().Find(request.name());
     if (absl::IsDataLoss(experiment.status())) {
-      RETURN_IF_ERROR(transaction.Delete(transaction.registry().Damaged().at(request.name())));
+      const uint64_t uid = transaction.registry().Damaged().at(request.name());
+      if (transaction.registry().LacksTimeZone(uid)) return experiment.status();
+      RETURN_IF_ERROR(transaction.Delete(uid));
       return "it was damaged";
     }
     RETURN_IF_ERROR(experiment.status());
