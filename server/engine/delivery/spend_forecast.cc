@@ -61,7 +61,8 @@ class Forecaster {
           pending_bids += sums.bids * (1 - observed);
         if (!is_latest) continue;
         latest += sums;
-        matured_bids += sums.bids * observed;
+        // With rewards but no delays, as many again are expected as have come.
+        matured_bids += sums.bids * (knows_delays_ ? observed : 1);
       }
     }
     const double reward_size = rewards_.rewards > 0 && rewards_.sum > 0
@@ -96,7 +97,7 @@ class Forecaster {
   const Millis now_;
   const DelayModel delays_;
   const Sums rewards_;
-  // A reset forgets the delays, though the rewards of earlier decisions still come.
+  // A reset forgets the delays, and baselines teach none, though their rewards still come.
   const bool knows_delays_;
 };
 

@@ -243,7 +243,9 @@ TEST_P(Budgets, AResetKeepsTheSpendThatIsExpected) {
   for (int i = 0; i < 10; ++i) Must(engine.Reward(decisions[i].decision_id()));
   engine.ChooseMany(1000);
   Must(engine.Reset());
-  EXPECT_GT(engine.Report().budgets(0).pending(), 5);
+  // About a hundredth of the 2,000 decisions earn a click.
+  EXPECT_THAT(engine.Report().budgets(0).pending(),
+              testing::AllOf(testing::Gt(5), testing::Lt(40)));
 }
 
 }  // namespace
