@@ -73,6 +73,7 @@ absl::Status SelectMetric(Session& session, const std::string& name, const std::
     const auto found = std::ranges::find(total.metrics(), metric, &v1::MetricTotal::name);
     const bool is_here = found != total.metrics().end();
     has_metric[total.experiment()] |= is_here;
+    total.clear_spend();
     total.set_rewards(is_here ? found->rewards() : 0);
     total.set_reward_sum(is_here ? found->reward_sum() : 0);
   }
@@ -94,9 +95,14 @@ absl::Status SelectMetric(Session& session, const std::string& name, const std::
                          name.empty() ? "any of them" : name);
 }
 
+bool HasSpend(const v1::ListTotalsResponse& all) {
+  return std::ranges::any_of(all.totals(), &v1::HourlyTotal::has_spend);
+}
+
 void WriteTotalsCsv(const v1::ListTotalsResponse& all, const TotalsLayout& layout) {
+  const bool has_spend = HasSpend(all);
   std::cout << (layout.names_experiments ? "experiment," : "") << (layout.by_day ? "day" : "hour")
-            << ",arm,selections,rewards,reward_sum,window\n";
+            << ",arm,selections,rewards,reward_sum,window" << (has_spend ? ",spend\n" : "\n");
   CsvWriter writer(std::cout);
   for (const v1::HourlyTotal& total : all.totals()) {
     if (layout.names_experiments) writer.Add(total.experiment());
@@ -104,24 +110,30 @@ void WriteTotalsCsv(const v1::ListTotalsResponse& all, const TotalsLayout& layou
         .Add(total.arm())
         .Add(static_cast<double>(total.selections()))
         .Add(static_cast<double>(total.rewards()));
-    writer.Add(total.reward_sum()).Add(total.open() ? "open" : "closed").EndRow();
+    writer.Add(total.reward_sum()).Add(total.open() ? "open" : "closed");
+    if (has_spend) writer.Add(total.spend());
+    writer.EndRow();
   }
 }
 
 std::string ShowTotals(const v1::ListTotalsResponse& all, const TotalsLayout& layout) {
   Table table{{"EXPERIMENT", layout.by_day ? "DAY" : "HOUR", "ARM", "SELECTIONS", "REWARDS", "SUM",
-               "WINDOW"}};
+               "WINDOW", "SPEND"}};
   for (const v1::HourlyTotal& total : all.totals()) {
     table.push_back({total.experiment(), layout.ShowStart(total), total.arm(),
                      FormatCount(total.selections()), FormatCount(total.rewards()),
                      absl::StrFormat("%.12g", total.reward_sum()),
                      total.final()  ? "final"
                      : total.open() ? "open"
-                                    : "closed"});
+                                    : "closed",
+                     absl::StrFormat("%.12g", total.spend())});
   }
-  if (layout.names_experiments) return Render(table, "lllrrrl");
+  if (!HasSpend(all)) {
+    for (auto& row : table) row.pop_back();
+  }
+  if (layout.names_experiments) return Render(table, "lllrrrlr");
   for (auto& row : table) row.erase(row.begin());
-  return Render(table, "llrrrl");
+  return Render(table, "llrrrlr");
 }
 
 }  // namespace

@@ -51,6 +51,8 @@ v1::ListTotalsResponse MakeTotals(const Definition& definition, HourSpan span, c
     if (metric == kReward) {
       arms[arm].set_selections(cell.selections);
       set_rewards(arms[arm]);
+    } else if (metric == HourlyKey::kSpend) {
+      arms[arm].set_spend(cell.ReportedSum());
     } else if (metric <= definition.record().known_metrics_size()) {
       v1::MetricTotal& total = *arms[arm].add_metrics();
       total.set_name(definition.record().known_metrics(metric - 1).name());

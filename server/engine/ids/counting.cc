@@ -11,6 +11,13 @@
 namespace banditd {
 namespace {
 
+// The store bounds the lift's sums of squares, which the largest bid times the largest reward would
+// pass.
+constexpr double kMaxLiftValue = 1e18;
+
+// Estimates divide by sums of squared rewards, and the square of a far smaller value would be 0.
+double FlushTiny(double value) { return std::abs(value) < 1e-100 ? 0 : value; }
+
 // Returns whether the decision takes part in the evidence rule, and if so starts its round in
 // `delta`.
 bool JoinEvidenceRound(const Definition& definition, const Decision& decision, Statistics& delta) {
@@ -64,11 +71,14 @@ void Learn(const Definition& definition, const Decision& decision, int metric, c
                   sums.evidence, sign);
 }
 
-void CountDelivered(const Decision& decision, const Delivered& sums, Statistics& delta) {
+void CountSpend(const Decision& decision, double spend, int sign, Statistics& delta) {
   const Billing& billing = decision.sections.billing.front();
   const auto day = static_cast<int>(billing.day);
+  const Delivered sums{.rewards = static_cast<double>(sign), .spend = sign * spend};
   delta.delivery.Add(decision.arm, day, sums);
   if (billing.is_budgeted != 0) delta.delivery.AddRecent(decision.arm, day, decision.time, sums);
+  delta.hours[decision.time / kHour][HourlyKey{HourlyKey::kSpend, decision.arm}.Pack()] +=
+      {.rewards = sign, .sum = sums.spend};
 }
 
 // `sign` is 1 to add the tally, and -1 to take it back.
@@ -81,17 +91,18 @@ void CountTally(const Definition& definition, const Decision& decision, int metr
   sums.takes_back |= sign < 0;
   if (tally.events > 1) sums.repeats[decision.arm].rewards += int64_t{sign} * (tally.events - 1);
 
-  if (metric == kReward && !decision.sections.billing.empty() && tally.total != 0) {
-    const auto bid = std::bit_cast<double>(uint64_t{decision.sections.billing.front().bid});
-    CountDelivered(
-        decision, {.rewards = static_cast<double>(sign), .spend = sign * bid * tally.total}, delta);
-  }
+  const bool is_billed = metric == kReward && !decision.sections.billing.empty();
+  const double bid =
+      is_billed ? std::bit_cast<double>(uint64_t{decision.sections.billing.front().bid}) : 1;
+  if (is_billed && tally.total != 0) CountSpend(decision, bid * tally.total, sign, delta);
 
+  // The lift is in what the policy maximises.
+  const double value = std::clamp(FlushTiny(bid * tally.capped), -kMaxLiftValue, kMaxLiftValue);
   const double share = decision.holdout_share();
   if (share > 0 && share < 1 && !definition.IsReset(kNoArm, decision.time) &&
-      (tally.capped != 0 || definition.rule(metric).kind() == v1::Reward::SCORE)) {
+      (value != 0 || definition.rule(metric).kind() == v1::Reward::SCORE)) {
     const bool held_out = decision.terms().group != Group::kPolicy;
-    sums.lift[held_out] += LiftSums::Of(share, held_out, tally.capped, decision.time, sign);
+    sums.lift[held_out] += LiftSums::Of(share, held_out, value, decision.time, sign);
   }
 
   if (const auto raw = RawOnlySums(definition, decision)) {
@@ -116,8 +127,7 @@ absl::StatusOr<double> RewardValue(const v1::Reward& rule, std::optional<double>
   if (*reward < 0 && rule.min() == 0 && rule.kind() == v1::Reward::REVENUE)
     return Invalid("reward", "is ", *reward, "; for refunds, set the experiment's `min` below 0");
   RETURN_IF_ERROR(CheckRange("reward", *reward, rule.min(), rule.max()));
-  // Estimates divide by sums of squared rewards, and the square of a far smaller value would be 0.
-  return std::abs(*reward) < 1e-100 ? 0 : *reward;
+  return FlushTiny(*reward);
 }
 
 void CountExposure(const Definition& definition, const Decision& decision, Statistics& delta) {

@@ -36,12 +36,14 @@ std::string DescribeWait(const Definition& definition, const Lift& lift) {
 
 }  // namespace
 
-std::string DescribeLift(const Definition& definition, const Lift& lift) {
+std::string DescribeLift(const Definition& definition, const Lift& lift, bool has_bids) {
   const v1::Reward::Kind kind = definition.experiment().reward().kind();
   const bool more = lift.direction > 0;
-  const char* what = kind == v1::Reward::CLICK     ? (more ? "more clicks" : "fewer clicks")
-                     : kind == v1::Reward::REVENUE ? (more ? "more revenue" : "less revenue")
-                                                   : (more ? "higher scores" : "lower scores");
+  const char* what =
+      has_bids ? (more ? "more value (bid times reward)" : "less value (bid times reward)")
+      : kind == v1::Reward::CLICK   ? (more ? "more clicks" : "fewer clicks")
+      : kind == v1::Reward::REVENUE ? (more ? "more revenue" : "less revenue")
+                                    : (more ? "higher scores" : "lower scores");
   if (!lift.estimate) {
     if (lift.direction != 0)
       return absl::StrCat("The policy gets ", what,

@@ -115,7 +115,8 @@ v1::Report MakeReport(const Definition& definition, const Statistics& statistics
   SetVerdict(definition, crossover, definition.record().winner_proven() && !undone, report);
   const Lift lift = Lift::Of(kind, statistics.lift);
   if (lift.estimate) *report.mutable_lift() = ToMessage(*lift.estimate);
-  if (const std::string sentence = DescribeLift(definition, lift); !sentence.empty())
+  const bool has_bids = std::ranges::any_of(report.arms(), &v1::ArmReport::has_bid);
+  if (const std::string sentence = DescribeLift(definition, lift, has_bids); !sentence.empty())
     absl::StrAppend(report.mutable_verdict(), " ", sentence);
 
   if (undone) {

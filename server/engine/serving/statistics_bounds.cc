@@ -13,6 +13,8 @@ namespace {
 static_assert(int64_t{StatisticsBounds().dimensions - 1} * (StatisticsBounds().dimensions - 1) ==
               kMaxModelSize);
 
+static_assert(HourlyKey::kSpend == kMaxMetricNumber + 1);
+
 // Real sums stay far below this, and its square is far from overflow.
 constexpr double kMaxSum = 1e60;
 // Decoding makes sparse vectors dense. A delta has at most 32 periods of the largest model.
@@ -74,7 +76,7 @@ class Checker {
       int64_t key = 0;
       const auto is_key = [&](int step) {
         key += step;
-        return step >= 0 && key >> HourlyKey::kArmBits <= kMaxMetricNumber &&
+        return step >= 0 && key >> HourlyKey::kArmBits <= HourlyKey::kSpend &&
                IsArm(HourlyKey::From(static_cast<int>(key)).arm);
       };
       return entry.first >= 0 && entry.first <= kMaxTime / kHour &&

@@ -71,6 +71,8 @@ inline constexpr int kRecentHours = 24;
 
 struct HourlyKey {
   static constexpr int kArmBits = 16;
+  // In place of a metric, this marks the sums of bid times reward. No metric's number is as high.
+  static constexpr int kSpend = 256;
   static HourlyKey From(int key) { return {key >> kArmBits, key & ((1 << kArmBits) - 1)}; }
   int Pack() const { return metric << kArmBits | arm; }
 

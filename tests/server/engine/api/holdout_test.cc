@@ -84,6 +84,25 @@ TEST_F(Holdout, OnlyDecisionsUnderACoinEnterTheLift) {
   EXPECT_THAT(engine.Report().verdict(), HasSubstr("200% more clicks than the holdout ("));
 }
 
+TEST_F(Holdout, WithBidsTheLiftAndTheTotalsAreInMoney) {
+  engine.Create(
+      "{name: e, arms: [{name: A, bid: 8}, {name: B, bid: 1}], holdout: {share: 0.5, arm: B}}");
+  std::map<std::string, std::vector<std::string>> clicked;
+  for (const auto& decision : engine.ChooseMany(2000)) {
+    const bool held_out = decision.reason() == v1::ChooseArmResponse::HOLDOUT;
+    std::vector<std::string>& ids = clicked[decision.arm()];
+    if (held_out != (decision.arm() == "B") || ids.size() == (held_out ? 200 : 101)) continue;
+    Must(engine.Reward(ids.emplace_back(decision.decision_id())));
+  }
+  Must(engine.Retract(clicked["A"].front()));
+  // The policy has half as many clicks, at eight times the bid.
+  EXPECT_NEAR(engine.Report().lift().mean(), 3, 1e-9);
+  EXPECT_THAT(engine.Report().verdict(), HasSubstr("300% more value (bid times reward) than"));
+  const v1::ListTotalsResponse totals = engine.Totals();
+  EXPECT_EQ(totals.totals(0).spend(), 800);
+  EXPECT_EQ(totals.totals(1).spend(), 200);
+}
+
 TEST_F(Holdout, BadSettingsAreNamed) {
   engine.Create("{name: e, arms: [A]}");
   for (const auto& [fields, words] : std::vector<std::pair<std::string, std::string>>{
