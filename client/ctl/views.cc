@@ -44,6 +44,8 @@ void DropEmptyColumn(ptrdiff_t column, Table& table) {
 }
 
 std::string ShowStatus(const v1::BudgetReport& budget) {
+  if (budget.status() == v1::BudgetReport::USED_UP && budget.pending() > budget.used() / 10)
+    return "withheld until the expected rewards are in";
   const bool is_forfeited = budget.status() == v1::BudgetReport::USED_UP &&
                             budget.budget().has_selections() && budget.leased() >= 1;
   return InWords(v1::BudgetReport::Status_Name(budget.status())) +
@@ -54,7 +56,7 @@ std::string ShowStatus(const v1::BudgetReport& budget) {
 
 std::string ShowBudgets(const v1::Report& report) {
   if (report.budgets().empty()) return "";
-  Table table{{"BUDGET", "PACING", "LIMIT", "USED", "PENDING", "STATUS"}};
+  Table table{{"BUDGET", "PACING", "LIMIT", "USED", "EXPECTED", "STATUS"}};
   for (const v1::BudgetReport& budget : report.budgets()) {
     table.push_back({NameBudget(budget.budget()),
                      std::string(v1::Budget::Pacing_Name(budget.budget().pacing())),
@@ -107,7 +109,8 @@ std::string ShowGain(const v1::Report& report) {
   const std::string interval = absl::StrCat("95% interval ", ShowMean(report.gain_low()), " to ",
                                             ShowMean(report.gain_high()));
   if (report.gain_low() <= 0 && report.gain_high() >= 0)
-    return absl::StrCat("No clear gain over an equal split (", interval, " in reward).\n");
+    return absl::StrCat("The gain over an equal split is not certain yet (", interval,
+                        " in reward).\n");
   const double gain = report.gain_over_equal_split();
   const double equal_split = report.reward_sum() - gain;
   return absl::StrCat("Estimated gain over an equal split: ", ShowMean(gain),
@@ -118,7 +121,8 @@ std::string ShowGain(const v1::Report& report) {
 
 std::string ShowStatusLine(const v1::Report& report) {
   std::string line = absl::StrCat(report.name(), ": ", v1::Experiment::State_Name(report.state()),
-                                  ", ", FormatCount(report.decisions()), " decisions");
+                                  ", ", FormatCount(report.decisions()),
+                                  report.decisions() == 1 ? " decision" : " decisions");
   if (report.has_epsilon()) absl::StrAppendFormat(&line, ", epsilon %.4g", report.epsilon());
   if (report.state() != v1::Experiment::STOPPED && report.stop_after_decisions() > 0) {
     absl::StrAppend(&line, ", stops after ", FormatCount(report.stop_after_decisions()));
@@ -217,7 +221,7 @@ std::string ShowReport(const v1::Report& report) {
                    ShowBudgets(report), ShowSegments(report), ShowMetrics(report), report.verdict(),
                    "\n", ShowGain(report), ShowRetracted(report, "the rewards"));
   if (report.skipped_names() > 0) {
-    absl::StrAppend(&text, "Names in requests that were not active arms: ",
+    absl::StrAppend(&text, "Times that a request named an unknown or inactive arm: ",
                     FormatCount(report.skipped_names()), ".\n");
   }
   for (const std::string& warning : report.warnings())
