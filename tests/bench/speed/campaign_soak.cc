@@ -114,6 +114,7 @@ void CheckBudgets(const v1::Experiment& experiment, const v1::Report& report,
     if (budget.arm().empty()) {
       Print("spend of " + budget.group(),
             absl::StrFormat("%.0f of %.0f", figures.used(), figures.limit()));
+      Require(std::abs(figures.used() / figures.limit() - 1) < 0.1, "spend ends near its limit");
       continue;
     }
     const auto served =
@@ -123,11 +124,14 @@ void CheckBudgets(const v1::Experiment& experiment, const v1::Report& report,
                           figures.limit()));
     Require(std::max(served, figures.used()) <= figures.limit(),
             "no budget of selections is passed");
+    // Each crash may forfeit a fiftieth of what is left.
+    Require(served > 0.7 * figures.limit(), "most of each budget is delivered");
   }
 }
 
 void CheckTallies(const v1::Report& report, const CampaignVisitors::Tally& tally) {
   int64_t missing = 0;
+  int64_t extra = 0;
   for (int i = 0; i < CampaignVisitors::kArms; ++i) {
     const v1::ArmReport& arm = report.arms(i);
     const CampaignVisitors::ArmTally& own = tally.arms[i];
@@ -136,12 +140,27 @@ void CheckTallies(const v1::Report& report, const CampaignVisitors::Tally& tally
                 arm.metrics(0).reward_sum() == own.sales,
             absl::StrFormat("%d clicks and %d sale events of %g in all match %s", own.clicks,
                             own.sale_events, own.sales, arm.ShortDebugString()));
-    missing += own.selections - arm.selections();
+    missing += std::max<int64_t>(own.selections - arm.selections(), 0);
+    extra += std::max<int64_t>(arm.selections() - own.selections, 0);
   }
-  Require(missing <= tally.at_risk && -missing <= tally.unanswered,
-          absl::StrFormat("crashes and failed calls explain %d missing selections", missing));
+  Require(missing <= tally.at_risk && extra <= tally.unanswered,
+          absl::StrFormat("crashes and failed calls explain %d missing selections and %d extra",
+                          missing, extra));
   Print("each arm's clicks, spend and sales", "equal the callers' own tally");
-  Print("selections that crashes lost", FormatCount(missing));
+  Print("selections that are missing; extra", FormatCount(missing) + "; " + FormatCount(extra));
+}
+
+void CheckAnswers(std::map<std::string, int64_t> counts) {
+  for (const auto& [name, count] : counts)
+    Require(!name.starts_with("WRONG"), "no answer is wrong");
+  for (const std::string name :
+       {"slots held out", "clicks, APPLIED", "sales, APPLIED", "refunds, APPLIED",
+        "retractions, APPLIED", "repeats, DUPLICATE", "feedback retried"})
+    Require(counts[name] > 0, "there are some " + name);
+  // While PostgreSQL is down, a tracked click and its repeat both wait, and either may be first.
+  Require(counts["tracked clicks, sent again, DUPLICATE"] >
+              10 * counts["tracked clicks, sent again, APPLIED"],
+          "the redirect counts its clicks");
 }
 
 // Compares the peak of the last quarter of the run with that of the second.
@@ -187,9 +206,7 @@ void CampaignSoak() {
   for (int replica = 0; replica < 3; ++replica)
     CheckTallies(Must(cluster.Client(replica).Report()), tally);
   CheckBudgets(create.experiment(), Must(cluster.Client(0).Report()), tally);
-  Require(std::ranges::none_of(tally.counts,
-                               [](const auto& entry) { return entry.first.starts_with("WRONG"); }),
-          "no answer is wrong");
+  CheckAnswers(tally.counts);
   CheckLevel("memory", memory);
   CheckLevel("disk", disk);
 }
