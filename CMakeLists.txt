@@ -51,9 +51,13 @@ add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # In a unity build GCC takes each source for a header, in which a file-local type would be a fault.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
+# These let GCC vectorise the loops that server/policy/numeric/vectorized.h describes.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-fopenmp-simd;-fno-math-errno;-fno-trapping-math>")
+
 add_subdirectory(proto)
 add_subdirectory(server)
 add_subdirectory(client)
+include(precompiled.cmake)
 include(deploy/package.cmake)
 if(BUILD_TESTING)
   enable_testing()

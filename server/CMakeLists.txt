@@ -15,11 +15,6 @@ add_layer(policy/numeric    USES base PRIVATE Eigen3::Eigen)
 add_layer(policy            USES policy/statistics)
 add_layer(policy/models     USES policy policy/numeric PUBLIC Eigen3::Eigen)
 add_layer(policy/plans      USES policy/models)
-# These let GCC vectorise the loops that policy/numeric/vectorized.h describes.
-foreach(target banditd_policy_numeric banditd_policy_models)
-  target_compile_options(${target}
-    PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fopenmp-simd;-fno-math-errno;-fno-trapping-math>")
-endforeach()
 
 add_layer(engine/definition USES policy/plans PUBLIC banditd_records)
 add_layer(engine/ids        USES engine/definition PRIVATE PkgConfig::sodium)
