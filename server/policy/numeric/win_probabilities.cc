@@ -210,7 +210,8 @@ void ToQuadratureWeights(std::span<float> row) {
     // By the mean value theorem the slope lies between the two values of max_cdf. Clamping it there
     // removes the rounding error of the differences.
     const float slope = (max_cdf[j + 1] - max_cdf[j]) / std::max(row[j] - row[j + 1], kTiny);
-    const float next = std::max({last, max_cdf[j], std::min(slope, max_cdf[j + 1])});
+    const float clamped = std::max(float{max_cdf[j]}, float{std::min(slope, max_cdf[j + 1])});
+    const float next = clamped > last ? clamped : last;
     row[j] = next - std::exchange(last, next);
   }
   row.back() = 0;

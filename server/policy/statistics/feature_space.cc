@@ -107,8 +107,10 @@ std::optional<uint16_t> FeatureSpace::Dimension(int feature, double number,
     sums().samples[feature].Add(number);
     return std::nullopt;
   }
-  return blocks_[feature].first +
-         std::ranges::count_if(edges, [&](double edge) { return edge <= number; });
+  // A search, or a count with a branch, would be mispredicted for nearly every number.
+  int dimension = blocks_[feature].first;
+  for (const double edge : edges) dimension += static_cast<int>(edge <= number);
+  return dimension;
 }
 
 std::string FeatureSpace::Describe(int feature, int dimension) const {
