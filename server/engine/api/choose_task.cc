@@ -50,10 +50,10 @@ ChooseTask::ChooseTask(const EngineParts& parts, std::shared_ptr<const Keyring> 
       spare_bytes_(kMaxMessageBytes - requests.size() * kResponseOverheadBytes) {}
 
 std::optional<PlanSize> ChooseTask::TakeTurn() {
+  const Turnstile::Pass pass(requests_.size() > 1 ? &parts_.commit_loop.deciders() : nullptr);
   const Millis now = parts_.clock.Now();
   const absl::Cleanup count = [this, first = counter_] {
     parts_.telemetry.decisions.Add(0, static_cast<int64_t>(counter_ - first));
-    parts_.commit_loop.YieldToCommitThread();
   };
   const auto deadline = requests_.size() > 1 ? Steady::now() + kTurn : Steady::time_point::max();
   const bool is_first = !std::exchange(had_turn_, true);

@@ -90,9 +90,9 @@ void CommitLoop::Loop() {
     }
     if (Steady::now() >= next_tick) {
       next_tick = Steady::now() + tick_;
-      ticking_ = true;
+      deciders_.Turn(/*on=*/true);
       Tick();
-      ticking_ = false;
+      deciders_.Turn(/*on=*/false);
     }
     FollowEdits();
   }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <span>
 #include <thread>
 #include <vector>
 
+#include "server/base/cores.h"
 #include "server/base/counters.h"
 #include "server/base/time.h"
 #include "server/engine/commit/commit_queue.h"
@@ -13,6 +13,7 @@
 #include "server/engine/commit/maintenance.h"
 #include "server/engine/commit/store.h"
 #include "server/engine/commit/store_health.h"
+#include "server/engine/commit/turnstile.h"
 #include "server/engine/serving/planner.h"
 
 namespace banditd {
@@ -62,12 +63,10 @@ class CommitLoop {
   // so a failure of the store names its cause.
   absl::Status Transact(TransactionBody body, Store::Access access = Store::Access::kWrite);
 
-  // A thread calls this after making decisions. If counts are being committed, it lets that go
-  // first. On a saturated core the commit thread would otherwise fall behind, and a crash would
-  // lose more.
-  void YieldToCommitThread() const {
-    if (ticking_.load(std::memory_order_relaxed)) std::this_thread::yield();
-  }
+  // A thread passes this to decide a batch. During a tick it admits one for each core. On saturated
+  // cores the commit thread would otherwise fall behind, and a crash would lose more. They wait
+  // only for each other, and never for the store.
+  Turnstile& deciders() { return deciders_; }
 
   size_t queued_events() const { return queue_.queued_events(); }
 
@@ -84,7 +83,7 @@ class CommitLoop {
   const Parts parts_;
   const std::chrono::milliseconds tick_;
   CommitQueue queue_;
-  std::atomic<bool> ticking_ = false;
+  Turnstile deciders_{CoreCount()};
 
   // Only the commit thread uses these while it runs.
   LogFollower follower_;

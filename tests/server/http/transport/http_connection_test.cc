@@ -1,6 +1,7 @@
 
 #include <deque>
 
+#include "server/base/cores.h"
 #include "server/net/descriptors.h"
 #include "tests/server/http/test_ports.h"
 #include "tests/support/certificate.h"
@@ -76,7 +77,7 @@ TEST(MaxAge, EndsAConnectionGracefully) {
 
 TEST(ManyClients, TheIdlestMakeRoomForNewOnes) {
   TestPorts::Options options;
-  options.limits.max_connections = size_t{8} * std::thread::hardware_concurrency();
+  options.limits.max_connections = size_t{8} * CoreCount();
   const auto limit = static_cast<int64_t>(options.limits.max_connections);
   const TestPorts ports(std::move(options));
   RawConnection busy(ports.http_port());
@@ -121,7 +122,7 @@ TEST(ManyClients, StalledHandshakesMakeRoomForNewOnes) {
   TestPorts::Options options{.tls = &tls};
   options.limits.max_handshakes = 1;
   const TestPorts ports(std::move(options));
-  const int64_t loops = std::thread::hardware_concurrency();
+  const int64_t loops = CoreCount();
   std::deque<RawConnection> stalled;
   while (std::ssize(stalled) < 3 * loops) stalled.emplace_back(ports.track_port()).Send("\x16\3\1");
   EXPECT_TRUE(Eventually([&] { return ports.counters.track.evicted == 2 * loops; }));
