@@ -12,7 +12,7 @@ namespace {
 
 // Draws and counts decisions, with no id and no response: a core for each of the experiments.
 Speed Decide(const std::vector<ExperimentPtr>& experiments) {
-  constexpr int kBatches = 50'000;
+  constexpr int kBatches = 15'000;
   const std::vector<ChooseRequest> requests(kBatch);
   return Time(getpid(), [&] {
     std::atomic<int64_t> made = 0;

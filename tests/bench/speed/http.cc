@@ -70,10 +70,10 @@ std::string FreshPaths(const ServerUnderTest& subject, const TempDir& folder, co
 void CompareGrpc(ServerUnderTest& subject, const v1::ChooseArmRequest& request) {
   Valkey valkey("everysec");
   for (const auto& [connections, depth] : {std::pair(8, 32), std::pair(50, 1)}) {
-    const int calls = depth == 1 ? 100'000 : 200'000;
+    const int calls = depth == 1 ? 50'000 : 100'000;
     const auto speeds = Alternate(
         kRounds,
-        {[&] { return valkey.Choose(100'000, connections, depth); },
+        {[&] { return valkey.Choose(51'200, connections, depth); },
          [&] { return subject.UnaryOverHttp(request, calls, Shape(connections, depth)); }});
     const std::string shape = absl::StrFormat(", %d connections x %d", connections, depth);
     Print("the Valkey script" + shape, speeds[0]);

@@ -58,14 +58,14 @@ void Library() {
   const auto request = subject.Train("e", 10, "thompson");
   Client client({.endpoint = {subject.server().address()}, .deadline = std::chrono::seconds(5)});
   const auto call = [&] {
-    constexpr int kCalls = 1'500'000;
+    constexpr int kCalls = 500'000;
     const Callers callers(client, request, kCalls);
     return kCalls;
   };
   const auto speeds =
-      Alternate(3, {[&] { return valkey.Choose(1024 * kInFlight, 8, kInFlight / 8); },
+      Alternate(3, {[&] { return valkey.Choose(256 * kInFlight, 8, kInFlight / 8); },
                     [&] { return Time(subject.pid(), call); },
-                    [&] { return subject.Load("e", 1'000'000, {"--concurrency", "256"}); }});
+                    [&] { return subject.Load("e", 300'000, {"--concurrency", "256"}); }});
   Print("the Valkey script, 8 connections x 32", speeds[0]);
   Print("Client::Choose", speeds[1], "Valkey", speeds[0]);
   Print("banditctl load, with its clicks", speeds[2], "Valkey", speeds[0]);

@@ -44,8 +44,8 @@ void Offline() {
   Simulate("1,000 arms", 10'000'000, 1, drawn(1000));
   Simulate("4 arms, 2 features", 200'000, 10,
            drawn(4) + ", features: [{name: a, categories: [x, y, z]}, {name: b, max: 1}]");
-  ReadLog(200'000);
-  ReadLog(2'000'000);
+  ReadLog(100'000);
+  ReadLog(1'000'000);
 }
 
 }  // namespace banditd::bench

@@ -11,7 +11,7 @@
 namespace banditd::bench {
 namespace {
 
-constexpr int kCalls = 50'000;
+constexpr int kCalls = 20'000;
 
 // The baseline is the same gRPC with an empty handler.
 class EmptyHandler {
@@ -92,7 +92,7 @@ void Unary() {
   double full_load = 0;
   for (const auto& [connections, depth] : {std::pair(8, 32), std::pair(50, 1)}) {
     const Words shape = Shape(connections, depth);
-    const auto speeds = Alternate(5, {[&] { return empty.Unary(request, kCalls, shape); },
+    const auto speeds = Alternate(3, {[&] { return empty.Unary(request, kCalls, shape); },
                                       [&] { return subject.Unary(request, kCalls, shape); }});
     const std::string name = absl::StrFormat(", %d connections x %d", connections, depth);
     Print("the Valkey script" + name, valkey.Choose(2 * kCalls, connections, depth));
