@@ -62,7 +62,8 @@ def run(commands: list[str], folder: Path, programs: Path) -> list[str]:
     environment |= {"PATH": f"{programs}:{os.environ['PATH']}", "no_proxy": "127.0.0.1,localhost",
                     "BANDITD_SERVER": f"127.0.0.1:{ports['50051']}"}
     with subprocess.Popen(shell, cwd=folder, env=environment, text=True, stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True) as process:
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                          start_new_session=True) as process:
         try:
             text = process.communicate(timeout=600)[0]
         except subprocess.TimeoutExpired:
@@ -74,7 +75,7 @@ def run(commands: list[str], folder: Path, programs: Path) -> list[str]:
     if len(outputs) < len(commands):
         logs = "".join(log.read_text() for log in folder.glob("servers.log"))
         sys.exit(f"This failed: {commands[len(outputs)]}\n{rest}\n{logs}")
-    return [re.sub(r" *\n", "\n", output.replace("\r", "").rstrip() + "\n").lstrip("\n") for output in outputs]
+    return [re.sub(r"[ \r]*\n", "\n", output.rstrip() + "\n").lstrip("\n") for output in outputs]
 
 
 def shape(output: str) -> list[str]:
@@ -101,7 +102,8 @@ def check(path: Path, programs: Path, update: bool) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--update", action="store_true", help="write the real output into the pages")
     parser.add_argument("programs", type=Path)
     parser.add_argument("pages", type=Path, nargs="+")
