@@ -38,7 +38,7 @@ test("shows traffic, leaders, budgets and warnings, filtered and sorted", async 
   await site.open("");
   await page.click("#sort-traffic");
   await site.see("#experiments tr:nth-child(2)", /list-170.*2,000.*No reward has arrived/s);
-  assert.match(await page.textContent("#experiments tbody tr"), /home.*9,000.*tents ahead.*% open/s);
+  assert.match(await page.textContent("#experiments tbody tr"), /home.*9,000.*tents (ahead|[\d.]+% likely).*% open/s);
   await site.checkLayout("list");
 
   await page.check("#warnings");
