@@ -2,6 +2,7 @@
 
 #include "client/ctl/command.h"
 
+// NOLINTNEXTLINE(bugprone-exception-escape): Only a broken invariant throws, and that should crash.
 int main(int argc, char** argv) {
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread has started yet.
   // Failures are explained in banditctl's words, unless the user asks for gRPC's too.

@@ -34,6 +34,7 @@ class Builds {
   void Compare(const std::string& name, const std::function<Speed(ServerUnderTest&)>& measure,
                int rounds = 3) {
     std::vector<std::function<Speed()>> candidates;
+    candidates.reserve(servers_.size());
     for (ServerUnderTest& server : servers_)
       candidates.emplace_back([&] { return measure(server); });
     const std::vector<Speed> speeds = Alternate(rounds, candidates);

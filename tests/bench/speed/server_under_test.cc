@@ -110,7 +110,7 @@ Speed ServerUnderTest::Decide(const std::string& address,
   });
 }
 
-Speed ServerUnderTest::FreshBatches(const v1::ChooseArmRequest& plain, Vary vary) {
+Speed ServerUnderTest::FreshBatches(const v1::ChooseArmRequest& plain, const Vary& vary) {
   // Whichever is reached first, they take some tenths of a second to decide.
   constexpr size_t kMaxBatches = 400;
   constexpr size_t kMaxBytes = 64'000'000;

@@ -50,7 +50,7 @@ class ServerUnderTest {
   // Sends batches of requests that `vary` has added to. Each is drawn afresh and sent once, and
   // every server gets the same ones in its nth call.
   using Vary = std::function<void(v1::ChooseArmRequest&, Random&)>;
-  Speed FreshBatches(const v1::ChooseArmRequest& plain, Vary vary);
+  Speed FreshBatches(const v1::ChooseArmRequest& plain, const Vary& vary);
   // Times `banditctl load` on an experiment that Train() made with ten arms.
   Speed Load(const std::string& experiment, int decisions, const Words& flags);
 
