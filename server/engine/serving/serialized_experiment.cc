@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <thread>
 #include <utility>
 
-#include "server/base/cores.h"
 #include "server/base/status_macros.h"
 #include "server/engine/definition/decode_definition.h"
 #include "server/engine/serving/statistics_codec.h"
@@ -23,7 +23,9 @@ SerializedExperiment SerializedExperiment::From(const Experiment& experiment) {
 }
 
 absl::StatusOr<ExperimentPtr> SerializedExperiment::Decode() const {
-  static const unsigned shards = std::min(CoreCount(), kMaxShards);
+  // A core's number picks its shard, so this counts all of the machine's. With CoreCount(), a
+  // process that is confined to cores 2 and 18 would put both on one shard.
+  static const unsigned shards = std::clamp(std::thread::hardware_concurrency(), 1U, kMaxShards);
   ASSIGN_OR_RETURN(DefinitionPtr decoded_definition, DecodeDefinition(definition));
   ASSIGN_OR_RETURN(Statistics decoded_statistics,
                    DecodeStatistics(statistics, StatisticsBounds::Of(*decoded_definition)));
