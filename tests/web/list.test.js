@@ -5,7 +5,7 @@ import {Console, TOKENS} from "./console.js";
 const site = new Console(async (site) => {
   await site.start();
   for (let i = 100; i < 220; ++i) site.write(`files/${i}.json`, {name: `list-${i}`, arms: ["A", "B"], state: i === 150 ? "PAUSED" : "RUNNING"});
-  site.write("files/home.json", {name: "home", arms: ["boots", "tents"], budgets: [{arm: "tents", selections: 50_000}]});
+  site.write("files/home.json", {name: "home", arms: ["boots", "tents"], policy: {thompson: {min_share: 0.3}}, budgets: [{arm: "tents", selections: 50_000}]});
   site.write("files/team.json", {name: "team-a.one", arms: ["A"]});
   site.ctl("apply", "-f", `${site.folder}/files`);
   site.ctl("load", "--experiment", "home", "--arms", "boots=0.02,tents=0.2", "--decisions", "9000", "--batch", "50");
@@ -38,7 +38,7 @@ test("shows traffic, leaders, budgets and warnings, filtered and sorted", async 
   await site.open("");
   await page.click("#sort-traffic");
   await site.see("#experiments tr:nth-child(2)", /list-170.*2,000.*No reward has arrived/s);
-  assert.match(await page.textContent("#experiments tbody tr"), /home.*9,000.*tents (ahead|[\d.]+% likely).*% open/s);
+  assert.match(await page.textContent("#experiments tbody tr"), /home.*9,000.*tents ahead.*% open/s);
   await site.checkLayout("list");
 
   await page.check("#warnings");
