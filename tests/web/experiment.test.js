@@ -86,14 +86,20 @@ test("does not act on what somebody else has changed, and keeps a refused form",
 
 test("shows a campaign's spend, budgets, metrics and lift, with users' text as text", async () => {
   const names = ["<img src=x onerror=alert(1)>", "spring-sale-2027-".repeat(7), "house"];
-  site.ctl("load", "--experiment", "campaign", "--decisions", "60000", "--batch", "100", "--rate", "20000", "-f", site.write("campaign.json", {
+  const file = site.write("campaign.json", {
     experiment: {arms: names.map((name, i) => ({name, bid: 0.5 - i / 10})), holdout: {share: 0.2}, budgets: [{arm: names[0], spend: 400}]},
     world: {arms: names.map((name, i) => ({name, ctr: 0.12 - i / 25, metrics: [{name: "purchase", rate: 0.02, revenue: {min: 10, max: 60}}]}))},
-  }));
+  });
+  const load = (decisions) => site.ctl("load", "--experiment", "campaign", "--decisions", decisions, "--batch", "100", "--rate", "20000", "-f", file);
+  const report = () => JSON.parse(site.ctl("report", "campaign", "--json"));
+  load("60000");
+  // The spend that is expected errs high, so the budget's last clicks may take more traffic.
+  for (let tries = 0; tries < 100 && report().budgets[0].used < 400; ++tries) load("5000");
   await site.open("campaign", "viewer");
   await site.see("#chart-1", names[0]);
   await site.see("#changes", /banditd.*budget-used-up/s);
-  assert.match(await site.page.textContent("#figures"), /60,000.*Clicks.*Spend.*Lift over the holdout\+\d/s);
+  const decisions = Number(report().decisions).toLocaleString("en-US");
+  assert.match(await site.page.textContent("#figures"), new RegExp(`${decisions}.*Clicks.*Spend.*Lift over the holdout\\+\\d`, "s"));
   assert.match(await site.page.textContent("#budgets"), /400.*used up/s);
   assert.equal(await site.page.locator("#metric-purchase .track").count(), 3);
   assert.equal(await site.page.locator("main img, main .actions").count(), 0);
