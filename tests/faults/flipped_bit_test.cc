@@ -102,6 +102,19 @@ class FlippedBit : public testing::TestWithParam<Database> {
 };
 ON_BOTH_DATABASES(FlippedBit);
 
+TEST_P(FlippedBit, ALimitedTokenLearnsNothingOfAnothersDamage) {
+  Flip("checkpoints", "statistics", kOfE);
+  const TempDir folder;
+  const Server server(store.flags() +
+                      Words{"--tokens", folder.Write("tokens",
+                                                     "selector owner owner-0123456789 e\n"
+                                                     "selector rival rival-0123456789 other\n")});
+  EXPECT_THAT(PlainClient({server.address(), "owner-0123456789"}).Reward(id),
+              FailsWith(absl::StatusCode::kDataLoss, "\"e\" is set aside"));
+  EXPECT_THAT(PlainClient({server.address(), "rival-0123456789"}).Reward(id),
+              FailsWith(absl::StatusCode::kPermissionDenied, "limited to the experiments other"));
+}
+
 TEST_P(FlippedBit, InADefinitionSetsItsExperimentAside) {
   EXPECT_THAT(Check().out, AllOf(HasSubstr("Faults: 0."), Not(HasSubstr("no checksum"))));
   Flip("definitions", "definition", kOfE);

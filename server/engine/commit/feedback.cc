@@ -144,7 +144,9 @@ class FeedbackCounter {
     const Decision& decision = event.decision;
     Target& target = targets_[decision.uid];
     if (target.experiment == nullptr) {
-      ASSIGN_OR_RETURN(target.experiment, transaction_.registry().FindByUid(decision.uid));
+      absl::StatusOr<ExperimentPtr> found = transaction_.registry().FindByUid(decision.uid);
+      if (!found.ok()) return HideIfOutOfScope(found.status(), event);
+      target.experiment = *std::move(found);
       target.definition = target.experiment->definition();
     }
     if (event.scope != nullptr && !event.scope->Has(target.definition->experiment().name()))
@@ -174,6 +176,13 @@ class FeedbackCounter {
       entry.shown_bitmap = FindBitmap(event, decision.window);
     admitted_.push_back(entry);
     return absl::OkStatus();
+  }
+
+  // The error for an experiment that is set aside gives its name.
+  absl::Status HideIfOutOfScope(absl::Status error, const FeedbackEvent& event) const {
+    const std::optional<std::string> name = transaction_.registry().NameOf(event.decision.uid);
+    return name && event.scope != nullptr && !event.scope->Has(*name) ? event.scope->Refusal()
+                                                                      : std::move(error);
   }
 
   // Sets the entry's metric and value.

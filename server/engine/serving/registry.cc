@@ -188,6 +188,12 @@ bool Registry::ContainsUid(uint64_t uid) const {
   return by_uid_.contains(uid);
 }
 
+std::optional<std::string> Registry::NameOf(uint64_t uid) const {
+  const Lock lock(mutex_);
+  const auto found = by_uid_.find(uid);
+  return found == by_uid_.end() ? std::nullopt : std::optional(found->second->first);
+}
+
 size_t Registry::size() const {
   const Lock lock(mutex_);
   return entries_.size();

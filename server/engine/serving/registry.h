@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -47,6 +48,8 @@ class Registry {
 
   bool Contains(absl::string_view name) const;
   bool ContainsUid(uint64_t uid) const;
+  // Returns nothing if it is gone. One that is set aside still has its name.
+  std::optional<std::string> NameOf(uint64_t uid) const;
   size_t size() const;
   size_t CountAwake() const;
 
