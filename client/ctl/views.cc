@@ -44,8 +44,6 @@ void DropEmptyColumn(ptrdiff_t column, Table& table) {
 }
 
 std::string ShowStatus(const v1::BudgetReport& budget) {
-  if (budget.status() == v1::BudgetReport::USED_UP && budget.pending() > budget.used() / 10)
-    return "withheld until the expected rewards are in";
   const bool is_forfeited = budget.status() == v1::BudgetReport::USED_UP &&
                             budget.budget().has_selections() && budget.leased() >= 1;
   return InWords(v1::BudgetReport::Status_Name(budget.status())) +

@@ -46,18 +46,18 @@ BudgetState BudgetState::Of(const Campaign& campaign, const Campaign::Budget& bu
   return state;
 }
 
-bool BudgetState::IsUsedUp(const Campaign::Budget& budget, Millis now) const {
-  // Spend is used up within this share of its limit.
+bool BudgetState::IsBlocked(const Campaign::Budget& budget, Millis now) const {
+  // Spend counts as gone within this share of its limit.
   constexpr double kSpendTolerance = 0.001;
   const double least = budget.is_spend ? kSpendTolerance * limit : 0;
   // What a crashed server held never comes back.
   return left() <= least || (free() <= least && wanted > 0 && now - wanted < kHour);
 }
 
-bool BudgetState::HasRunOut(const Campaign::Budget& budget, Millis now) const {
+bool BudgetState::IsUsedUp(const Campaign::Budget& budget, Millis now) const {
   // This is a judgement. A paced daily budget ends its day with about 1% still pending.
   constexpr double kMinUsedShare = 0.95;
-  return IsUsedUp(budget, now) && (!budget.is_spend || used >= kMinUsedShare * limit);
+  return IsBlocked(budget, now) && (!budget.is_spend || used >= kMinUsedShare * limit);
 }
 
 // Dual descent does best with a step of one over the root of the number of decisions (Balseiro, Lu

@@ -21,10 +21,10 @@ struct BudgetState {
   double left() const { return limit - used - pending; }
   double free() const { return left() - leased; }
 
-  // The first counts the spend that is still expected, which may never come. The second waits until
-  // nearly all of it has.
+  // Whether nothing is left for new decisions, counting the spend that is still expected.
+  bool IsBlocked(const Campaign::Budget& budget, Millis now) const;
+  // Whether, besides, nearly all of that spend has come.
   bool IsUsedUp(const Campaign::Budget& budget, Millis now) const;
-  bool HasRunOut(const Campaign::Budget& budget, Millis now) const;
 
   // Returns how far delivery may run ahead of its pace or behind it, over which a price takes its
   // whole range.

@@ -128,7 +128,7 @@ Leases::Renewal Leases::Renew(const Campaign& campaign, const DeliverySums& deli
       Refill(entry, state, is_over ? 0 : std::min(target, available), renewal);
       if (day == today && starved > 0 && available < state.unit && state.leased > 0)
         renewal.grants.accounts[state.key].wanted = now;
-      if (day == today && state.HasRunOut(budget, now) &&
+      if (day == today && state.IsUsedUp(budget, now) &&
           delivery.accounts.Get(state.key).used_up_at < state.limit)
         renewal.grants.accounts[state.key].used_up_at = state.limit;
     }

@@ -91,8 +91,9 @@ void AddBudgets(const Definition& definition, const Statistics& statistics, Mill
     // A forecast never quite reaches 0, so a trace is left out.
     out.set_pending(state.pending < 1e-4 * state.limit ? 0 : state.pending);
     out.set_leased(state.leased);
-    if (state.IsUsedUp(budget, now)) {
-      out.set_status(v1::BudgetReport::USED_UP);
+    if (state.IsBlocked(budget, now)) {
+      out.set_status(state.IsUsedUp(budget, now) ? v1::BudgetReport::USED_UP
+                                                 : v1::BudgetReport::RESERVED);
     } else if (now >= budget.end) {
       out.set_status(v1::BudgetReport::ENDED);
     } else if (now < budget.start) {
@@ -118,12 +119,14 @@ const ArmDeliveries& LatestDay(const DeliverySums& delivery) {
 
 v1::ArmReport::Withheld WhyWithheld(const Campaign::Arm& arm, const Delivered& latest, Millis now,
                                     const v1::Report& report) {
-  const auto is_used_up = [&](int budget) {
-    return report.budgets(budget).status() == v1::BudgetReport::USED_UP;
+  const auto has_budget = [&](v1::BudgetReport::Status status) {
+    return std::ranges::any_of(
+        arm.budgets, [&](int budget) { return report.budgets(budget).status() == status; });
   };
   if (now < arm.start) return v1::ArmReport::NOT_STARTED;
   if (now >= arm.end) return v1::ArmReport::ENDED;
-  if (std::ranges::any_of(arm.budgets, is_used_up)) return v1::ArmReport::BUDGET_USED_UP;
+  if (has_budget(v1::BudgetReport::USED_UP)) return v1::ArmReport::BUDGET_USED_UP;
+  if (has_budget(v1::BudgetReport::RESERVED)) return v1::ArmReport::BUDGET_RESERVED;
   if (!arm.bid && latest.unbid > 0 && latest.quotes == 0 && latest.decisions == 0)
     return v1::ArmReport::NO_BID;
   return v1::ArmReport::WITHHELD_UNSPECIFIED;

@@ -217,15 +217,16 @@ TEST_P(Budgets, ARestartNeitherWithholdsSpendNorReopensIt) {
   EXPECT_EQ(engine.Choose("B").arm(), "");
 }
 
-TEST_P(Budgets, SpendThatIsOnlyExpectedHasNotRunOut) {
+TEST_P(Budgets, SpendThatIsOnlyExpectedIsReservedAndNotUsedUp) {
   TestEngine engine(store);
   engine.Create("{name: e, arms: [{name: A, bid: 1}], budgets: [{arm: A, spend: 3}]}");
   std::vector<std::string> ids;
   ASSERT_TRUE(Eventually([&] {
     if (const v1::ChooseArmResponse decision = engine.Choose(); !decision.arm().empty())
       ids.push_back(decision.decision_id());
-    return engine.Report().budgets(0).status() == v1::BudgetReport::USED_UP;
+    return engine.Report().budgets(0).status() == v1::BudgetReport::RESERVED;
   }));
+  EXPECT_EQ(engine.Report().arms(0).withheld(), v1::ArmReport::BUDGET_RESERVED);
   EXPECT_THAT(engine.Report().warnings(), Contains(HasSubstr("No arm can be served")));
   const auto count_changes = [&] { return Must(engine.operations.ListChanges({})).changes_size(); };
   for (int i = 0; i < 3; ++i) {
@@ -233,6 +234,7 @@ TEST_P(Budgets, SpendThatIsOnlyExpectedHasNotRunOut) {
     Must(engine.Reward(ids.at(i)));
   }
   EXPECT_TRUE(Eventually([&] { return count_changes() == 2; }));
+  EXPECT_EQ(engine.Report().budgets(0).status(), v1::BudgetReport::USED_UP);
 }
 
 TEST_P(Budgets, AResetKeepsTheSpendThatIsExpected) {
