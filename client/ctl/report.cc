@@ -4,6 +4,7 @@
 
 #include "client/ctl/command.h"
 #include "client/ctl/poll.h"
+#include "client/ctl/report_view.h"
 #include "client/ctl/session.h"
 #include "client/ctl/totals.h"
 #include "client/ctl/views.h"

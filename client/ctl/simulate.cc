@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "client/ctl/command.h"
 #include "client/ctl/experiment_flags.h"
+#include "client/ctl/report_view.h"
 #include "client/ctl/scenario_flags.h"
 #include "client/ctl/session.h"
 #include "client/ctl/table.h"

@@ -37,4 +37,11 @@ std::string Render(const Table& rows, const std::string& alignment) {
   return text;
 }
 
+void DropEmptyColumn(ptrdiff_t column, Table& table) {
+  if (std::any_of(table.begin() + 1, table.end(),
+                  [&](const auto& row) { return !row[column].empty(); }))
+    return;
+  for (auto& row : table) row.erase(row.begin() + column);
+}
+
 }  // namespace banditd

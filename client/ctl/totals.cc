@@ -119,6 +119,7 @@ void WriteTotalsCsv(const v1::ListTotalsResponse& all, const TotalsLayout& layou
 std::string ShowTotals(const v1::ListTotalsResponse& all, const TotalsLayout& layout) {
   Table table{{"EXPERIMENT", layout.by_day ? "DAY" : "HOUR", "ARM", "SELECTIONS", "REWARDS", "SUM",
                "WINDOW", "SPEND"}};
+  const bool has_spend = HasSpend(all);
   for (const v1::HourlyTotal& total : all.totals()) {
     table.push_back({total.experiment(), layout.ShowStart(total), total.arm(),
                      FormatCount(total.selections()), FormatCount(total.rewards()),
@@ -126,11 +127,9 @@ std::string ShowTotals(const v1::ListTotalsResponse& all, const TotalsLayout& la
                      total.final()  ? "final"
                      : total.open() ? "open"
                                     : "closed",
-                     absl::StrFormat("%.12g", total.spend())});
+                     has_spend ? absl::StrFormat("%.12g", total.spend()) : ""});
   }
-  if (!HasSpend(all)) {
-    for (auto& row : table) row.pop_back();
-  }
+  DropEmptyColumn(7, table);
   if (layout.names_experiments) return Render(table, "lllrrrlr");
   for (auto& row : table) row.erase(row.begin());
   return Render(table, "llrrrlr");

@@ -5,7 +5,6 @@
 
 #include "absl/strings/string_view.h"
 #include "bandit/v1/experiment.pb.h"
-#include "bandit/v1/report.pb.h"
 #include "server/base/v1.h"
 
 namespace banditd {
@@ -13,13 +12,14 @@ namespace banditd {
 std::string ShowExperiment(const v1::Experiment& experiment);
 // Says which state it is in, and what is served.
 std::string ShowState(const v1::Experiment& experiment);
-std::string ShowReport(const v1::Report& report);
 
 // Returns a line for each difference, or one line saying that there is none.
 std::string ShowDifferences(const v1::Experiment& before, const v1::Experiment& after);
 
 // Turns a name such as NOT_STARTED into words.
 std::string InWords(absl::string_view name);
+// Formats a sum to five significant figures, or as a whole number from 1,000 on.
+std::string ShowSum(double sum);
 // Formats a mean reward to four significant figures.
 std::string ShowMean(double mean);
 std::string ShowPercent(double share);
