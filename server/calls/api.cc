@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/calls/handlers.h"
+#include "server/calls/roles.h"
 
 namespace banditd {
 namespace {

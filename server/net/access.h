@@ -4,15 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "google/protobuf/descriptor.h"
 #include "server/base/mutex.h"
 #include "server/net/tokens.h"
 
 namespace banditd {
-
-// Returns the role needed for the call that takes this request. A call with no role is denied to
-// everybody.
-std::optional<Role> RoleFor(const google::protobuf::Descriptor* request);
 
 // Decides who may make which call. Thread-safe.
 class Access {

@@ -1,6 +1,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/base/read_file.h"
+#include "server/calls/roles.h"
 #include "server/net/access.h"
 #include "tests/support/certificate.h"
 #include "tests/support/server.h"
