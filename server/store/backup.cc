@@ -8,15 +8,26 @@
 #include <string>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "server/base/owned_folder.h"
 #include "server/base/status_macros.h"
+#include "server/store/rows_statement.h"
 #include "server/store/schema.h"
 #include "server/store/sqlite.h"
+#include "server/store/tables.h"
 
 namespace banditd {
 namespace {
 
 namespace fs = std::filesystem;
+
+absl::Status CopyTable(const Table& table, int64_t version, Connection& from, Connection& to) {
+  const std::string insert = absl::StrCat("INSERT INTO ", table.name, " VALUES (",
+                                          Parameters(table.Columns(version).size()), ")");
+  RETURN_IF_ERROR(to.Execute(absl::StrCat("DELETE FROM ", table.name)));
+  return ForEachRow(from, table, version,
+                    [&](Connection::Values row) { return to.Execute(insert, row); });
+}
 
 absl::Status Write(Connection& source, const fs::path& folder) {
   ASSIGN_OR_RETURN(const auto destination, OpenSqlite(folder));
@@ -33,6 +44,24 @@ absl::Status Sync(const fs::path& folder) {
 }
 
 }  // namespace
+
+absl::Status CopyStore(Connection& from, Connection& to) {
+  const absl::Cleanup rollback = [&] {
+    from.Rollback();
+    to.Rollback();
+  };
+  ASSIGN_OR_RETURN(const int64_t version, BeginReadingStore(from));
+
+  RETURN_IF_ERROR(to.Begin(Store::Access::kWrite));
+  ASSIGN_OR_RETURN(const int64_t existing, ReadVersion(to));
+  if (existing != 0) {
+    return absl::AlreadyExistsError(
+        "the destination holds a banditd store already; use an empty one");
+  }
+  RETURN_IF_ERROR(ApplyMigrations(to, 0, version));
+  for (const Table& table : kTables) RETURN_IF_ERROR(CopyTable(table, version, from, to));
+  return to.Commit();
+}
 
 // The copy is made in a hidden folder and then renamed. A folder that exists already may be a mount
 // point, so there only the file is renamed.

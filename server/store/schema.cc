@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -93,28 +92,6 @@ absl::Status TurnOffCompression(Connection& connection) {
   return connection.Execute("ALTER TABLE banditd_marks ALTER marks SET STORAGE EXTERNAL");
 }
 
-absl::Status ApplyMigrations(Connection& connection, int64_t from, int64_t to) {
-  for (const absl::string_view migration : std::span(kMigrations).subspan(from, to - from)) {
-    const std::string script =
-        absl::StrReplaceAll(migration, {{"{integer_key}", connection.dialect().integer_key}});
-    for (const absl::string_view statement : absl::StrSplit(script, ';', absl::SkipWhitespace()))
-      RETURN_IF_ERROR(connection.Execute(statement));
-  }
-  if (from < 2 && to >= 2) {
-    RETURN_IF_ERROR(TurnOffCompression(connection));
-    RETURN_IF_ERROR(FillInFormat2(connection));
-  }
-  return connection.Execute("UPDATE banditd_head SET version = $1", {to});
-}
-
-absl::Status CopyTable(const Table& table, int64_t version, Connection& from, Connection& to) {
-  const std::string insert = absl::StrCat("INSERT INTO ", table.name, " VALUES (",
-                                          Parameters(table.Columns(version).size()), ")");
-  RETURN_IF_ERROR(to.Execute(absl::StrCat("DELETE FROM ", table.name)));
-  return ForEachRow(from, table, version,
-                    [&](Connection::Values row) { return to.Execute(insert, row); });
-}
-
 }  // namespace
 
 int64_t SchemaVersion() { return kMigrations.size(); }
@@ -142,6 +119,20 @@ absl::StatusOr<int64_t> ReadVersion(Connection& connection) {
   return connection.QueryInteger("SELECT version FROM banditd_head");
 }
 
+absl::Status ApplyMigrations(Connection& connection, int64_t from, int64_t to) {
+  for (const absl::string_view migration : std::span(kMigrations).subspan(from, to - from)) {
+    const std::string script =
+        absl::StrReplaceAll(migration, {{"{integer_key}", connection.dialect().integer_key}});
+    for (const absl::string_view statement : absl::StrSplit(script, ';', absl::SkipWhitespace()))
+      RETURN_IF_ERROR(connection.Execute(statement));
+  }
+  if (from < 2 && to >= 2) {
+    RETURN_IF_ERROR(TurnOffCompression(connection));
+    RETURN_IF_ERROR(FillInFormat2(connection));
+  }
+  return connection.Execute("UPDATE banditd_head SET version = $1", {to});
+}
+
 absl::Status Migrate(Connection& connection) {
   ASSIGN_OR_RETURN(const int64_t version, ReadVersion(connection));
   RETURN_IF_ERROR(CheckVersion(version));
@@ -157,24 +148,6 @@ absl::StatusOr<int64_t> BeginReadingStore(Connection& connection) {
   if (version == 0) return absl::NotFoundError("the source holds no banditd store");
   RETURN_IF_ERROR(CheckVersion(version));
   return version;
-}
-
-absl::Status CopyStore(Connection& from, Connection& to) {
-  const absl::Cleanup rollback = [&] {
-    from.Rollback();
-    to.Rollback();
-  };
-  ASSIGN_OR_RETURN(const int64_t version, BeginReadingStore(from));
-
-  RETURN_IF_ERROR(to.Begin(Store::Access::kWrite));
-  ASSIGN_OR_RETURN(const int64_t existing, ReadVersion(to));
-  if (existing != 0) {
-    return absl::AlreadyExistsError(
-        "the destination holds a banditd store already; use an empty one");
-  }
-  RETURN_IF_ERROR(ApplyMigrations(to, 0, version));
-  for (const Table& table : kTables) RETURN_IF_ERROR(CopyTable(table, version, from, to));
-  return to.Commit();
 }
 
 }  // namespace banditd

@@ -16,6 +16,10 @@ absl::Status CheckHeadRows(int64_t rows);
 // Returns the store's version, or 0 for an empty database. Call it inside a transaction.
 absl::StatusOr<int64_t> ReadVersion(Connection& connection);
 
+// Takes a store from one version to a later one, where 0 is an empty database. Call it inside a
+// write transaction.
+absl::Status ApplyMigrations(Connection& connection, int64_t from, int64_t to);
+
 // Brings the store up to this build's version. Call it inside a write transaction, which makes it
 // all or nothing. A store from a newer build is refused untouched.
 absl::Status Migrate(Connection& connection);
@@ -23,9 +27,5 @@ absl::Status Migrate(Connection& connection);
 // Begins to read a store of any format that this build knows, without upgrading it. Returns its
 // version.
 absl::StatusOr<int64_t> BeginReadingStore(Connection& connection);
-
-// Copies one moment of a store, which may be live, into an empty database. The copy keeps the
-// format of the original, so a backup made before an upgrade still opens in the older release.
-absl::Status CopyStore(Connection& from, Connection& to);
 
 }  // namespace banditd

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
+#include "server/store/backup.h"
 #include "server/store/schema.h"
 #include "tests/formats/released_store.h"
 #include "tests/support/server.h"

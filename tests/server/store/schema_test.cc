@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "server/base/read_file.h"
+#include "server/store/backup.h"
 #include "tests/support/reports.h"
 #include "tests/support/test_engine.h"
 
