@@ -88,7 +88,7 @@ endforeach()
 
 if(BANDITD_FUZZ)
   # The code under test is compiled again with coverage, so that the other tests run without it.
-  set(decision_id_fuzz server/engine/ids/keyring.cc server/engine/ids/sections.cc)
+  set(decision_id_fuzz server/engine/ids/id_header.cc server/engine/ids/keyring.cc server/engine/ids/sections.cc)
   set(files_fuzz client/eval/log_line.cc client/files/arm_rows.cc client/files/csv_reader.cc
                  client/files/message_file.cc
                  client/files/scalars.cc client/files/yaml_document.cc client/sim/arms_csv.cc

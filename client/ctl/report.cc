@@ -7,7 +7,6 @@
 #include "client/ctl/report_view.h"
 #include "client/ctl/session.h"
 #include "client/ctl/totals.h"
-#include "client/ctl/views.h"
 #include "server/base/status_macros.h"
 #include "server/base/to_json.h"
 

@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/ctl/progress.h"
 #include "server/base/text.h"
-#include "server/engine/ids/keyring.h"
+#include "server/engine/ids/id_header.h"
 
 namespace banditd {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
-#include "client/eval/id_flags.h"
 #include "client/files/csv_reader.h"
 #include "client/files/csv_writer.h"
 #include "client/files/input_file.h"
@@ -15,6 +14,7 @@
 #include "server/base/text.h"
 #include "server/base/utf8.h"
 #include "server/engine/definition/limits.h"
+#include "server/engine/ids/id_header.h"
 
 namespace banditd {
 namespace {

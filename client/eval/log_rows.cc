@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "client/eval/id_flags.h"
 #include "client/eval/log_files.h"
 #include "client/eval/logged_feedback.h"
 #include "server/base/invalid.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/engine/ids/id_header.h"
 
 namespace banditd {
 namespace {

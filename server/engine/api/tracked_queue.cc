@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "server/engine/ids/keyring.h"
+#include "server/engine/ids/id_header.h"
 
 namespace banditd {
 namespace {

@@ -3,7 +3,6 @@
 #include <sodium.h>
 
 #include <algorithm>
-#include <bit>
 #include <cassert>
 #include <cstring>
 
@@ -12,18 +11,11 @@
 #include "server/base/invalid.h"
 #include "server/base/secure_random.h"
 #include "server/engine/definition/limits.h"
+#include "server/engine/ids/id_header.h"
 
 namespace banditd {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-
-constexpr uint64_t kVersion = 2;
-// The version and the key id.
-constexpr size_t kPrefixBytes = 2;
-// The sizes are those of the layout in keyring.h.
-constexpr size_t kHeaderBytes = 36;
-constexpr size_t kNonceBytes = 13;  // The header's last two fields.
 constexpr size_t kTagBytes = 12;
 // Longer text is refused before it is decoded. The longest real id has under 1,000 characters.
 constexpr size_t kMaxIdBytes = 8192;
@@ -36,20 +28,6 @@ constexpr Millis kKeyActivationDelay = 10 * kSecond;
 // A key id is one byte.
 constexpr int kKeyIds = 256;
 
-template <size_t Bytes>
-void Put(uint8_t*& cursor, uint64_t value) {
-  std::memcpy(cursor, &value, Bytes);
-  cursor += Bytes;
-}
-
-template <size_t Bytes>
-uint64_t Take(const uint8_t*& cursor) {
-  uint64_t value = 0;
-  std::memcpy(&value, cursor, Bytes);
-  cursor += Bytes;
-  return value;
-}
-
 absl::Status IssuedByNewerServer() {
   return absl::UnavailableError(
       "decision_id: was issued by a newer banditd; send it again, or upgrade this server");
@@ -59,21 +37,12 @@ absl::Status IssuedByNewerServer() {
 void ApplyCipher(const uint8_t* header, const uint8_t* key, uint8_t* bytes, size_t size) {
   if (size == 0) return;
   std::array<uint8_t, crypto_stream_xchacha20_NONCEBYTES> nonce{};
-  std::memcpy(nonce.data(), header + kHeaderBytes - kNonceBytes, kNonceBytes);
+  std::memcpy(nonce.data(), header + id_header::kBytes - id_header::kNonceBytes,
+              id_header::kNonceBytes);
   crypto_stream_xchacha20_xor(bytes, bytes, size, nonce.data(), key);
 }
 
 }  // namespace
-
-std::pair<uint64_t, uint64_t> IssueOrder(absl::string_view id) {
-  std::string header;
-  if (!absl::WebSafeBase64Unescape(id.substr(0, kHeaderBytes / 3 * 4), &header) ||
-      header.size() < kHeaderBytes)
-    return {};
-  const auto* cursor = reinterpret_cast<const uint8_t*>(&header[kHeaderBytes - kNonceBytes]);
-  const uint64_t process = Take<7>(cursor);
-  return {process, Take<6>(cursor)};
-}
 
 absl::StatusOr<stored::Keys> DecodeKeys(const std::string& bytes) {
   stored::Keys keys;
@@ -157,21 +126,13 @@ std::string Keyring::Seal(const Decision& decision) const {
   assert(!keys_.empty() && decision.sections.untyped.empty());
   assert(decision.process >> 56 == 0 && decision.counter >> 48 == 0);
   const Key& key = SigningKey(decision.time);
-  const size_t sealed = kHeaderBytes + decision.sections.EncodedSize();
+  const size_t sealed = id_header::kBytes + decision.sections.EncodedSize();
   absl::FixedArray<uint8_t, 256> bytes(sealed + crypto_shorthash_siphashx24_BYTES);
-  uint8_t* cursor = bytes.data();
-  Put<1>(cursor, kVersion << 4 | (decision.clock_behind ? 8 : 0) |
-                     (decision.awaits_impression ? 4 : 0) | decision.phase);
-  Put<1>(cursor, key.id);
-  Put<8>(cursor, decision.uid);
-  Put<3>(cursor, decision.arm);
-  Put<6>(cursor, decision.time);
-  Put<4>(cursor, decision.window);
-  Put<7>(cursor, decision.process);
-  Put<6>(cursor, decision.counter);
-  if (sealed > kHeaderBytes) {
-    decision.sections.Encode(cursor);
-    ApplyCipher(bytes.data(), key.encryption.data(), cursor, sealed - kHeaderBytes);
+  id_header::Write(decision, key.id, bytes.data());
+  if (sealed > id_header::kBytes) {
+    uint8_t* const body = bytes.data() + id_header::kBytes;
+    decision.sections.Encode(body);
+    ApplyCipher(bytes.data(), key.encryption.data(), body, sealed - id_header::kBytes);
   }
   crypto_shorthash_siphashx24(&bytes[sealed], bytes.data(), sealed, key.authentication.data());
   return absl::WebSafeBase64Escape({reinterpret_cast<char*>(bytes.data()), sealed + kTagBytes});
@@ -179,9 +140,10 @@ std::string Keyring::Seal(const Decision& decision) const {
 
 bool Keyring::LacksKeyOf(absl::string_view id) const {
   std::string start;
-  return absl::WebSafeBase64Unescape(id.substr(0, 4), &start) && start.size() >= kPrefixBytes &&
-         static_cast<uint8_t>(start[0]) >> 4 == kVersion &&
-         std::ranges::count(keys_, static_cast<uint8_t>(start[1]), &Key::id) == 0;
+  return absl::WebSafeBase64Unescape(id.substr(0, 4), &start) &&
+         start.size() >= id_header::kPrefixBytes &&
+         id_header::VersionOf(start) == id_header::kVersion &&
+         std::ranges::count(keys_, id_header::KeyIdOf(start), &Key::id) == 0;
 }
 
 absl::StatusOr<Decision> Keyring::Open(absl::string_view id) const {
@@ -191,33 +153,23 @@ absl::StatusOr<Decision> Keyring::Open(absl::string_view id) const {
   // Base64 decoders forgive padding, spaces and spare bits, so the spelling is checked too.
   std::string text;
   if (id.size() > kMaxIdBytes || !absl::WebSafeBase64Unescape(id, &text) ||
-      text.size() < kPrefixBytes + kTagBytes || absl::WebSafeBase64Escape(text) != id) {
+      text.size() < id_header::kPrefixBytes + kTagBytes || absl::WebSafeBase64Escape(text) != id) {
     return refuse();
   }
   auto* const bytes = reinterpret_cast<uint8_t*>(text.data());
-  const uint8_t* cursor = bytes;
-  const uint64_t flags = Take<1>(cursor);
-  const auto key = std::ranges::find(keys_, Take<1>(cursor), &Key::id);
+  const auto key = std::ranges::find(keys_, id_header::KeyIdOf(text), &Key::id);
   if (key == keys_.end()) return refuse();
   const size_t sealed = text.size() - kTagBytes;
   std::array<uint8_t, crypto_shorthash_siphashx24_BYTES> tag{};
   crypto_shorthash_siphashx24(tag.data(), bytes, sealed, key->authentication.data());
   if (sodium_memcmp(tag.data(), bytes + sealed, kTagBytes) != 0) return refuse();
 
-  const uint64_t version = flags >> 4;
-  if (version > kVersion) return IssuedByNewerServer();
-  if (sealed < kHeaderBytes) return refuse();
+  const int version = id_header::VersionOf(text);
+  if (version > id_header::kVersion) return IssuedByNewerServer();
+  if (sealed < id_header::kBytes) return refuse();
 
-  Decision decision{.uid = Take<8>(cursor),
-                    .arm = static_cast<int>(Take<3>(cursor)),
-                    .phase = static_cast<v1::Experiment::State>(flags & 3),
-                    .awaits_impression = (flags & 4) != 0,
-                    .clock_behind = (flags & 8) != 0,
-                    .time = static_cast<Millis>(Take<6>(cursor)),
-                    .window = static_cast<Millis>(Take<4>(cursor)),
-                    .process = Take<7>(cursor),
-                    .counter = Take<6>(cursor)};
-  const std::span body(bytes + kHeaderBytes, sealed - kHeaderBytes);
+  Decision decision = id_header::Read(text);
+  const std::span body(bytes + id_header::kBytes, sealed - id_header::kBytes);
   ApplyCipher(bytes, key->encryption.data(), body.data(), body.size());
   if (version == 1) {
     decision.from_version_1 = true;

@@ -1,15 +1,13 @@
 // Decision ids. An id is the URL-safe base64 of:
 //
-//   1  version (high 4 bits), clock_behind (bit 3), awaits_impression (bit 2), phase (low 2 bits)
-//   1  key id
-//   8  uid      3  arm      6  time      4  window      7  process      6  counter
+//  36  the header (id_header.h)
 //   n  the sections (sections.h), under XChaCha20 with the process and the counter as its nonce
 //  12  SipHash-2-4-128 of all the above, truncated
 //
-// Numbers are little-endian. The fixed fields are authenticated but not hidden, so whoever holds
-// ids can tell arms apart and count a server's decisions.
+// The header is authenticated but not hidden, so whoever holds ids can tell arms apart and count a
+// server's decisions.
 //
-// This is version 2. Version 1 differs only in that bit 3 is 0 and its encrypted part is one
+// This is version 2. Version 1 differs only in that clock_behind is 0 and its encrypted part is one
 // section with no type or length. Every later version must keep the version, the key id and the tag
 // as they are, so that an older server can tell a newer id from a forged one.
 #pragma once
@@ -17,7 +15,6 @@
 #include <array>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -63,10 +60,6 @@ class Keyring {
   // The newest is first.
   std::vector<Key> keys_;
 };
-
-// Returns an id's process and counter, unchecked. Ids that are close in this order share rows of
-// the store.
-std::pair<uint64_t, uint64_t> IssueOrder(absl::string_view id);
 
 // Parses the keys of a Store::Head. A new store has none.
 absl::StatusOr<stored::Keys> DecodeKeys(const std::string& bytes);
