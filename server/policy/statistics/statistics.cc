@@ -57,14 +57,6 @@ ArmSums Statistics::Raw() const {
   return raw += unlearned;
 }
 
-void Statistics::Add(Millis time, int arm, bool running, const Sums& sums) {
-  (running ? learned : raw_only)[arm] += sums;
-  // Only the totals keep squares.
-  const Sums without_squares{sums.selections, sums.rewards, sums.sum};
-  if (running) history.At(time, time).arms[arm] += without_squares;
-  hours[time / kHour][arm] += without_squares;
-}
-
 SumMap<int, Sums> Statistics::RecentHours() const {
   SumMap<int, Sums> recent = recent_hours;
   for (const auto& [hour, arms] : hours) {

@@ -147,8 +147,6 @@ struct Statistics {
   // Returns the sums of all arms for each of the kRecentHours up to `as_of`, moved or not.
   SumMap<int, Sums> RecentHours() const;
 
-  // Counts `sums` for decisions on `arm` made at `time`.
-  void Add(Millis time, int arm, bool running, const Sums& sums);
   // Adds rewards or a selection to the sums that policies learn from, but not to the hours.
   void Learn(const Trial& trial, const Sums& sums);
   // Adds a trial to the denominators that its selection alone does not give, or with a `sign` of -1

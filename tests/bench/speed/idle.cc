@@ -5,6 +5,7 @@
 #include "server/engine/serving/statistics_codec.h"
 #include "tests/bench/speed/sections.h"
 #include "tests/bench/speed/server_under_test.h"
+#include "tests/support/counting.h"
 
 namespace banditd::bench {
 namespace {
@@ -16,7 +17,7 @@ std::string FullSize(double reward) {
   size_t max_bytes = 0;
   for (Millis time = 0; time < 30 * kDay; time += kHour) {
     for (int arm = 0; arm < 10; ++arm)
-      statistics.Add(time, arm, true, {100'000, 500, 500 * reward, 500 * reward * reward});
+      CountSums(statistics, time, arm, {100'000, 500, 500 * reward, 500 * reward * reward});
     statistics.hours.clear();
     statistics.Coarsen();
     max_bytes = std::max(max_bytes, EncodeStatistics(statistics).size());

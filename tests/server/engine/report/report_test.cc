@@ -23,7 +23,7 @@ v1::Report ReportOn(const std::function<double(double)>& share_of_a,
           std::llround(1000 * (arm == 0 ? share_of_a(t) : 1 - share_of_a(t)));
       const int64_t clicks = std::binomial_distribution(selections, rate(arm, t))(random);
       const auto sum = static_cast<double>(clicks);
-      statistics.Add(60 * kSecond * minute, arm, true, {selections, clicks, sum, sum});
+      CountSums(statistics, 60 * kSecond * minute, arm, {selections, clicks, sum, sum});
     }
     statistics.Coarsen();
   }
@@ -82,7 +82,7 @@ TEST(Report, EstimatesStayRightForSecondsAfterABurstOfClicks) {
   Statistics statistics{.as_of = 3050};
   for (Millis time = 0; time < 3000; time += 10) {
     for (const int arm : {0, 1}) {
-      statistics.Add(time, arm, true, {100, 4 - arm, 4.0 - arm, 4.0 - arm});
+      CountSums(statistics, time, arm, {100, 4 - arm, 4.0 - arm, 4.0 - arm});
       statistics.delays[arm][DelayBucket(statistics.as_of - time)] += 4 - arm;
     }
     statistics.Coarsen();
@@ -102,7 +102,7 @@ TEST(Report, EstimatesStayInRangeWhenSelectionsWereLost) {
   const DefinitionPtr definition =
       Must(Create(Yaml<v1::Experiment>("{name: e, arms: [A, B]}"), 1, 0));
   Statistics statistics;
-  statistics.Add(5, 0, true, {1, 30, 30, 30});
+  CountSums(statistics, 5, 0, {1, 30, 30, 30});
   const v1::ArmReport arm = MakeReport(*definition, statistics, 10).arms(0);
   EXPECT_EQ(arm.mean_reward(), 1);
   EXPECT_LE(arm.estimate().high(), 1);
@@ -117,7 +117,7 @@ Statistics WithClicks(int64_t a, int64_t b) {
   Statistics statistics{.running_decisions = 20'000};
   for (int arm = 0; const int64_t clicks : {a, b}) {
     const auto sum = static_cast<double>(clicks);
-    statistics.Add(0, arm++, true, {10'000, clicks, sum, sum});
+    CountSums(statistics, 0, arm++, {10'000, clicks, sum, sum});
   }
   return statistics;
 }
@@ -174,8 +174,8 @@ TEST(Report, NamesAnArmThatHasGoneSilent) {
 
 TEST(Report, NamesAnArmThatNeverGotAScore) {
   Statistics statistics{.running_decisions = 2000};
-  statistics.Add(0, 0, true, {1000, 100, 300, 1000});
-  statistics.Add(0, 1, true, {1000, 0, 0, 0});
+  CountSums(statistics, 0, 0, {1000, 100, 300, 1000});
+  CountSums(statistics, 0, 1, {1000, 0, 0, 0});
   EXPECT_THAT(MakeReport(*TwoArms("reward: {kind: SCORE}"), statistics, 0).warnings(),
               testing::ElementsAre(HasSubstr(
                   "\"B\" has had no reward, where the other arms would have had about 100")));
@@ -183,8 +183,8 @@ TEST(Report, NamesAnArmThatNeverGotAScore) {
 
 TEST(Report, ASteadyLeadersIntervalIsAboutTheBinomialOne) {
   Statistics statistics{.running_decisions = 100'000};
-  statistics.Add(0, 0, true, {98'000, 980, 980, 980});
-  statistics.Add(0, 1, true, {2000, 10, 10, 10});
+  CountSums(statistics, 0, 0, {98'000, 980, 980, 980});
+  CountSums(statistics, 0, 1, {2000, 10, 10, 10});
   const v1::Estimate estimate = MakeReport(*TwoArms(), statistics, 0).arms(0).estimate();
   EXPECT_NEAR((estimate.high() - estimate.low()) / (2 * 1.96 * std::sqrt(0.01 * 0.99 / 98'000)), 1,
               0.15);
@@ -204,10 +204,10 @@ TEST(Report, TheGainLeavesOutTheTimeThatAnArmWasPaused) {
   Statistics statistics{.running_decisions = 200'000};
   for (int minute = 0; minute < 20; ++minute) {
     if (minute == 0 || minute == 19) {
-      statistics.Add(minute * kStep, 0, true, {8000, 800, 800, 800});
-      statistics.Add(minute * kStep, 1, true, {2000, 40, 40, 40});
+      CountSums(statistics, minute * kStep, 0, {8000, 800, 800, 800});
+      CountSums(statistics, minute * kStep, 1, {2000, 40, 40, 40});
     } else {
-      statistics.Add(minute * kStep, 0, true, {10'000, 1000, 1000, 1000});
+      CountSums(statistics, minute * kStep, 0, {10'000, 1000, 1000, 1000});
     }
   }
   // In each of those two minutes an equal split would have had 600 clicks, and not 840.
@@ -221,8 +221,8 @@ TEST(Report, TheGainAllowsForAPauseWithinAPeriod) {
       SetStateOfB(SetStateOfB(TwoArms(), "PAUSED", 512), "ACTIVE", 1024);
   Statistics statistics{.running_decisions = 100'000};
   statistics.history.At(0, 1023);
-  statistics.Add(0, 0, true, {90'000, 9000, 9000, 9000});
-  statistics.Add(0, 1, true, {10'000, 200, 200, 200});
+  CountSums(statistics, 0, 0, {90'000, 9000, 9000, 9000});
+  CountSums(statistics, 0, 1, {10'000, 200, 200, 200});
   EXPECT_NEAR(MakeReport(*definition, statistics, kDay).gain_over_equal_split(), 9200 - 8000, 30);
 }
 
@@ -279,8 +279,8 @@ TEST(Report, WarnsOfOneDominantRewardAndDoesNotFollowIt) {
 TEST(Report, RewardsThatAreAllZeroGiveNoEstimateAndNoGain) {
   for (const std::string kind : {"CLICK", "REVENUE", "SCORE"}) {
     Statistics statistics{.running_decisions = 1000};
-    statistics.Add(0, 0, true, {900, 900, 0, 0});
-    statistics.Add(0, 1, true, {100, 100, 0, 0});
+    CountSums(statistics, 0, 0, {900, 900, 0, 0});
+    CountSums(statistics, 0, 1, {100, 100, 0, 0});
     const v1::Report report = MakeReport(*TwoArms("reward: {kind: " + kind + "}"), statistics, 0);
     EXPECT_FALSE(report.has_gain_low()) << kind;
     EXPECT_EQ(report.gain_over_equal_split(), 0) << kind;
@@ -291,7 +291,7 @@ TEST(Report, RewardsThatAreAllZeroGiveNoEstimateAndNoGain) {
 
 TEST(Report, SeveralEventsMayAddUpToMoreThanTheLimitOfOne) {
   Statistics statistics;
-  statistics.Add(0, 0, true, {100, 100, 2400, 57'600});
+  CountSums(statistics, 0, 0, {100, 100, 2400, 57'600});
   statistics.repeats[0].rewards = 200;
   const DefinitionPtr definition = TwoArms("reward: {kind: REVENUE, max: 10}");
   EXPECT_NEAR(MakeReport(*definition, statistics, 1).arms(0).estimate().mean(), 24, 2);

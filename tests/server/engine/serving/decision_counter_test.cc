@@ -1,5 +1,6 @@
 #include "server/engine/serving/decision_counter.h"
 
+#include "tests/support/counting.h"
 #include "tests/support/helpers.h"
 
 namespace banditd {
@@ -20,7 +21,7 @@ TEST(DecisionCounter, CountsAddUpWhateverTheTimesAndPhasesAndFailedCommits) {
     const bool selected = Uniform(random) < 0.9;
     counter.Count(arm, running, selected);
     ++(running ? expected.running_decisions : expected.other_decisions);
-    if (selected) expected.Add(now, arm, running, {.selections = 1});
+    if (selected) CountSums(expected, now, arm, {.selections = 1}, running);
     if (step % 70 != 0) continue;
     drained.Compact();
     counter.MoveTo(drained);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/engine/definition/records.pb.h"
+#include "tests/support/counting.h"
 #include "tests/support/helpers.h"
 
 namespace banditd {
@@ -42,7 +43,7 @@ Statistics RandomStatistics(int seed) {
     const int arm = below(6) * 1000;
     const double reward = seed % 2 == 0 ? 1 : std::ldexp(Uniform(random) - 0.3, below(70));
     const Millis time = 20'000 * kDay + below(10'000'000);
-    statistics.Add(time, arm, below(4) > 0, {below(1000), 1, reward, reward * reward});
+    CountSums(statistics, time, arm, {below(1000), 1, reward, reward * reward}, below(4) > 0);
     ++statistics.delays[arm][below(60)];
     statistics.evidence.shown[{arm, below(6)}] += {Uniform(random), Uniform(random)};
     statistics.evidence.bets[{arm, below(6)}].log_wealth[below(6)] += Uniform(random) - 0.5;

@@ -11,6 +11,7 @@
 #include "server/policy/models/interaction.h"
 #include "server/policy/models/rate_prior.h"
 #include "server/policy/statistics/feature_space.h"
+#include "tests/support/counting.h"
 
 namespace banditd {
 namespace {
@@ -186,7 +187,7 @@ int ExpectSamePredictions(const Scenario& scenario) {
       row.context.push_back(static_cast<uint16_t>(block.first + level));
       row.reward += scenario.effect * (1 + std::sin(row.arm + 4.0 * level / block.size));
     }
-    statistics.Add(0, row.arm, true, {1, 1, row.reward, row.reward * row.reward});
+    CountSums(statistics, 0, row.arm, {1, 1, row.reward, row.reward * row.reward});
     statistics.losses -= std::min(row.reward, 0.0);
     statistics.context.At(0, row.arm).Count(row.context);
     statistics.context.At(0, row.arm).rewards.Add(row.context, row.reward);

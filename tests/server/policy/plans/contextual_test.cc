@@ -5,6 +5,7 @@
 
 #include "server/engine/definition/edits.h"
 #include "server/policy/plans/policy.h"
+#include "tests/support/counting.h"
 #include "tests/support/helpers.h"
 
 namespace banditd {
@@ -59,7 +60,7 @@ class ContextualPlan : public testing::TestWithParam<const char*> {
         const std::vector<uint16_t> context{0, device};
         const int clicks = (device == kPhone ? phone : desktop)[arm];
         const auto sum = static_cast<double>(clicks);
-        statistics.Add(0, arm, true, {500, clicks, sum, sum});
+        CountSums(statistics, 0, arm, {500, clicks, sum, sum});
         for (int i = 0; i < 500; ++i) statistics.context.At(0, arm).Count(context);
         statistics.context.At(0, arm).rewards.Add(context, sum);
       }

@@ -3,6 +3,7 @@
 
 #include "server/engine/definition/edits.h"
 #include "server/policy/plans/policy.h"
+#include "tests/support/counting.h"
 #include "tests/support/helpers.h"
 
 namespace banditd {
@@ -120,7 +121,7 @@ std::vector<double> EvidenceShares(const std::string& arms, double min_share) {
   const DefinitionPtr definition = Must(Create(experiment, 1, 0));
   Statistics statistics;
   for (const int arm : definition->active())
-    statistics.Add(0, arm, true, arm == 0 ? Sums{1000, 500, 500, 500} : Sums{1000, 5, 5, 5});
+    CountSums(statistics, 0, arm, arm == 0 ? Sums{1000, 500, 500, 500} : Sums{1000, 5, 5, 5});
   // Arm 1 is beaten, so it is no longer a challenger and only `min_share` keeps it served.
   statistics.evidence.round = definition->record().evidence_round();
   statistics.evidence.bets[{0, 1}].log_wealth.fill(50);
