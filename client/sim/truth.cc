@@ -17,12 +17,14 @@ class RequestSample {
   explicit RequestSample(int arms)
       : shared_(arms), alone_(arms), leads_(arms, std::vector<double>(arms)) {}
 
-  void Add(const std::vector<int>& eligible, const std::vector<double>& rewards) {
+  void Add(const World::AdRequest& ad_request, const std::vector<double>& rewards) {
+    const std::vector<int>& eligible = ad_request.eligible;
+    const auto value = [&](int arm) { return ad_request.bid(arm) * rewards[arm]; };
     for (const int arm : eligible) {
       Total& total = eligible.size() > 1 ? shared_[arm] : alone_[arm];
       total.sum += rewards[arm];
       ++total.requests;
-      for (const int rival : eligible) leads_[arm][rival] += rewards[arm] - rewards[rival];
+      for (const int rival : eligible) leads_[arm][rival] += value(arm) - value(rival);
     }
   }
 
@@ -63,7 +65,7 @@ RequestSample SampleRequests(World& world, const v1::Reward& reward) {
     world.DrawRequest(ad_request);
     for (const int arm : ad_request.eligible)
       rewards[arm] = counted[arm] * world.ExpectedReward(ad_request, arm);
-    sample.Add(ad_request.eligible, rewards);
+    sample.Add(ad_request, rewards);
   }
   return sample;
 }

@@ -10,14 +10,14 @@
 
 namespace banditd {
 
-// The true values of a report's figures at the end of a run. Bids play no part in them.
+// The true values of a report's figures at the end of a run. Only `best_arm` counts bids.
 struct Truth {
   // Each active arm's present mean reward within the window, at the run's average base rate. It is
   // over the requests that the arm shares with another, or over its own if it shares none. An arm
   // that is never eligible is left out.
   std::map<std::string, double> mean_rewards;
-  // The only active arm that no other beats on the requests where both are eligible. Unset if there
-  // is not exactly one, as when arms tie or the leaders never meet.
+  // The only active arm that no other beats in bid times reward, on the requests where both are
+  // eligible. Unset if there is not exactly one, as when arms tie or the leaders never meet.
   std::optional<std::string> best_arm;
   // The sum over shown decisions of the chosen arm's expected reward less the mean of the eligible
   // arms'. It counts only the rewards that would have arrived by the end.

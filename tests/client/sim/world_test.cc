@@ -98,6 +98,14 @@ TEST(Truth, ComparesArmsOnTheRequestsThatTheyShare) {
   EXPECT_EQ(truth.best_arm, "A");
 }
 
+TEST(Truth, TheBestArmEarnsMostWithItsBid) {
+  const Truth truth = EndingOf(R"({decisions: 1000, world: {arms: [
+      {name: A, ctr: 0.2, bid: {min: 1, max: 2}}, {name: B, ctr: 0.1, bid: {min: 3, max: 5}}]}})")
+                          .truth;
+  EXPECT_NEAR(truth.mean_rewards.at("B"), 0.1, 1e-9);
+  EXPECT_EQ(truth.best_arm, "B");
+}
+
 TEST(Truth, CountsOnlyRewardsThatArriveInTime) {
   const auto [report, truth] =
       EndingOf(R"({decisions: 1000, experiment: {reward: {window: 1h}}, world: {
