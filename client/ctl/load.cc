@@ -169,6 +169,9 @@ std::string Show(const sim::LoadResult& result) {
       {"tally", result.tally_matches() ? "equals the server's"
                 : result.has_report()  ? "DIFFERS from the server's"
                                        : "not checked, as the server did not answer"}};
+  if (result.unfilled_requests() > 0)
+    table.push_back(
+        {"unfilled", FormatCount(result.unfilled_requests()) + " requests had no eligible arm"});
   // The users know nothing of budgets, so their two yardsticks would be out of reach.
   if (!result.report().budgets().empty())
     std::erase_if(table,

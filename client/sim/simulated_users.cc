@@ -33,6 +33,8 @@ std::vector<World::AdRequest> SimulatedUsers::DrawRequests(double progress, int 
 void SimulatedUsers::Serve(const World::AdRequest& ad_request,
                            const v1::ChooseArmResponse& response) {
   world_.RememberVisitor(ad_request, response.visitor());
+  if (response.reason() == v1::ChooseArmResponse::NO_ELIGIBLE_ARM && response.slots().empty())
+    ++unfilled_requests_;
   if (response.slots().empty())
     return ServeSlot(ad_request, response, 0, {ad_request.best, ad_request.equal_split});
   const auto values = world_.ValueSlots(ad_request, ad_request.eligible);
@@ -124,6 +126,7 @@ bool SimulatedUsers::Matches(const v1::Report& before, const v1::Report& after) 
 
 void SimulatedUsers::Summarize(sim::LoadResult& result) const {
   result.set_decisions(decisions_);
+  result.set_unfilled_requests(unfilled_requests_);
   if (const auto tally = tallies_.find(""); tally != tallies_.end())
     result.set_rewards(tally->second.Total().rewards);
   const double observations = std::max(observations_, 1.0);

@@ -71,6 +71,7 @@ class SimulatedUsers {
   // A sticky experiment gives an id again, and the user responds to it once.
   absl::flat_hash_set<std::string> sticky_ids_;
   int64_t decisions_ = 0;
+  int64_t unfilled_requests_ = 0;
   // An observation is a decision that was shown and, if rewards are scores, was given one. The sums
   // are over the observations.
   double observations_ = 0;

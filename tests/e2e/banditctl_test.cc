@@ -99,6 +99,17 @@ TEST_F(Banditctl, LoadAgreesWithTheServerInEveryMode) {
   }
 }
 
+TEST_F(Banditctl, LoadCountsTheRequestsThatGetNoArm) {
+  const std::string scenario =
+      folder.Write("small.yaml",
+                   "{decisions: 500, experiment: {budgets: [{arm: A, selections: 20}]}, "
+                   "world: {arms: [{name: A, ctr: 0.1}]}}");
+  const auto result = Json<sim::LoadResult>({"load", "-f", scenario});
+  EXPECT_LE(result.decisions(), 20);
+  EXPECT_EQ(result.decisions() + result.unfilled_requests(), 500);
+  EXPECT_THAT(Ok({"load", "-f", scenario}), HasSubstr("requests had no eligible arm"));
+}
+
 TEST_F(Banditctl, LoadEntersAnExistingExperimentOnlyByName) {
   Ok({"create", "live", "--arms", "A"});
   const std::string file = folder.Write(
