@@ -1,6 +1,7 @@
 #include "server/base/text.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -24,10 +25,9 @@ std::string Quote(absl::string_view text) {
 }
 
 std::string FormatCount(int64_t count) {
-  std::string digits = absl::StrCat(count);
-  const int first = count < 0 ? 1 : 0;
-  for (int i = static_cast<int>(digits.size()) - 3; i > first; i -= 3) digits.insert(i, ",");
-  return digits;
+  if (count > -1000 && count < 1000) return absl::StrCat(count);
+  return absl::StrCat(FormatCount(count / 1000), ",",
+                      absl::Dec(std::abs(count % 1000), absl::kZeroPad3));
 }
 
 std::string FormatMillis(int64_t millis) {
