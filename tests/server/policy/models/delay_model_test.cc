@@ -6,6 +6,8 @@
 #include <random>
 #include <vector>
 
+#include "tests/support/counting.h"
+
 namespace banditd {
 namespace {
 
@@ -19,11 +21,11 @@ class Traffic {
     experiment_.mutable_reward()->mutable_window()->set_seconds(kDay / kSecond);
     for (Millis time = kSecond / 2; time < now; time += kSecond) {
       for (int arm = 0; arm < arms; ++arm) {
-        statistics_.Add(time, arm, true, {.selections = 10});
+        CountSums(statistics_, time, arm, {.selections = 10});
         for (int clicks = std::binomial_distribution(10, 0.1)(random); clicks > 0; --clicks) {
           const Millis wait = delay(arm, now - time);
           if (time + wait > now) continue;
-          statistics_.Add(time, arm, true, {0, 1, 1, 1});
+          CountSums(statistics_, time, arm, {0, 1, 1, 1});
           ++statistics_.delays[arm][DelayBucket(wait)];
         }
       }

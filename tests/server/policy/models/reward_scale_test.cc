@@ -16,7 +16,7 @@ namespace {
 class Revenue : public testing::Test {
  protected:
   Revenue() {
-    for (const int arm : {0, 1}) statistics_.Add(0, arm, true, {.selections = 4000});
+    for (const int arm : {0, 1}) CountSums(statistics_, 0, arm, {.selections = 4000});
   }
 
   void Sell(int arm, int count, double value) {

@@ -22,7 +22,7 @@ class PlanOf {
             Yaml<v1::Experiment>("{name: e, arms: [A, B, C, D, E], " + settings + "}"), 1, 0))) {
     for (int arm = 0; std::cmp_less(arm, rewards.size()); ++arm) {
       const auto sum = static_cast<double>(rewards[arm]);
-      statistics_.Add(0, arm, true, {1000, rewards[arm], sum, sum});
+      CountSums(statistics_, 0, arm, {1000, rewards[arm], sum, sum});
     }
     plan = MakePlan(definition_->MakePolicyInput(statistics_, 0));
   }
