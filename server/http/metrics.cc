@@ -150,10 +150,7 @@ std::vector<MetricFamily> ServerFamilies(Engine& engine, const HttpCounters& por
 
 // The series of the busiest experiments. They count every replica's traffic.
 std::vector<MetricFamily> ExperimentFamilies(Engine& engine, const Scope& scope) {
-  v1::ListSummariesRequest request;
-  request.set_page_size(kMaxExperimentsWithSeries);
-  request.set_order(v1::ListSummariesRequest::RECENT_SELECTIONS);
-  const auto list = engine.operations().ListSummaries(request, scope);
+  const auto list = engine.operations().MonitorBusiest(kMaxExperimentsWithSeries, scope);
   if (!list.ok()) return {};
 
   std::vector<MetricFamily> families;

@@ -136,7 +136,15 @@ absl::StatusOr<v1::ListSummariesResponse> Operations::ListSummaries(
   RETURN_IF_ERROR(CheckReady(parts_));
   ASSIGN_OR_RETURN(const int size, PageSize(request.page_size(), kMaxSummaries));
   if (request.skip() < 0) return Invalid("skip", "is negative");
-  return summaries_.List(request, size, scope);
+  return summaries_.List(request, size, scope, Summaries::Reader::kPerson);
+}
+
+absl::StatusOr<v1::ListSummariesResponse> Operations::MonitorBusiest(int count,
+                                                                     const Scope& scope) {
+  RETURN_IF_ERROR(CheckReady(parts_));
+  v1::ListSummariesRequest request;
+  request.set_order(v1::ListSummariesRequest::RECENT_SELECTIONS);
+  return summaries_.List(request, count, scope, Summaries::Reader::kMonitor);
 }
 
 absl::StatusOr<v1::Timeline> Operations::GetTimeline(const v1::GetTimelineRequest& request) {

@@ -25,6 +25,8 @@ class Operations {
                                                    const Scope& scope = {});
   absl::StatusOr<v1::ListSummariesResponse> ListSummaries(const v1::ListSummariesRequest& request,
                                                           const Scope& scope = {});
+  // The summaries of the experiments with the most recent traffic, made at a monitor's pace.
+  absl::StatusOr<v1::ListSummariesResponse> MonitorBusiest(int count, const Scope& scope);
   absl::StatusOr<v1::ListTotalsResponse> ListTotals(const v1::ListTotalsRequest& request,
                                                     const Scope& scope = {});
   absl::StatusOr<v1::ListChangesResponse> ListChanges(const v1::ListChangesRequest& request,

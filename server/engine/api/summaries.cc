@@ -12,12 +12,9 @@
 namespace banditd {
 namespace {
 
-// These are judgements. A list waits this long for summaries, which is enough for some hundreds.
-constexpr auto kMaxSummaryWait = std::chrono::milliseconds(200);
-// Traffic alone renews a summary no sooner than this, nor so often that a lane works for over a
-// tenth of the time.
+// Traffic alone renews a summary no sooner than this, which is a judgement, nor so often that a
+// lane works for more than DutyCycle's share of the time.
 constexpr Millis kMinSummaryAge = kSecond;
-constexpr double kRestPerWork = 10;
 
 // Returns the time from which the summary of an experiment with no traffic may be out of date.
 Millis Expiry(const Definition& definition, Millis last_traffic, Millis now) {
@@ -46,19 +43,26 @@ bool Matches(const v1::Summary& summary, const v1::ListSummariesRequest& request
 Summaries::~Summaries() {
   const Lock lock(mutex_);
   closed_ = true;
+  lane_changed_.Notify();
 }
 
 v1::ListSummariesResponse Summaries::List(const v1::ListSummariesRequest& request, int page_size,
-                                          const Scope& scope) {
+                                          const Scope& scope, Reader reader) {
   Lock lock(mutex_);
   FindDue();
+  if (reader == Reader::kPerson) {
+    for (Lane& lane : lanes_) lane.is_hurried = lane.is_working;
+    lane_changed_.Notify();
+  }
   v1::ListSummariesResponse response = Select(request, page_size, scope);
   if (response.pending() == 0) return response;
   for (const v1::Summary& summary : response.summaries()) {
     if (auto& row = *rows_.find(summary.name()); row.second.is_due) Enqueue(row, /*first=*/true);
   }
-  const auto deadline = std::chrono::steady_clock::now() + kMaxSummaryWait;
-  while (std::ranges::any_of(lanes_, &Lane::is_working) && lane_done_.WaitUntil(lock, deadline)) {
+  const auto deadline = std::chrono::steady_clock::now() + kMaxWait;
+  if (std::ranges::none_of(lanes_, &Lane::IsWorthWaitingFor)) return response;
+  while (std::ranges::any_of(lanes_, &Lane::IsWorthWaitingFor) &&
+         lane_changed_.WaitUntil(lock, deadline)) {
   }
   return Select(request, page_size, scope);
 }
@@ -94,7 +98,7 @@ void Summaries::FindDue() {
 
   const Millis steady = clock_.Steady();
   for (const Rows::iterator row : ageing) {
-    const double rest = kRestPerWork * kSecond * costs[static_cast<size_t>(row->second.size)];
+    const double rest = DutyCycle::kParts * kSecond * costs[static_cast<size_t>(row->second.size)];
     if (steady - row->second.made >= std::max(kMinSummaryAge, static_cast<Millis>(rest)))
       changed.push_back(row);
   }
@@ -152,16 +156,26 @@ v1::ListSummariesResponse Summaries::Select(const v1::ListSummariesRequest& requ
   return response;
 }
 
-bool Summaries::MakeNext(size_t lane) {
+void Summaries::Rest(Lane& lane, Lock& lock) {
+  while (!closed_ && !lane.is_hurried && !lane.due.empty() &&
+         std::chrono::steady_clock::now() < lane.duty.next_start()) {
+    if (!std::exchange(lane.has_rested, true)) lane_changed_.Notify();
+    lane_changed_.WaitUntil(lock, lane.duty.next_start());
+  }
+}
+
+bool Summaries::MakeNext(size_t index) {
   std::string name;
   uint64_t revision = 0;
   uint64_t sleep = 0;
   {
-    const Lock lock(mutex_);
-    std::deque<std::string>& due = lanes_[lane].due;
+    Lock lock(mutex_);
+    Lane& lane = lanes_[index];
+    Rest(lane, lock);
+    std::deque<std::string>& due = lane.due;
     if (closed_ || due.empty()) {
-      lanes_[lane].is_working = false;
-      lane_done_.Notify();
+      lane.is_working = lane.is_hurried = lane.has_rested = false;
+      lane_changed_.Notify();
       return false;
     }
     name = std::move(due.front());
@@ -171,9 +185,13 @@ bool Summaries::MakeNext(size_t lane) {
     revision = row->second.revision;
     sleep = row->second.sleep;
   }
+  const auto start = std::chrono::steady_clock::now();
   Row made = Summarise(name);
+  const auto end = std::chrono::steady_clock::now();
+  made.cost = std::chrono::duration<double>(end - start).count();
 
   const Lock lock(mutex_);
+  if (!lanes_[index].is_hurried) lanes_[index].duty.Charge(start, end);
   const auto row = rows_.find(name);
   if (row == rows_.end()) return true;
   made.revision = row->second.revision;
@@ -188,7 +206,6 @@ bool Summaries::MakeNext(size_t lane) {
 }
 
 Summaries::Row Summaries::Summarise(const std::string& name) {
-  const auto start = std::chrono::steady_clock::now();
   const Millis now = clock_.Now();
   Row row{.expires = INT64_MAX};
   if (const absl::StatusOr<ExperimentPtr> experiment = registry_.Peek(name); experiment.ok()) {
@@ -203,7 +220,6 @@ Summaries::Row Summaries::Summarise(const std::string& name) {
     row.summary.set_warnings(1);
   }
   row.made = clock_.Steady();
-  row.cost = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return row;
 }
 

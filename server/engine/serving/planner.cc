@@ -7,11 +7,9 @@
 namespace banditd {
 namespace {
 
-// Each lane's background thread works for a tenth of the time at most, and so do the replans after
-// rewards. docs/production.md promises these shares.
-constexpr int kTimeShareDivisor = 10;
-// They pause only after working for this long, since a pause after each quick plan would cost more
-// than the plan.
+// Each lane's background thread keeps to DutyCycle's share of the time, and so do the replans after
+// rewards. They pause only after working for this long, since a pause after each quick plan would
+// cost more than the plan.
 constexpr auto kMaxBurst = std::chrono::milliseconds(5);
 
 // The lanes' intervals, in ticks. Looking for stale plans visits every experiment that is awake.
@@ -34,7 +32,8 @@ bool SleepUnlessStopped(const std::stop_token& stop, std::chrono::steady_clock::
 
 }  // namespace
 
-Planner::Planner(Registry& registry, std::chrono::milliseconds interval) : registry_(registry) {
+Planner::Planner(Registry& registry, std::chrono::milliseconds interval)
+    : registry_(registry), reward_replans_(kMaxBurst) {
   for (size_t size = 0; size < kPlanSizes; ++size) {
     lanes_[size].background = std::jthread([=, this](const std::stop_token& stop) {
       Loop(stop, static_cast<PlanSize>(size), interval * kIntervalTicks[size]);
@@ -56,7 +55,7 @@ void Planner::AfterEdit(const ExperimentPtr& experiment) {
 }
 
 void Planner::AfterRewards(std::vector<ExperimentPtr> experiments) {
-  if (Steady::now() < next_reward_replan_.load()) return;
+  if (Steady::now() < reward_replans_.next_start()) return;
   std::erase_if(experiments, [](const ExperimentPtr& experiment) {
     return experiment->replanner().plan_size() != PlanSize::kSmall ||
            !experiment->replanner().IsDue();
@@ -65,11 +64,9 @@ void Planner::AfterRewards(std::vector<ExperimentPtr> experiments) {
   Post(PlanSize::kSmall, [this, experiments = std::move(experiments)] {
     for (const ExperimentPtr& experiment : experiments) {
       const auto start = Steady::now();
-      if (start < next_reward_replan_.load()) return;
+      if (start < reward_replans_.next_start()) return;
       experiment->replanner().ReplanIfDue();
-      next_reward_replan_ =
-          std::max(next_reward_replan_.load(), start - kTimeShareDivisor * kMaxBurst) +
-          kTimeShareDivisor * (Steady::now() - start);
+      reward_replans_.Charge(start, Steady::now());
     }
   });
 }
@@ -88,7 +85,7 @@ void Planner::Loop(const std::stop_token& stop, PlanSize size, std::chrono::mill
   };
   Steady::duration worked{};
   while (SleepUnlessStopped(
-      stop, std::max<Steady::duration>(interval, (kTimeShareDivisor - 1) * worked))) {
+      stop, std::max<Steady::duration>(interval, (DutyCycle::kParts - 1) * worked))) {
     // The pointers are weak because a round may be long, and must not keep idle experiments awake.
     std::vector<std::weak_ptr<Experiment>> stale;
     std::ranges::copy(registry_.Awake(is_stale), std::back_inserter(stale));
@@ -96,7 +93,7 @@ void Planner::Loop(const std::stop_token& stop, PlanSize size, std::chrono::mill
     worked = {};
     for (const std::weak_ptr<Experiment>& next : stale) {
       if (worked > kMaxBurst) {
-        if (!SleepUnlessStopped(stop, (kTimeShareDivisor - 1) * worked)) return;
+        if (!SleepUnlessStopped(stop, (DutyCycle::kParts - 1) * worked)) return;
         start = Steady::now();
       }
       if (const ExperimentPtr experiment = next.lock()) experiment->replanner().Replan();

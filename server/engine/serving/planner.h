@@ -1,12 +1,12 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <chrono>
 #include <functional>
 #include <thread>
 #include <vector>
 
+#include "server/base/duty_cycle.h"
 #include "server/base/work_queue.h"
 #include "server/engine/serving/registry.h"
 
@@ -43,8 +43,7 @@ class Planner {
   void Loop(const std::stop_token& stop, PlanSize size, std::chrono::milliseconds interval);
 
   Registry& registry_;
-  // The earliest time at which AfterRewards() replans, which keeps that to a tenth of a core.
-  std::atomic<Steady::time_point> next_reward_replan_;
+  DutyCycle reward_replans_;
   std::array<Lane, kPlanSizes> lanes_;
 };
 

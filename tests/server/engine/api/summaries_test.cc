@@ -57,6 +57,20 @@ TEST_F(SummariesTest, AreFilteredSortedAndPaged) {
   EXPECT_EQ(Names("state: running"), "eg");
 }
 
+TEST_F(SummariesTest, AMonitorAloneComesToSeeTheBusiest) {
+  for (const char* name : {"d", "e", "f"})
+    engine->Create(absl::StrCat("{name: ", name, ", arms: [A, B]}"));
+  engine->ChooseMany(5);
+  v1::ListSummariesResponse list;
+  ASSERT_TRUE(Eventually([&] {
+    list = Must(engine->operations.MonitorBusiest(1, {}));
+    return list.pending() == 0;
+  }));
+  ASSERT_EQ(list.summaries_size(), 1);
+  EXPECT_EQ(list.summaries(0).name(), "e");
+  EXPECT_EQ(list.summaries(0).decisions(), 5);
+}
+
 TEST_F(SummariesTest, RecentTrafficSurvivesARestartAndAgesWithoutWakingAnything) {
   engine->Create("{name: e, arms: [A, B]}");
   Must(engine->Reward(engine->ChooseMany(5)[0].decision_id()));
