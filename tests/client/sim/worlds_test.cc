@@ -104,6 +104,12 @@ TEST(Traffic, TheEvidenceRuleJudgesByConfirmedImpressions) {
   EXPECT_GT(summary.named_best(), 0.9);
 }
 
+// It is short enough for the sanitizers, whose builds also check the engine's assertions.
+TEST(RandomWorlds, AFewRunAndBeatAnEqualSplit) {
+  const Measures all = PoolByKind(MeasureWorlds({.worlds = 4, .rechecks = 2, .seed = 2})).at("all");
+  EXPECT_LT(all.log_over_equal_split.value(), 0);
+}
+
 // Over 24 worlds the standard errors are about 0.15 for the logarithms, and 0.025 for the coverage.
 TEST(RandomWorlds, RegretIsLowAndIntervalsCoverTheTruth) {
   const std::vector<MeasuredWorld> worlds = MeasureWorlds({.worlds = 24, .rechecks = 6});
