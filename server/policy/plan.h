@@ -44,7 +44,7 @@ struct PolicyInput {
   std::span<const Absence> absences;
   // In order of arm number.
   std::span<const ArmPrior> priors;
-  // For a report: the bid by which each arm is ranked, by arm number. It may be empty.
+  // Each arm's typical bid, by arm number. It is empty if there have been no bids.
   std::span<const double> bids;
 
   PolicyInput With(const Statistics& other) const {
@@ -78,9 +78,15 @@ struct Query {
   std::span<const double> offsets;
   // Whether the bids follow from the arms alone, for as long as the plan lasts.
   bool has_fixed_bids = false;
+  // Whether every active arm is eligible.
+  bool has_all_active = false;
   // For a request with slots, whose queries only lose arms from one slot to the next. It has no
   // arms at first, and a plan may keep its work there.
   SlotDistribution* earlier_slot = nullptr;
+
+  // Whether the arms' chances may depend on the request, by more than its context. Fixed bids are
+  // the same for every request, so they alone leave the arms' raw rates comparable.
+  bool IsTargeted() const { return !plain && !(has_all_active && has_fixed_bids); }
 
   double Bid(size_t i) const { return bids.empty() ? 1 : bids[i]; }
   double Offset(size_t i) const { return offsets.empty() ? 0 : offsets[i]; }
@@ -114,7 +120,7 @@ struct DrawRecord {
   // Beside `weights` where impressions are confirmed, each arm's chance of being shown over that of
   // the drawn arm.
   std::vector<uint16_t>& shown_ratios;
-  // Trial::rivals, unless the query is plain.
+  // Trial::rivals, if the query is targeted.
   ArmShares& rivals;
 };
 

@@ -50,7 +50,7 @@ class EpsilonGreedyPlan final : public Plan {
     if (query.plain && query.means.empty()) return DrawGiven(query, plain_leaders_, random);
     const Leaders leaders = FindLeaders(query);
     const Choice choice = DrawGiven(query, leaders, random);
-    if (query.plain) return choice;
+    if (!query.IsTargeted()) return choice;
     absl::FixedArray<double, 128> probabilities(query.arms.size());
     Fill(query, leaders, probabilities);
     SampleRivals(query.arms, probabilities, 1,

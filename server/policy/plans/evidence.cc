@@ -207,7 +207,7 @@ class EvidencePlan final : public Plan {
     record.weights.assign(allocation.for_id.data(), allocation.for_id.data() + query.arms.size());
     const size_t i =
         DrawIndex(std::span(allocation.weights).first(query.arms.size()), allocation.total, random);
-    if (!query.plain)
+    if (query.IsTargeted())
       SampleRivals(query.arms, allocation.weights, allocation.total, i, random, record.rivals);
     if (!shown_ratios_.empty()) {
       for (const int other : query.arms)

@@ -68,7 +68,7 @@ Choice ProbabilityMatchingPlan::Draw(const Query& query, Random& random,
   absl::FixedArray<double, 512> probabilities(query.arms.size());
   const int leader = SlotProbabilities(query, probabilities);
   const size_t i = DrawIndex(probabilities, 1, random);
-  if (!query.plain) SampleRivals(query.arms, probabilities, 1, i, random, record.rivals);
+  if (query.IsTargeted()) SampleRivals(query.arms, probabilities, 1, i, random, record.rivals);
   return {query.arms[i], query.arms[i] == leader, probabilities[i]};
 }
 

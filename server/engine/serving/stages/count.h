@@ -15,7 +15,7 @@ inline Flow CountDecision(Draft& draft) {
   assert(draft.answer.probability > 0 && draft.answer.probability <= 1 + 1e-9);
   const Definition& definition = draft.batch.definition;
   DecisionCounter& counter = draft.batch.counter;
-  const bool targeted = !draft.query.plain && decision.running();
+  const bool targeted = draft.query.IsTargeted() && decision.running();
   if (targeted)
     SamplePeers(draft.query.arms, decision.arm, draft.batch.random, decision.sections.peers);
   bool selected = !decision.awaits_impression;

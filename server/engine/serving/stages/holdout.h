@@ -63,7 +63,7 @@ inline Flow ServeHoldout(Draft& draft) {
   const size_t i = named == kNoArm ? UniformIndex(draft.batch.random, arms.size())
                                    : std::ranges::lower_bound(arms, named) - arms.begin();
   // An equal split compares arms too. With features, rivals need weights that only the plan has.
-  if (named == kNoArm && !draft.query.plain && !draft.batch.definition.contextual()) {
+  if (named == kNoArm && draft.query.IsTargeted() && !draft.batch.definition.contextual()) {
     const absl::FixedArray<double, 128> weights(arms.size(), 1);
     SampleRivals(arms, weights, static_cast<double>(arms.size()), i, draft.batch.random,
                  draft.answer.decision.sections.rivals);

@@ -35,7 +35,8 @@ inline Flow CompleteQuery(Draft& draft) {
   const EligibleArms& eligible = draft.answer.eligible;
   draft.query.arms = eligible.arms();
   if (draft.offers != nullptr) GatherOffers(draft);
-  draft.query.plain = draft.query.bids.empty() && eligible.has_all_active();
+  draft.query.has_all_active = eligible.has_all_active();
+  draft.query.plain = draft.query.bids.empty() && draft.query.has_all_active;
   // This last dimension is learned from, but not predicted with.
   if (!draft.query.context.empty() && eligible.arms().size() == 1 && !eligible.has_all_active())
     draft.answer.decision.sections.context.push_back(

@@ -58,6 +58,22 @@ TEST(Decide, OnlyDecisionsCountTowardsTheStopInAMixedBatch) {
   EXPECT_EQ(experiment.progress().At(kDay).n, 4);
 }
 
+TEST(Decide, StoredBidsAloneAreNotTargeting) {
+  Experiment experiment(
+      Must(Create(Yaml<v1::Experiment>(
+                      "{name: e, arms: [{name: A, bid: 1}, {name: B, bid: 2}, {name: C, bid: 3}]}"),
+                  1, 0)),
+      {}, 1);
+  std::vector<bool> targeted;
+  DecideAll(
+      experiment,
+      {"", "eligible: {arms: [A, B, C]}", "eligible: {arms: [A, B]}", "bids: [{key: A, value: 4}]"},
+      [&](const Definition& /*definition*/, Answer& answer) {
+        targeted.push_back(answer.decision.trial().targeted());
+      });
+  EXPECT_THAT(targeted, ElementsAre(false, false, true, true));
+}
+
 TEST(Decide, AnAnswerKeepsNothingOfTheOneBefore) {
   Experiment evidence(ThreeArmsWith("stopping: evidence"), {}, 1);
   Experiment contextual(ThreeArmsWith("features: [x]"), {}, 1);
