@@ -50,21 +50,23 @@ v1::ListSummariesResponse Summaries::List(const v1::ListSummariesRequest& reques
                                           const Scope& scope, Reader reader) {
   Lock lock(mutex_);
   FindDue();
-  if (reader == Reader::kPerson) {
-    for (Lane& lane : lanes_) lane.is_hurried = lane.is_working;
-    lane_changed_.Notify();
-  }
   v1::ListSummariesResponse response = Select(request, page_size, scope);
   if (response.pending() == 0) return response;
-  for (const v1::Summary& summary : response.summaries()) {
-    if (auto& row = *rows_.find(summary.name()); row.second.is_due) Enqueue(row, /*first=*/true);
-  }
+  if (reader == Reader::kPerson) Hurry(response);
   const auto deadline = std::chrono::steady_clock::now() + kMaxWait;
   if (std::ranges::none_of(lanes_, &Lane::IsWorthWaitingFor)) return response;
   while (std::ranges::any_of(lanes_, &Lane::IsWorthWaitingFor) &&
          lane_changed_.WaitUntil(lock, deadline)) {
   }
   return Select(request, page_size, scope);
+}
+
+void Summaries::Hurry(const v1::ListSummariesResponse& page) {
+  for (const v1::Summary& summary : page.summaries()) {
+    if (auto& row = *rows_.find(summary.name()); row.second.is_due) Enqueue(row, /*first=*/true);
+  }
+  for (Lane& lane : lanes_) lane.is_hurried = lane.is_working;
+  lane_changed_.Notify();
 }
 
 void Summaries::FindDue() {

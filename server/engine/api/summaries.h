@@ -68,6 +68,8 @@ class Summaries {
     DutyCycle duty{kMaxWait};
   };
 
+  // Has all that is due made without a rest, and this page first.
+  void Hurry(const v1::ListSummariesResponse& page) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Brings the rows into step with the registry, and queues those that are due.
   void FindDue() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Enqueue(Rows::value_type& row, bool first) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);

@@ -24,7 +24,7 @@ void SetRecentTraffic(const Statistics& statistics, Millis now, v1::Summary& sum
 // The higher, the more a budget needs a look.
 std::tuple<bool, bool, double> Urgency(const v1::BudgetReport& budget) {
   return {budget.status() == v1::BudgetReport::BEHIND, budget.status() != v1::BudgetReport::ENDED,
-          budget.limit() > 0 ? budget.used() / budget.limit() : 1};
+          budget.limit() > 0 ? (budget.used() + budget.pending()) / budget.limit() : 1};
 }
 
 }  // namespace
