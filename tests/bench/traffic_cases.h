@@ -60,6 +60,10 @@ inline std::vector<TrafficCase> TrafficCases() {
       // Rare runs stay on the worse arm for very long, so it takes thousands of runs to measure.
       {"long pair", R"(decisions: 2000000, world: {
           arms: [{name: A, ctr: 0.01}, {name: B, ctr: 0.012}]})"},
+      // The highest bid has the lowest rate, and is not the best.
+      {"low bids", R"(decisions: 100000,
+          experiment: {arms: [{name: A, bid: 5}, {name: B, bid: 1}, {name: C, bid: 0.2}]},
+          world: {arms: [{name: A, ctr: 0.002}, {name: B, ctr: 0.015}, {name: C, ctr: 0.05}]})"},
       {"rare large sales", R"(decisions: 500000, world: {
           arms: [{name: A, ctr: 0.02, revenue: {min: 1, max: 3}},
                  {name: B, ctr: 0.0005, revenue: {min: 100, max: 200}}]})"},

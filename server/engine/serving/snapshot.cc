@@ -8,12 +8,22 @@
 #include "server/policy/plans/policy.h"
 
 namespace banditd {
+namespace {
+
+std::unique_ptr<Plan> PlanWithTypicalBids(const Definition& definition,
+                                          const Statistics& statistics, Millis now) {
+  const std::vector<double> bids = definition.campaign().TypicalBids(statistics.delivery);
+  PolicyInput input = definition.MakePolicyInput(statistics, now);
+  input.bids = bids;
+  return MakePlan(input);
+}
+
+}  // namespace
 
 Snapshot::Snapshot(DefinitionPtr definition, const Statistics& statistics, const Snapshot* previous,
                    Millis not_before, std::vector<LeasePtr> leases)
     : definition_(std::move(definition)),
-      plan_(MakePlan(
-          definition_->MakePolicyInput(statistics, std::max(statistics.as_of, not_before)))),
+      plan_(PlanWithTypicalBids(*definition_, statistics, std::max(statistics.as_of, not_before))),
       winner_(definition_->FindActive(definition_->experiment().winner())),
       first_tries_(*definition_, statistics,
                    previous == nullptr ? nullptr : &previous->first_tries_),

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <utility>
 
+#include "server/policy/models/comebacks.h"
 #include "server/policy/models/comparison_groups.h"
 #include "server/policy/models/gain.h"
 #include "server/policy/models/hypotheses.h"
@@ -80,6 +82,10 @@ void SetProbabilityBest(std::span<const Hypothesis> hypotheses, const PolicyInpu
   for (const Hypothesis& fit : hypotheses)
     posteriors.emplace_back(fit.observations.scale, fit.model,
                             Reshaping{1 / kContrastInflation, 1 / kContrastInflation});
+  std::optional<Comebacks> low_bidders;
+  if (!input.bids.empty())
+    low_bidders = Comebacks::FromTheStart(hypotheses.front().observations, hypotheses.front().model,
+                                          active, RatesToBeat::Bids::Of(input));
 
   for (const auto& [group, arms] : groups) {
     std::vector<double> bids(input.bids.empty() ? 0 : arms.size());
@@ -87,6 +93,10 @@ void SetProbabilityBest(std::span<const Hypothesis> hypotheses, const PolicyInpu
     std::vector<double> probabilities(arms.size());
     for (size_t i = 0; i < posteriors.size(); ++i)
       posteriors[i].AddProbabilityBest({arms, bids}, hypotheses[i].probability, probabilities);
+    if (low_bidders)
+      low_bidders->Mix({arms, bids},
+                       arms[std::ranges::max_element(probabilities) - probabilities.begin()],
+                       probabilities);
     const double share = static_cast<double>(arms.size()) / static_cast<double>(active.size());
     for (size_t i = 0; i < arms.size(); ++i)
       assessment.arms[arms[i]].probability_best = std::min(share * probabilities[i], 1.0);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "server/policy/models/change_points.h"
+#include "server/policy/models/rates_to_beat.h"
 #include "server/policy/plan.h"
 
 namespace banditd {
@@ -12,10 +13,19 @@ namespace banditd {
 // noticing. It grows while the arm goes unobserved, falls with each selection that earns nothing,
 // and leaps with a reward. It is the posterior of Shiryaev's change-point problem (1963), and
 // Thompson sampling serves the arm that often. The class is immutable.
+//
+// An arm with a low bid may also have been that good from the start. The rate model's prior takes
+// the arms' rates to be alike, and so would never try it, though low bids often go with high rates.
 class Comebacks {
  public:
   Comebacks(const Observations& observations, const ChangePointFit& fit,
-            std::span<const int> active);
+            std::span<const int> active, const RatesToBeat::Bids& bids = {});
+
+  // Has only the probability that an arm was that good from the start, which a report allows for.
+  static Comebacks FromTheStart(const Observations& observations, const RateModel& model,
+                                std::span<const int> active, const RatesToBeat::Bids& bids) {
+    return {observations, model, active, bids};
+  }
 
   // Raises the query's probabilities to about those, for the arms whose bids would let them win.
   void Mix(const Query& query, int leader, std::span<double> probabilities) const;
@@ -25,9 +35,13 @@ class Comebacks {
  private:
   struct Arm {
     float probability = 0;
-    // The arm's rate over the best.
-    float standing = 0;
+    float rate = 0;
+    // As in RatesToBeat.
+    float rate_to_beat = 0;
   };
+
+  Comebacks(const Observations& observations, const RateModel& model, std::span<const int> active,
+            const RatesToBeat::Bids& bids);
 
   std::vector<Arm> arms_;
 };

@@ -75,6 +75,19 @@ TEST(Traffic, AnArmThatImprovesWinsItsTrafficBack) {
             0.35);
 }
 
+// B earns twice what A does, though its bid is a tenth of A's.
+TEST(Traffic, ALowBidWithAHighRateIsFound) {
+  const std::string arms = "arms: [{name: A, ctr: 0.02}, {name: B, ctr: 0.4}]}";
+  const std::string stored =
+      "decisions: 10000, experiment: {arms: [{name: A, bid: 10}, {name: B, bid: 1}]}, world: {";
+  EXPECT_LT(OverEqualSplit(stored + arms), 0.6);
+  EXPECT_LT(OverEqualSplit(stored + "features: [{name: f, categories: [a, b]}], " + arms, 8), 0.6);
+  EXPECT_LT(OverEqualSplit(
+                "decisions: 10000, world: {arms: [{name: A, ctr: 0.02, bid: {min: 9, max: 11}}, "
+                "{name: B, ctr: 0.4, bid: {min: 0.9, max: 1.1}}]}"),
+            0.6);
+}
+
 TEST(Traffic, RareLargeSalesAreNotDroppedEarly) {
   EXPECT_LT(OverEqualSplit(
                 "decisions: 50000, world: {arms: [{name: A, ctr: 0.2, revenue: {min: 1, max: 3}}, "
