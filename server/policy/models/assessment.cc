@@ -85,7 +85,7 @@ void SetProbabilityBest(std::span<const Hypothesis> hypotheses, const PolicyInpu
   std::optional<Comebacks> low_bidders;
   if (!input.bids.empty())
     low_bidders = Comebacks::FromTheStart(hypotheses.front().observations, hypotheses.front().model,
-                                          active, RatesToBeat::Bids::Of(input));
+                                          active, TypicalBids::Of(input));
 
   for (const auto& [group, arms] : groups) {
     std::vector<double> bids(input.bids.empty() ? 0 : arms.size());

@@ -11,8 +11,6 @@ namespace banditd {
 
 namespace {
 
-// An arm that comes back has one of these multiples of its rate to beat. They are judgements.
-constexpr std::array kLifts{1.25F, 2.0F};
 // The prior expects kHazard comebacks in an experiment each time that its clicks grow by a factor
 // of e, counted from kHazardOnset clicks. The share of traffic that this costs falls with the root
 // of the clicks. Both were chosen on the worlds of tests/bench/regret_bench.cc.
@@ -25,9 +23,6 @@ constexpr double kDailyHazard = 0.008;
 constexpr double kMaxHazardPerClick = 3e-5;
 // An arm that has changed once, as when its tracking broke, is this many times as likely to again.
 constexpr double kChangedFactor = 6;
-// The prior odds that some arm with a far lower bid beats the one that is served. They are divided
-// among the arms, and fall with the square of an arm's `bid_shortfall`. This is a judgement.
-constexpr double kLowBidOdds = 0.2;
 // Comebacks take at most this share of a request, which leaves the leader enough to compare them
 // with.
 constexpr double kMaxShare = 0.5;
@@ -35,62 +30,27 @@ constexpr double kMaxShare = 0.5;
 constexpr float kMaxLogRatio = 20;
 constexpr float kMinStanding = 1e-12F;
 
-// An arm's clicks, and those that the model expects of it.
-struct ClickRecord {
-  double clicks = 0;
-  double expected = 0;
-};
-
-std::vector<ClickRecord> RecordsOf(const Observations& observations, const RateModel& model) {
-  std::vector<ClickRecord> records(observations.series());
-  for (size_t p = 0; p < observations.periods(); ++p) {
-    for (const auto& cell : observations.Period(p)) {
-      records[cell.series].clicks += cell.clicks;
-      records[cell.series].expected += cell.exposure * model.base[p] * model.rates[cell.series] *
-                                       model.traffic_quality[cell.series];
-    }
-  }
-  return records;
-}
-
-// Returns the likelihood ratio of a rate that is `jump` times the model's, which is
-//   jump^clicks * exp(-(jump - 1) * expected)
-// With revenue the sales may be larger and not more frequent, so until one has come, their absence
-// counts only as it would at the model's rate.
-double LikelihoodRatio(ClickRecord record, double jump, bool is_revenue) {
-  const double log_ratio = is_revenue && record.clicks == 0
-                               ? -record.expected
-                               : record.clicks * std::log(jump) - (jump - 1) * record.expected;
-  return std::exp(std::min<double>(log_ratio, kMaxLogRatio));
-}
-
 }  // namespace
 
 Comebacks::Comebacks(const Observations& observations, const RateModel& model,
-                     std::span<const int> active, const RatesToBeat::Bids& bids)
+                     std::span<const int> active, const TypicalBids& bids)
     : arms_(observations.arms()) {
   if (active.size() < 2) return;
-  const RatesToBeat to_beat = RatesToBeat::Of(observations, model.rates, active, bids);
-  const std::vector<ClickRecord> records =
-      bids.typical.empty() ? std::vector<ClickRecord>() : RecordsOf(observations, model);
-  const double prior = kLowBidOdds / static_cast<double>(active.size() - 1) / kLifts.size();
-  for (size_t i = 0; i < active.size(); ++i) {
-    const int arm = active[i];
-    const auto [rate, shortfall] = to_beat.arms[i];
-    arms_[arm] = {0, static_cast<float>(model.rates[arm]), static_cast<float>(rate)};
-    if (shortfall == 0) continue;
-    double odds = 0;
-    for (const float lift : kLifts)
-      odds += prior * shortfall * shortfall *
-              LikelihoodRatio(records[arm], lift * rate / model.rates[arm], bids.is_revenue);
-    arms_[arm].probability = static_cast<float>(odds / (1 + odds));
+  const std::vector<double>& rates = model.rates;
+  const double best = rates[std::ranges::max(active, {}, [&](int arm) { return rates[arm]; })];
+  for (const int arm : active)
+    arms_[arm] = {0, static_cast<float>(rates[arm]), static_cast<float>(best)};
+  for (const auto& [arm, rate_to_beat, probability] :
+       FindLowBidders(observations, model, active, bids)) {
+    arms_[arm].probability = static_cast<float>(probability);
+    arms_[arm].rate_to_beat = static_cast<float>(std::max(rate_to_beat, best));
   }
 }
 
 // With `clicks` and `expected` an arm's residual in a period, and `jump` the new rate over the old,
 //   odds = (odds + hazard) * jump^clicks * exp(-(jump - 1) * expected)
 Comebacks::Comebacks(const Observations& observations, const ChangePointFit& fit,
-                     std::span<const int> active, const RatesToBeat::Bids& bids)
+                     std::span<const int> active, const TypicalBids& bids)
     : Comebacks(observations, fit.model, active, bids) {
   if (active.size() < 2) return;
   const auto size = std::ssize(active);
@@ -98,15 +58,15 @@ Comebacks::Comebacks(const Observations& observations, const ChangePointFit& fit
   Eigen::ArrayXf proneness(size);
   for (int i = 0; i < size; ++i) {
     const Arm& arm = arms_[active[i]];
-    standing[i] = arm.rate_to_beat > 0 ? std::max(arm.rate / arm.rate_to_beat, kMinStanding) : 1;
+    standing[i] = std::max(arm.rate / arm.rate_to_beat, kMinStanding);
     proneness[i] =
         static_cast<float>(observations.SeriesOf(active[i], 0) == active[i] ? 1 : kChangedFactor);
   }
   const Eigen::ArrayXXf jumps =
-      standing.inverse().matrix() * Eigen::Map<const Eigen::RowVector2f>(kLifts.data());
+      standing.inverse().matrix() * Eigen::Map<const Eigen::RowVector2f>(kSurpriseLifts.data());
   const Eigen::ArrayXXf log_jumps = jumps.log();
 
-  Eigen::ArrayXXf odds = Eigen::ArrayXXf::Zero(size, kLifts.size());
+  Eigen::ArrayXXf odds = Eigen::ArrayXXf::Zero(size, kSurpriseLifts.size());
   Eigen::ArrayXXf ratios = odds;
   Eigen::ArrayXf clicks(size);
   Eigen::ArrayXf expected(size);
@@ -122,8 +82,8 @@ Comebacks::Comebacks(const Observations& observations, const ChangePointFit& fit
     const double expected_comebacks =
         kHazard * std::log1p(period_clicks / total_clicks) +
         std::min(kDailyHazard * days, kMaxHazardPerClick * period_clicks);
-    const auto hazard =
-        static_cast<float>(expected_comebacks / static_cast<double>(size - 1) / kLifts.size());
+    const auto hazard = static_cast<float>(expected_comebacks / static_cast<double>(size - 1) /
+                                           kSurpriseLifts.size());
     total_clicks += period_clicks;
     for (int i = 0; i < size; ++i) {
       const auto [score, information] = fit.residuals.at(p, active[i]);
@@ -156,7 +116,7 @@ void Comebacks::Mix(const Query& query, int leader, std::span<double> probabilit
     const double lack = arms_[query.arms[i]].probability - probabilities[i];
     const int passed =
         static_cast<int>(lack > 0) & static_cast<int>(query.arms[i] != leader) &
-        static_cast<int>(kLifts.back() * arms_[query.arms[i]].rate_to_beat * query.Bid(i) >
+        static_cast<int>(kSurpriseLifts.back() * arms_[query.arms[i]].rate_to_beat * query.Bid(i) >
                          to_beat);
     total += shares[i] = passed * lack;
   }

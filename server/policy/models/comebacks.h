@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "server/policy/models/change_points.h"
-#include "server/policy/models/rates_to_beat.h"
+#include "server/policy/models/low_bids.h"
 #include "server/policy/plan.h"
 
 namespace banditd {
@@ -14,16 +14,15 @@ namespace banditd {
 // and leaps with a reward. It is the posterior of Shiryaev's change-point problem (1963), and
 // Thompson sampling serves the arm that often. The class is immutable.
 //
-// An arm with a low bid may also have been that good from the start. The rate model's prior takes
-// the arms' rates to be alike, and so would never try it, though low bids often go with high rates.
+// It includes the probability that a LowBidder was the best from the start.
 class Comebacks {
  public:
   Comebacks(const Observations& observations, const ChangePointFit& fit,
-            std::span<const int> active, const RatesToBeat::Bids& bids = {});
+            std::span<const int> active, const TypicalBids& bids = {});
 
-  // Has only the probability that an arm was that good from the start, which a report allows for.
+  // Has only the low bidders' probabilities, which a report allows for.
   static Comebacks FromTheStart(const Observations& observations, const RateModel& model,
-                                std::span<const int> active, const RatesToBeat::Bids& bids) {
+                                std::span<const int> active, const TypicalBids& bids) {
     return {observations, model, active, bids};
   }
 
@@ -36,12 +35,12 @@ class Comebacks {
   struct Arm {
     float probability = 0;
     float rate = 0;
-    // As in RatesToBeat.
+    // The best rate, or a LowBidder's rate to beat if that is higher.
     float rate_to_beat = 0;
   };
 
   Comebacks(const Observations& observations, const RateModel& model, std::span<const int> active,
-            const RatesToBeat::Bids& bids);
+            const TypicalBids& bids);
 
   std::vector<Arm> arms_;
 };

@@ -43,8 +43,7 @@ ContextModel::ContextModel(const PolicyInput& input, const DelayModel& delays,
   Observations observations = Observations::From(
       input, delays, epochs.Factors(first, levels_, std::mem_fn(&RegressionSums::Contexts)));
   ChangePointFit fit = FitWithChangePoints(observations, input.active, base_rate_prior);
-  comebacks_ =
-      std::make_unique<Comebacks>(observations, fit, input.active, RatesToBeat::Bids::Of(input));
+  comebacks_ = std::make_unique<Comebacks>(observations, fit, input.active, TypicalBids::Of(input));
 
   const RateModel& rates = fit.model;
   // Without wins, targeted arms were served alone, which the linear model allows for itself.

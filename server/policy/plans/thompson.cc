@@ -118,7 +118,7 @@ std::unique_ptr<Plan> PlanThompson(const PolicyInput& input) {
   Observations observations = Observations::From(input, delays);
   PrependPriors(input, observations);
   ChangePointFit fit = FitWithChangePoints(observations, input.active, BaseRatePrior::kLearned);
-  Comebacks comebacks(observations, fit, input.active, RatesToBeat::Bids::Of(input));
+  Comebacks comebacks(observations, fit, input.active, TypicalBids::Of(input));
   const RewardScale scale = observations.scale;
   std::vector<double> means(input.arms);
   for (int arm = 0; arm < input.arms; ++arm) means[arm] = scale.Reward(fit.model.rates[arm]);

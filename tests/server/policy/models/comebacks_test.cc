@@ -51,27 +51,5 @@ TEST(Comebacks, MixingServesTheArmUnlessItsBidCannotWin) {
   EXPECT_EQ(mix({100, 1}), 0);
 }
 
-// Arm 0 bids 10 and has a rate of 2%. Arm 1 has had `selections` and no click.
-double OfALowBidder(double bid, double selections) {
-  ClickTable table{1, 2};
-  table.exposure.push_back({10'000, selections});
-  table.clicks.push_back({200, 0});
-  const Observations observations = table.ToObservations();
-  const std::vector<double> bids{10, bid};
-  return Comebacks::FromTheStart(observations, RateModel::Fit(observations, {}), table.AllArms(),
-                                 {.typical = bids, .max_mean = 1})
-      .probability(1);
-}
-
-TEST(Comebacks, ALowBidderMayBeTheBestUntilItHasBeenTried) {
-  EXPECT_GT(OfALowBidder(1, 0), 0.1);
-  // It needs a rate of 20%, so 50 selections would have had 10 clicks.
-  EXPECT_LT(OfALowBidder(1, 50), 0.001);
-  EXPECT_EQ(OfALowBidder(10, 0), 0);
-  // These two would need a rate above 1.
-  EXPECT_EQ(OfALowBidder(0.1, 0), 0);
-  EXPECT_EQ(OfALowBidder(0, 0), 0);
-}
-
 }  // namespace
 }  // namespace banditd
